@@ -1,0 +1,1 @@
+"""Live regression curves and densities for every key of a Kafka topic."""

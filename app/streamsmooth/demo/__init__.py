@@ -1,0 +1,1 @@
+"""A local broker and a simulated wind farm."""

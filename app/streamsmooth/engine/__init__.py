@@ -1,0 +1,1 @@
+"""Observations in; curves and snapshots out. No Kafka and no files."""

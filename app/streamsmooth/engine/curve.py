@@ -1,0 +1,41 @@
+"""What the engine gives out."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from streamsmooth.core.arrays import Floats
+
+
+class Band(NamedTuple):
+    """An estimated quantity and its pointwise interval: one entry a target, NaN where undetermined."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+    stderr: Floats
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One stream's current estimate: the content of an estimate event. Arrays are contiguous."""
+
+    estimator: str
+    stream: str
+    kind: Literal["regression", "density"]
+    y: str | None
+    generation: int
+    count: int
+    windows: int
+    time: float | None
+    """Of the latest observation, in milliseconds since the epoch."""
+    bandwidth: dict[str, float | None]
+    level: float
+    converged: bool | None
+    notes: list[str]
+    points: dict[str, Floats]
+    """Each axis's coordinate of every target; on a grid the last axis varies fastest."""
+    band: Band
+    effective_count: Floats
+    derivatives: dict[str, Band]
+    mass_outside: float | None
+    """Densities only."""

@@ -1,0 +1,28 @@
+"""What the engine takes in."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamsmooth.core.arrays import Floats
+
+LARGEST_READING = 1e100
+"""The engine sums squares of readings, so their magnitude stays at or below this."""
+
+
+class Observations(NamedTuple):
+    """A batch of n observations of any number of streams, as columns, in arrival order.
+
+    Every x and y is finite and within `LARGEST_READING`.
+    """
+
+    names: list[str]
+    stream: NDArray[np.int32]
+    """(n,) indices into `names`. A name that no row uses is ignored."""
+    x: Floats
+    """(n, axes)."""
+    y: Floats
+    """(n,), or empty for a density."""
+    time: Floats
+    """(n,) milliseconds since the epoch, NaN where unknown; or empty when no row has one."""

@@ -1,0 +1,1 @@
+"""Connections, topics and offsets, for the worker and the commands alike."""

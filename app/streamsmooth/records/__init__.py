@@ -1,0 +1,1 @@
+"""Bytes and files to observations, and curves to bytes."""

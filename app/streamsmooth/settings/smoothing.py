@@ -1,0 +1,139 @@
+"""The settings of the mathematics, which hold wherever the observations come from."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
+
+MOST_AXES = 4
+MOST_TARGETS = 100_000
+SMALLEST_CHOOSING_WINDOW = 20
+
+Number = Annotated[float, require("a number within ±1e100", lambda x: is_number(x) and abs(x) <= 1e100)]
+Positive = Annotated[float, require("a number above 0", lambda x: is_number(x) and 1e-100 <= x <= 1e100)]
+Share = Annotated[float, require("0 to 1", lambda x: is_number(x) and 0 <= x <= 1)]
+
+
+def _listed(given: Any) -> list[Any]:
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+class Schedule(Section):
+    """Window t has the bandwidth scale * (t * window) ** -rate. A fixed bandwidth has rate 0."""
+
+    scale: Annotated[tuple[Positive, ...], BeforeValidator(_listed)]
+    rate: Share
+
+
+class Span(Section):
+    """Evenly spaced targets along one axis, both ends included."""
+
+    min: Number
+    max: Number
+    count: Annotated[int, whole(2, MOST_TARGETS)]
+
+    @model_validator(mode="after")
+    def _ascends(self) -> Self:
+        if self.max <= self.min:
+            raise Conflict("max", f"must be above min, {self.min:g}, got {self.max:g}")
+        return self
+
+
+class Weighting(Section):
+    """A density's weights: bandwidth ** (axes * (1 - ell)) times (t * window) ** -nu."""
+
+    ell: Share = 1.0
+    nu: Share = 0.0
+
+
+def _bandwidth(given: Any) -> Any:
+    if isinstance(given, Mapping | Schedule):
+        return Schedule.model_validate(given)
+    if isinstance(given, str) and given in ("auto", "per-window"):
+        return given
+    if all(is_number(h) and h > 0 for h in _listed(given)):
+        return Schedule(scale=given, rate=0)
+    raise wrong('"auto", "per-window", a number above 0, one for each axis, or { scale, rate }', given)
+
+
+def _weighting(given: Any) -> Any:
+    if isinstance(given, Mapping | Weighting):
+        return given
+    if given == "equal":
+        return Weighting()
+    raise wrong('"equal", { ell = 0 to 1 } or { nu = 0 to 1 }', given)
+
+
+def _grid(given: Any) -> Any:
+    if given is None or (is_number(given) and given == int(given) and 4 <= given <= MOST_TARGETS):
+        return given
+    if (spans := _listed(given)) and all(isinstance(span, Mapping | Span) for span in spans):
+        return tuple(map(Span.model_validate, spans))
+    raise wrong(f"4 to {MOST_TARGETS:,} targets an axis, or {{ min, max, count }} for each axis", given)
+
+
+def _points(given: Any) -> Any:
+    if given is None:
+        return None
+    points = [_listed(point) for point in _listed(given)]
+    if not 0 < len(points) <= MOST_TARGETS:
+        raise wrong(f"1 to {MOST_TARGETS:,} points", len(points))
+    return points
+
+
+class Smoothing(Section):
+    """How one regression or density is estimated."""
+
+    degree: Annotated[int, whole(0, 5)] = 1
+    """Of a regression's local polynomial, 0 to 5."""
+    derivatives: Annotated[int, whole(0, 5)] | None = None
+    """The highest order of derivative to report; the degree unless given."""
+    kernel: Literal["epanechnikov", "biweight", "triweight", "triangular", "uniform", "gaussian"] = (
+        "epanechnikov"
+    )
+    """How an observation's weight falls with its distance from a target."""
+    window: Annotated[int, whole(1, 100_000)] = 100
+    """How many consecutive observations of a stream share a bandwidth."""
+    bandwidth: Annotated[Literal["auto", "per-window"] | Schedule, BeforeValidator(_bandwidth)] = "auto"
+    """"auto", "per-window", a number, one for each axis, or { scale = c, rate = r }."""
+    weighting: Annotated[Weighting, BeforeValidator(_weighting)] = Weighting()
+    """Of a density's windows: "equal", { ell = l } or { nu = v }."""
+    warmup: Annotated[int, whole(1, 100_000)] = 500
+    """How many observations are held to choose the first bandwidth and grid."""
+    grid: Annotated[int | tuple[Span, ...] | None, BeforeValidator(_grid)] = None
+    """The most targets an axis, placed automatically; or { min, max, count } for each axis."""
+    points: Annotated[tuple[tuple[Number, ...], ...] | None, BeforeValidator(_points)] = None
+    """Explicit targets, in place of a grid."""
+    level: Annotated[float, require("above 0 and below 1", lambda x: is_number(x) and 0 < x < 1)] = 0.95
+    """The confidence level of the intervals."""
+    tolerance: Positive | None = None
+    """Report as converged when a whole window moves every coefficient by less than this."""
+
+    def check_fit(self, axes: int, regression: bool) -> None:
+        """Raise a `Conflict` unless these settings suit the number of axes and the kind of estimator."""
+        if regression and self.weighting != Weighting():
+            raise Conflict("weighting", "is for densities only, but there is a y")
+        if not regression and (self.degree != 1 or self.derivatives):
+            raise Conflict(
+                "derivatives" if self.derivatives else "degree", "is for regressions only: name a y"
+            )
+        if (self.derivatives or 0) > self.degree:
+            raise Conflict(
+                "derivatives", f"must be at most the degree, {self.degree}, got {self.derivatives}"
+            )
+        if self.bandwidth == "per-window" and self.window < SMALLEST_CHOOSING_WINDOW:
+            need = f'must be at least {SMALLEST_CHOOSING_WINDOW} for a "per-window" bandwidth'
+            raise Conflict("window", f"{need}, got {self.window}")
+        if isinstance(self.bandwidth, Schedule) and (given := len(self.bandwidth.scale)) not in (1, axes):
+            raise Conflict("bandwidth", f"must be one number, or one for each of {axes} axes, got {given}")
+        if self.grid is not None and self.points is not None:
+            raise Conflict("points", "cannot be given together with grid")
+        if isinstance(self.grid, tuple) and len(self.grid) != axes:
+            raise Conflict("grid", f"must have a span for each of {axes} axes, got {len(self.grid)}")
+        for point in self.points or ():
+            if len(point) != axes:
+                raise Conflict("points", f"must each have {axes} coordinates, got {list(point)}")

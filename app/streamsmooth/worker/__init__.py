@@ -1,0 +1,1 @@
+"""The Faust app: agents, table, checkpoints and metrics."""
