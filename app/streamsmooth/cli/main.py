@@ -1,0 +1,50 @@
+"""The `streamsmooth` command: its subcommands, and how each kind of failure ends it."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError
+
+from streamsmooth.errors import SettingsError, StreamsmoothError
+
+# A command's module is imported only when it is run, which keeps --help quick.
+_COMMANDS = {
+    "demo": "Run a local Kafka, a simulated wind farm and a worker, and show live curves.",
+    "worker": "Estimate from the source topics. Start more workers to share the load.",
+    "send": "Publish a file's rows to a source topic, keyed by stream.",
+    "tail": "Follow the estimates.",
+    "fit": "Estimate from a file, with no broker.",
+}
+
+
+def _app() -> App:
+    app = App(
+        name="streamsmooth",
+        help="Live regression curves and densities for every key of a Kafka topic.",
+        version=lambda: version("streamsmooth"),
+        help_format="plaintext",
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"streamsmooth.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main() -> None:
+    """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
+    try:
+        _app()(exit_on_error=False)
+        sys.stdout.flush()
+    except CycloptsError:
+        sys.exit(SettingsError.exit_status)
+    except StreamsmoothError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        # The reader has all it wants. Python flushes stdout once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

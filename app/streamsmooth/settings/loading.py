@@ -1,0 +1,77 @@
+"""Reading a settings file, and the environment variables that override it."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from streamsmooth.errors import SettingsError
+from streamsmooth.settings.service import Kafka, Settings, TopicEstimator, Worker
+from streamsmooth.settings.validation import Section
+
+MOST_FILE_BYTES = 16_000_000
+
+_PREFIX = "STREAMSMOOTH_"
+_SECTIONS: dict[str, type[Section]] = {"kafka": Kafka, "worker": Worker, "estimators": TopicEstimator}
+
+
+def load(path: str | Path) -> Settings:
+    """Read a TOML file, apply `STREAMSMOOTH_SECTION__KEY` variables, and check the whole.
+
+    Raises a `SettingsError` with a line for each fault.
+    """
+    given = _read(Path(path))
+    origins = {
+        place: variable
+        for variable, text in sorted(os.environ.items())
+        if variable.startswith(_PREFIX) and (place := _override(given, variable, text))
+    }
+    try:
+        return Settings.checked(given)
+    except SettingsError as error:
+        faults = (
+            f"{origins.get(fault.partition(':')[0], path)}: {fault}" for fault in str(error).splitlines()
+        )
+        raise SettingsError("\n".join(faults)) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_FILE_BYTES + 1)
+        if len(content) > MOST_FILE_BYTES:
+            raise SettingsError(f"{path}: a settings file must be at most {MOST_FILE_BYTES:,} bytes")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{path}: cannot read the settings: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path}: the settings must be TOML in UTF-8: {error}") from None
+
+
+def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
+    """Put a variable's value in its place and return that place, or None if it names no section."""
+    section, _, key = variable.removeprefix(_PREFIX).lower().partition("__")
+    if section not in _SECTIONS or not key:
+        return None
+    table, place = given.setdefault(section, {}), section
+    if section == "estimators" and isinstance(table, dict):
+        wanted, _, key = key.rpartition("__")
+        # A shell's variables can hold no hyphen, and are written in capitals.
+        names = [name for name in table if name.lower().replace("-", "_") == wanted.replace("-", "_")]
+        if len(names) != 1:
+            need = f"{_PREFIX}ESTIMATORS__NAME__KEY, with the name of one estimator in the file"
+            raise SettingsError(f"{variable}: must be {need} ({', '.join(table)})")
+        table, place = table[names[0]], f"{section}.{names[0]}"
+    if not isinstance(table, dict):
+        return None
+    field = _SECTIONS[section].model_fields.get(key)
+    table[key] = text if field and field.annotation in (str, str | None) else _value(text)
+    return f"{place}.{key}"
+
+
+def _value(text: str) -> Any:
+    """A TOML value if the text is one, so that only text may go without quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text

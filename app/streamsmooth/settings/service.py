@@ -1,0 +1,115 @@
+"""The settings file: an app's name, its Kafka cluster, its workers and its estimators."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from streamsmooth.errors import SettingsError
+from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.units import duration, size
+from streamsmooth.settings.validation import Conflict, Section, require, whole, wrong
+
+MOST_ESTIMATORS = 100
+
+# Kafka allows 249 characters in a topic's name, which NAME.anomalies.ESTIMATOR must not pass.
+# Without dots in names, no app's topics can begin with the prefix of another.
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+_NAME_RULE = "1 to 100 letters, digits, _ or -, starting with a letter or digit"
+_TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
+_OWN = re.compile(r"\.((routed|changelog|manifest|dead-letters)$|(estimates|anomalies|drift)\.)")
+_SERVER = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?")
+
+
+def _matching(requirement: str, pattern: re.Pattern[str]) -> BeforeValidator:
+    return require(requirement, lambda given: isinstance(given, str) and bool(pattern.fullmatch(given)))
+
+
+def _servers(given: Any) -> Any:
+    listed = given if isinstance(given, list | tuple) else [given]
+    servers = [server.strip() for entry in listed for server in str(entry).split(",")]
+    found = [_SERVER.fullmatch(server) for server in servers]
+    ports = [int(parts[1] or 9092) if parts else 0 for parts in found]
+    if (
+        not ports
+        or not all(isinstance(entry, str) for entry in listed)
+        or min(ports) < 1
+        or max(ports) > 65_535
+    ):
+        raise wrong('"host:port", or several of those', re.sub(r"[^/,]*@", "***@", ",".join(servers)))
+    return ",".join(servers)
+
+
+class Kafka(Section):
+    """The cluster, and the app's own topics on it."""
+
+    bootstrap_servers: Annotated[str, BeforeValidator(_servers)] = "localhost:9092"
+    """The brokers to ask first: "host:port", several with commas, or a list."""
+    partitions: Annotated[int, whole(1, 1024)] = 8
+    """Of the app's own topics, and so the most workers that can share the estimating. Fixed at first start."""
+    replication_factor: Annotated[int, whole(1, 32)] | None = None
+    """Of the topics that the app creates; the broker's default unless given."""
+    create_topics: bool = True
+    """Whether a worker creates those of its own topics that are missing. It never creates a source."""
+    session_timeout: Annotated[float, duration("1s", "30m")] = Field("10s", validate_default=True)
+    """How long a silent worker keeps its partitions. Brokers accept 6s and up unless told otherwise."""
+
+
+class Worker(Section):
+    """What each worker does besides estimating."""
+
+    host: Annotated[str, _matching("a host name or an address", re.compile(r"[\w.:-]+"))] = "127.0.0.1"
+    """Where /metrics, /healthz and /readyz are served."""
+    port: Annotated[int, whole(0, 65_535)] = 6066
+    """The port for those; 0 picks a free one."""
+    publish_every: Annotated[float, duration("10ms", "1d")] = Field("1s", validate_default=True)
+    """The least time between two estimates of a stream. It stretches under load."""
+    snapshot_every: Annotated[float, duration("10ms", "1d")] = Field("30s", validate_default=True)
+    """The least time between two snapshots of the sums, which bounds the replay after a crash."""
+    max_publish_rate: Annotated[int, size("1KB", "100GB")] = Field("10MB", validate_default=True)
+    """The most bytes of estimates that a worker publishes in a second, on average."""
+
+
+class TopicEstimator(Estimator):
+    """An estimator that is fed by a Kafka topic."""
+
+    topic: Annotated[str, _matching("a topic's name: 1 to 249 letters, digits, ., _ or -", _TOPIC)]
+    """The source. Several estimators may share one."""
+    start: Literal["earliest", "latest"] = "earliest"
+    """Where a new estimator begins: with all that the topic holds, or with what comes next."""
+
+
+class Settings(Section):
+    """A whole settings file. Durations are held in seconds and sizes in bytes."""
+
+    name: Annotated[str, _matching(_NAME_RULE, _NAME)]
+    """The consumer group, and the prefix of every topic that the app makes."""
+    kafka: Kafka = Kafka()
+    worker: Worker = Worker()
+    estimators: dict[str, TopicEstimator]
+
+    @property
+    def sources(self) -> list[str]:
+        """The topics that the estimators read, each once."""
+        return sorted({estimator.topic for estimator in self.estimators.values()})
+
+    def choose(self, name: str | None) -> dict[str, TopicEstimator]:
+        """The estimator that `--estimator` names, or all of them if it names none."""
+        if name is None:
+            return self.estimators
+        if name not in self.estimators:
+            raise SettingsError(f"--estimator: {wrong(' or '.join(self.estimators), name)}")
+        return {name: self.estimators[name]}
+
+    @model_validator(mode="after")
+    def _names_suit_kafka(self) -> Self:
+        if not 1 <= len(self.estimators) <= MOST_ESTIMATORS:
+            need = f"must be 1 to {MOST_ESTIMATORS} tables such as [estimators.power_curve]"
+            raise Conflict("estimators", f"{need}, got {len(self.estimators)}")
+        for name, estimator in self.estimators.items():
+            if not _NAME.fullmatch(name):
+                raise Conflict("estimators", f"each name {wrong(_NAME_RULE, name)}")
+            if estimator.topic.startswith(f"{self.name}.") and _OWN.match(estimator.topic[len(self.name) :]):
+                need = "a topic that this app does not write"
+                raise Conflict(f"estimators.{name}.topic", str(wrong(need, estimator.topic)))
+        return self
