@@ -57,7 +57,7 @@ class Child:
         self._log = log
         with log.open("ab") as output:
             self._log_start = output.tell()
-            # In a session of its own the terminal's Ctrl-C does not reach it, so we choose the order of stopping.
+            # A session of its own keeps Ctrl-C from it, so that we choose the order of stopping.
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,

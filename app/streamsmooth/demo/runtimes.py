@@ -33,7 +33,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Launch:
-    """The command that runs an installed node and, if killing that one is not enough, the one that ends it."""
+    """The command that runs an installed node, and one that ends it if killing the first does not."""
 
     start: list[str]
     kill: list[str] | None = None

@@ -1,0 +1,31 @@
+# Every target does its own set-up. It needs Python 3.11 to 3.13, and for Kafka either
+# Java 17 or later with Maven, or Docker. ARGS is passed on: make demo ARGS="--seconds 30".
+
+PYTHON ?= python3
+UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
+
+.PHONY: demo test bench lint environment
+
+demo: environment
+	@.venv/bin/streamsmooth demo $(ARGS)
+
+test: environment
+	.venv/bin/pytest $(ARGS)
+
+bench: environment
+	.venv/bin/python -m benchmarks.worker $(ARGS)
+
+lint: environment
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+environment: $(filter .tools/%,$(UV))
+	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --no-python-downloads
+
+# Debian and Ubuntu ship pip and venv apart from Python, so either may be the one that is there.
+.tools/bin/uv:
+	@if $(PYTHON) -m pip --version >/dev/null 2>&1; \
+	then $(PYTHON) -m pip install --quiet --upgrade --target .tools uv; \
+	else $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; fi

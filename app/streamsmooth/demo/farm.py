@@ -1,0 +1,64 @@
+"""A simulated wind farm that reports as real ones do: each turbine's mean wind and power every ten minutes."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+READINGS_A_DAY = 144
+
+_WEIBULL_SCALE, _WEIBULL_SHAPE = 9.5, 2.2
+_WEATHER_MEMORY = 0.97
+"""The correlation of the weather with that of ten minutes before."""
+_CUT_IN = 3.0
+_TURBULENCE = 0.12
+_GUSTS = 20
+"""How many independent winds a turbine meets within ten minutes."""
+
+
+class Reading(TypedDict):
+    turbine: str
+    wind: float
+    """Metres a second."""
+    power: float
+    """Kilowatts."""
+
+
+class Turbine(NamedTuple):
+    name: str
+    rated_power: float
+    rated_wind: float
+    exposure: float
+    """Its share of the free wind, which hills and wakes change."""
+
+
+TURBINES = (
+    Turbine("T01", 3600, 13.0, 1.04),
+    Turbine("T02", 3000, 12.0, 1.00),
+    Turbine("T03", 2300, 12.5, 0.98),
+    Turbine("T04", 1500, 10.5, 0.95),
+)
+
+
+def readings(seed: int | None = None) -> Iterator[list[Reading]]:
+    """Every turbine's reading, for one ten minutes after another, without end."""
+    random = np.random.default_rng(seed)
+    # Two standard normal AR(1) series: one sets the wind, the other the density of the air.
+    weather = random.standard_normal(2)
+    while True:
+        weather = _WEATHER_MEMORY * weather + math.sqrt(1 - _WEATHER_MEMORY**2) * random.standard_normal(2)
+        exceeded = math.erfc(weather[0] / math.sqrt(2)) / 2
+        wind = _WEIBULL_SCALE * (-math.log(exceeded)) ** (1 / _WEIBULL_SHAPE)
+        yield [_reading(turbine, wind, 1 + 0.04 * weather[1], random) for turbine in TURBINES]
+
+
+def _reading(turbine: Turbine, wind: float, air: float, random: np.random.Generator) -> Reading:
+    gusts = wind * turbine.exposure * random.normal(1, _TURBULENCE, _GUSTS)
+    # Power grows with the cube of the wind until the blades are pitched to hold the rated power.
+    load = np.clip((air * gusts**3 - _CUT_IN**3) / (turbine.rated_wind**3 - _CUT_IN**3), 0, 1).mean()
+    return {
+        "turbine": turbine.name,
+        "wind": round(abs(float(gusts.mean()) + random.normal(0, 0.3)), 2),
+        "power": round(turbine.rated_power * float(load) * random.normal(1, 0.015), 1),
+    }
