@@ -1,0 +1,223 @@
+"""Questions and orders for the cluster: about topics, offsets and consumer groups."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from typing import Any, Self, TypeVar
+
+from aiokafka import errors
+from aiokafka.client import AIOKafkaClient, CoordinationType
+from aiokafka.protocol.admin import (
+    CreateTopicsRequest,
+    DeleteRecordsRequest,
+    DescribeConfigsRequest,
+    DescribeGroupsRequest,
+)
+from aiokafka.protocol.commit import OffsetCommitRequest, OffsetFetchRequest
+from aiokafka.protocol.offset import OffsetRequest
+from aiokafka.structs import TopicPartition
+
+from streamsmooth.kafka.connection import client_options, connect, explained, is_passing
+from streamsmooth.kafka.metadata import Layout, LayoutRequest, layouts_in
+from streamsmooth.settings.service import Kafka
+
+Answer = TypeVar("Answer")
+Partition = tuple[str, int]
+"""A topic and a partition's number. aiokafka's `TopicPartition` and Faust's `TP` are both equal to one."""
+
+_REQUEST_MS = 7000
+_TOPIC_RESOURCE = 2
+
+
+class Admin:
+    """A connection to the cluster, open inside `async with`. Entering fails at once if no broker answers.
+
+    Each call asks again through elections, lost connections and a loading coordinator. After `patience`
+    seconds of that it raises `Unavailable`, and the connection can still be used later. A refusal that
+    will not pass is a plain `StreamsmoothError`. Calls may overlap, and may be cancelled.
+    """
+
+    def __init__(self, kafka: Kafka, *, patience: float = 20) -> None:
+        self._kafka = kafka
+        self._patience = patience
+
+    async def __aenter__(self) -> Self:
+        self._client = AIOKafkaClient(**client_options(self._kafka), request_timeout_ms=_REQUEST_MS)
+        try:
+            await connect(self._client)
+        except BaseException:
+            await self._client.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+    async def layouts(self, topics: Collection[str]) -> dict[str, Layout]:
+        """The id and partitions of each topic. One that does not exist is left out, and is not created."""
+        return await self._insist(f"describe {', '.join(topics)}", lambda: self._layouts(topics))
+
+    async def existing(self, topics: Collection[str]) -> dict[str, Layout]:
+        """The layouts of topics that were just created, which a broker may take a moment to hear of."""
+
+        async def ask() -> dict[str, Layout]:
+            found = await self._layouts(topics)
+            if unknown := [topic for topic in topics if topic not in found]:
+                raise errors.UnknownTopicOrPartitionError(", ".join(unknown))
+            return found
+
+        return await self._insist("show new topics", ask)
+
+    async def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
+        """The id of each topic that exists."""
+        return {topic: layout.id for topic, layout in (await self.layouts(topics)).items()}
+
+    async def configs(self, topic: str) -> dict[str, str]:
+        """A topic's configuration, with the broker's defaults filled in."""
+
+        async def ask() -> dict[str, str]:
+            response = await self._ask_any(DescribeConfigsRequest([(_TOPIC_RESOURCE, topic, None)]))
+            code, message, _, _, entries = response.resources[0]
+            _check(code, message)
+            return {key: value for key, value, *_ in entries}
+
+        return await self._insist(f"describe the configuration of {topic}", ask)
+
+    async def create(self, topic: str, partitions: int, configs: Mapping[str, str]) -> None:
+        """Create a topic unless it exists."""
+        new = (topic, partitions, self._kafka.replication_factor or -1, [], list(configs.items()))
+
+        async def ask() -> None:
+            request = CreateTopicsRequest([new], _REQUEST_MS, validate_only=False)
+            response = await self._client.send(self._client.cluster.controller.nodeId, request)
+            _, code, message = response.topic_errors[0]
+            if code != errors.TopicAlreadyExistsError.errno:
+                _check(code, message)
+
+        await self._insist(f"create {topic}", ask)
+
+    async def offsets(
+        self, partitions: Iterable[Partition], end: bool, committed: bool = False
+    ) -> dict[Partition, int]:
+        """Each partition's first offset or, with `end`, the one after its last.
+
+        With `committed`, the end stops at the first transaction that is still open.
+        """
+        wanted = dict.fromkeys(partitions, -1 if end else -2)
+
+        async def ask() -> dict[Partition, int]:
+            found = await self._ask_leaders(wanted, lambda topics: OffsetRequest(-1, int(committed), topics))
+            for partition, (code, *_) in found.items():
+                _check(code, partition)
+            return {partition: offset for partition, (*_, offset) in found.items()}
+
+        return await self._insist("list offsets", ask)
+
+    async def trim(self, before: Mapping[Partition, int]) -> None:
+        """Delete each partition's records below the given offset."""
+
+        async def ask() -> None:
+            found = await self._ask_leaders(before, lambda topics: DeleteRecordsRequest(topics, _REQUEST_MS))
+            for partition, (_, code, *_) in found.items():
+                _check(code, partition)
+
+        await self._insist("trim a topic", ask)
+
+    async def group_offsets(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        """The group's committed offsets. A partition is left out only if it truly has none."""
+        topics = _by_topic((topic, number) for topic, number in partitions)
+
+        async def ask() -> dict[Partition, int]:
+            response = await self._ask_coordinator(group, OffsetFetchRequest(group, topics))
+            # A coordinator that is loading says so only here, and answers -1 for every partition.
+            _check(response.error_code, group)
+            found = _by_partition(response)
+            for partition, (*_, code) in found.items():
+                _check(code, partition)
+            return {partition: offset for partition, (offset, *_) in found.items() if offset >= 0}
+
+        return await self._insist(f"read the offsets of group {group}", ask)
+
+    async def set_group_offsets(self, group: str, offsets: Mapping[Partition, int]) -> bool:
+        """Commit offsets for a group that has no members. Returns false, having done nothing, if it has."""
+        topics = _by_topic((topic, (number, offset, "")) for (topic, number), offset in offsets.items())
+
+        async def ask() -> bool:
+            response = await self._ask_coordinator(group, OffsetCommitRequest(group, -1, "", -1, topics))
+            for partition, (code,) in _by_partition(response).items():
+                if code in (errors.UnknownMemberIdError.errno, errors.RebalanceInProgressError.errno):
+                    return False
+                _check(code, partition)
+            return True
+
+        return await self._insist(f"set the offsets of group {group}", ask)
+
+    async def members(self, group: str) -> int:
+        """How many members a group has. One that crashed counts until its session runs out."""
+
+        async def ask() -> int:
+            response = await self._ask_coordinator(group, DescribeGroupsRequest([group]))
+            code, _, _, _, _, members, *_ = response.groups[0]
+            _check(code, group)
+            return len(members)
+
+        return await self._insist(f"describe group {group}", ask)
+
+    async def _insist(self, doing: str, ask: Callable[[], Awaitable[Answer]]) -> Answer:
+        deadline, pause = time.monotonic() + self._patience, 0.02
+        with explained(doing):
+            while True:
+                try:
+                    return await ask()
+                except (errors.KafkaError, OSError) as error:
+                    if not is_passing(error) or time.monotonic() > deadline:
+                        raise
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, 0.5)
+                self._client.force_metadata_update()
+
+    async def _layouts(self, topics: Collection[str]) -> dict[str, Layout]:
+        return layouts_in(await self._ask_any(LayoutRequest(topics)))
+
+    async def _ask_any(self, request: Any) -> Any:
+        return await self._client.send(self._client.get_random_node(), request)
+
+    async def _ask_coordinator(self, group: str, request: Any) -> Any:
+        return await self._client.send(
+            await self._client.coordinator_lookup(CoordinationType.GROUP, group), request
+        )
+
+    async def _ask_leaders(
+        self, values: Mapping[Partition, int], request: Callable[[Any], Any]
+    ) -> dict[Partition, list[Any]]:
+        layouts = await self._layouts({topic for topic, _ in values})
+        led = defaultdict(list)
+        for (topic, number), value in values.items():
+            if topic not in layouts or number not in layouts[topic].leaders:
+                raise errors.UnknownTopicOrPartitionError(f"{topic} has no partition {number}")
+            led[layouts[topic].leaders[number]].append((topic, (number, value)))
+        found = {}
+        for leader, entries in led.items():
+            found |= _by_partition(await self._client.send(leader, request(_by_topic(entries))))
+        return found
+
+
+def _check(code: int, about: object) -> None:
+    if code:
+        raise errors.for_code(code)(about)
+
+
+def _by_topic(entries: Iterable[tuple[str, Any]]) -> list[tuple[str, list[Any]]]:
+    topics = defaultdict(list)
+    for topic, entry in entries:
+        topics[topic].append(entry)
+    return list(topics.items())
+
+
+def _by_partition(response: Any) -> dict[Partition, list[Any]]:
+    return {
+        TopicPartition(topic, number): fields
+        for topic, partitions, *_ in response.topics
+        for number, *fields in partitions
+    }

@@ -1,0 +1,115 @@
+"""Version 10 of Kafka's Metadata request, the first that gives topics' ids. aiokafka stops at version 5."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from aiokafka.errors import TopicAuthorizationFailedError, UnknownTopicOrPartitionError, for_code
+from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.types import (
+    Boolean,
+    CompactArray,
+    CompactString,
+    Int16,
+    Int32,
+    Int64,
+    Schema,
+    TaggedFields,
+)
+
+from streamsmooth.errors import StreamsmoothError
+
+_TEXT = CompactString("utf-8")
+_NODES = CompactArray(Int32)
+_ID = Schema(("high", Int64), ("low", Int64))
+_TAGS = ("tags", TaggedFields)
+_BROKERS = CompactArray(("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), _TAGS)
+_PARTITIONS = CompactArray(
+    ("error", Int16),
+    ("partition", Int32),
+    ("leader", Int32),
+    ("leader_epoch", Int32),
+    ("replicas", _NODES),
+    ("in_sync", _NODES),
+    ("offline", _NODES),
+    _TAGS,
+)
+_TOPICS = CompactArray(
+    ("error", Int16),
+    ("name", _TEXT),
+    ("id", _ID),
+    ("internal", Boolean),
+    ("partitions", _PARTITIONS),
+    ("operations", Int32),
+    _TAGS,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A topic as it stands. The id changes when it is deleted and made again."""
+
+    id: str
+    leaders: dict[int, int]
+    """The broker that leads each partition, or -1 during an election."""
+
+
+class _Response(Response):  # type: ignore[misc]
+    API_KEY = 3
+    API_VERSION = 10
+    SCHEMA = Schema(
+        ("throttle_time_ms", Int32),
+        ("brokers", _BROKERS),
+        ("cluster_id", _TEXT),
+        ("controller", Int32),
+        ("topics", _TOPICS),
+        ("operations", Int32),
+        _TAGS,
+    )
+
+
+class _Struct(RequestStruct):  # type: ignore[misc]
+    API_KEY = 3
+    API_VERSION = 10
+    FLEXIBLE_VERSION = True
+    RESPONSE_TYPE = _Response
+    SCHEMA = Schema(
+        ("topics", CompactArray(("id", _ID), ("name", _TEXT), _TAGS)),
+        ("allow_auto_topic_creation", Boolean),
+        ("include_cluster_operations", Boolean),
+        ("include_topic_operations", Boolean),
+        _TAGS,
+    )
+
+
+class LayoutRequest(Request[_Struct]):  # type: ignore[misc]
+    """Asks about topics by name, and creates none."""
+
+    API_KEY = 3
+
+    def __init__(self, topics: Iterable[str]) -> None:
+        self._topics = list(topics)
+
+    def prepare(self, versions: dict[int, tuple[int, int]]) -> Any:
+        if versions[self.API_KEY][1] < _Struct.API_VERSION:
+            raise StreamsmoothError("the brokers must be Kafka 2.8 or later: these give topics no ids")
+        return super().prepare(versions)
+
+    def build(self, request_struct_class: type[_Struct]) -> _Struct:
+        return request_struct_class([((0, 0), name, {}) for name in self._topics], False, False, False, {})
+
+
+def layouts_in(response: Any) -> dict[str, Layout]:
+    """The topics of a response that exist."""
+    found = {}
+    for code, name, halves, _, partitions, *_ in response.topics:
+        if code == TopicAuthorizationFailedError.errno:
+            raise StreamsmoothError(f"topic {name}: this client is not allowed to describe it")
+        if code == UnknownTopicOrPartitionError.errno:
+            continue
+        if code:
+            raise for_code(code)(name)
+        leaders = {partition: leader for _, partition, leader, *_ in partitions}
+        found[name] = Layout(str(uuid.UUID(bytes=_ID.encode(halves))), dict(sorted(leaders.items())))
+    return found

@@ -1,0 +1,94 @@
+"""Publishing rows to a source topic, in order and in large batches."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.partitioner import DefaultPartitioner
+
+from streamsmooth.errors import InputError
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.connection import client_options, explained
+from streamsmooth.kafka.topics import find_sources
+from streamsmooth.settings.service import Settings
+
+Row = tuple[bytes | None, bytes]
+"""A record's key and value."""
+
+_BATCH_BYTES = 256_000
+_PATIENCE_SECONDS = 30
+
+
+class Sender:
+    """Sends rows to one source topic. `sent` counts those that the brokers have acknowledged, by partition.
+
+    A key goes to the partition that Kafka's Java producer would choose. Rows without a key are one stream,
+    and all go to partition 0 so that they keep their order.
+    """
+
+    def __init__(self, settings: Settings, topic: str) -> None:
+        self._settings, self._topic = settings, topic
+        self.sent: Counter[int] = Counter()
+
+    async def send(self, chunks: Iterator[list[Row]]) -> None:
+        """Send every row, and return when all are acknowledged. Nothing follows a row that was refused."""
+        async with Admin(self._settings.kafka) as admin:
+            layouts = await find_sources(admin, self._settings, [self._topic])
+        numbers = list(layouts[self._topic].leaders)
+        partition_of = lru_cache(1 << 17)(
+            lambda key: 0 if key is None else DefaultPartitioner()(key, numbers, numbers)
+        )
+        producer = AIOKafkaProducer(
+            **client_options(self._settings.kafka),
+            enable_idempotence=True,
+            compression_type="lz4",
+            max_batch_size=_BATCH_BYTES,
+        )
+        try:
+            with explained("start a producer"):
+                await asyncio.wait_for(producer.start(), _PATIENCE_SECONDS)
+            while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+                shares = defaultdict(list)
+                for row in chunk:
+                    shares[partition_of(row[0])].append(row)
+                # Every partition finishes before a failure is raised, so that `sent` is complete.
+                sends = (self._send_share(producer, number, rows) for number, rows in shares.items())
+                for failure in filter(None, await asyncio.gather(*sends, return_exceptions=True)):
+                    raise failure
+        finally:
+            await _abandon(producer)
+
+    async def _send_share(self, producer: Any, partition: int, rows: list[Row]) -> None:
+        batch, now = producer.create_batch(), int(time.time() * 1000)
+        for key, value in rows:
+            if batch.append(timestamp=now, key=key, value=value) is None:
+                await self._deliver(producer, partition, batch)
+                batch = producer.create_batch()
+                batch.append(timestamp=now, key=key, value=value)
+        await self._deliver(producer, partition, batch)
+
+    async def _deliver(self, producer: Any, partition: int, batch: Any) -> None:
+        size = batch.size()
+        with explained(f"take rows for {self._topic}"):
+            try:
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await (await producer.send_batch(batch, self._topic, partition=partition))
+            except MessageSizeTooLargeError:
+                raise InputError(
+                    f"topic {self._topic}: max.message.bytes is too small for "
+                    f"{batch.record_count():,} row(s) of {size:,} bytes"
+                ) from None
+        self.sent[partition] += batch.record_count()
+
+
+async def _abandon(producer: Any) -> None:
+    """Stop a producer, which would otherwise retry an undelivered batch for ever."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(producer.stop(), 1)
+    await producer.client.close()

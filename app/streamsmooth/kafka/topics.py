@@ -1,0 +1,117 @@
+"""The topics that an app owns: their names, how they must be configured, and making sure that they are."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from streamsmooth.errors import SettingsError
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.metadata import Layout
+from streamsmooth.settings.service import Settings
+
+# Kafka frees and compacts only closed segments, and its usual ones close at 1 GB or after a week.
+_SEGMENT_BYTES = 50 << 20
+_SMALL_SEGMENTS = {"segment.bytes": str(_SEGMENT_BYTES), "segment.ms": "14400000"}
+_ROOMY = {"max.message.bytes": str(8 << 20)}
+_COMPACTED = {"cleanup.policy": "compact", **_ROOMY}
+_PLAIN = {"cleanup.policy": "delete", **_ROOMY}
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One topic as it should be."""
+
+    name: str
+    partitions: int
+    required: dict[str, str]
+    """The configuration that exact results or a quick restore depend on, so that it is verified."""
+    advised: dict[str, str] = field(default_factory=dict)
+    """The configuration that it is created with, and that its operator may change."""
+
+    def faults(self, partitions: int, configs: dict[str, str]) -> Iterator[str]:
+        """A line for each way in which an existing topic falls short."""
+        if partitions != self.partitions:
+            yield f"topic {self.name}: partitions must be {self.partitions}, got {partitions}"
+        for key, wanted in self.required.items():
+            found = configs[key]
+            if key == "max.message.bytes":
+                holds, wanted = int(found) >= int(wanted), f"at least {wanted}"
+            elif key == "segment.bytes":
+                holds, wanted = int(found) <= int(wanted), f"at most {wanted}"
+            else:
+                holds = found == wanted
+            if not holds:
+                yield f"topic {self.name}: {key} must be {wanted}, got {found}"
+
+
+class Topics:
+    """The names and configuration of an app's own topics.
+
+    All but the manifest have `kafka.partitions` partitions, so shard p can write partition p of each.
+    """
+
+    most_record_bytes = 8_000_000
+    """The largest key, value and headers, together, that each of them accepts. A producer's
+    `max_request_size` must allow it too. The topics' own limit leaves room for a batch's framing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.routed = f"{settings.name}.routed"
+        self.changelog = f"{settings.name}.changelog"
+        self.manifest = f"{settings.name}.manifest"
+        self.dead_letters = f"{settings.name}.dead-letters"
+
+    def estimates(self, estimator: str) -> str:
+        """The topic of an estimator's events."""
+        return f"{self._settings.name}.estimates.{estimator}"
+
+    @property
+    def wanted(self) -> dict[str, Topic]:
+        """Every topic that the app writes, by name."""
+        shards = self._settings.kafka.partitions
+        unlimited = {"retention.ms": "-1", "retention.bytes": "-1"}
+        topics = [
+            Topic(self.manifest, 1, _COMPACTED),
+            Topic(self.routed, shards, _PLAIN | unlimited, _SMALL_SEGMENTS),
+            Topic(
+                self.changelog, shards, _COMPACTED | {"segment.bytes": str(_SEGMENT_BYTES)}, _SMALL_SEGMENTS
+            ),
+            Topic(self.dead_letters, shards, _PLAIN),
+            *(
+                Topic(self.estimates(name), shards, _COMPACTED, _SMALL_SEGMENTS)
+                for name in self._settings.estimators
+            ),
+        ]
+        return {topic.name: topic for topic in topics}
+
+    async def ensure(self, admin: Admin, names: Collection[str]) -> dict[str, Layout]:
+        """Create those of the named topics that are missing, and verify them all."""
+        wanted, existing = self.wanted, await admin.layouts(names)
+        if missing := [name for name in names if name not in existing]:
+            if not self._settings.kafka.create_topics:
+                absent = sorted(wanted.keys() - (await admin.layouts(wanted)).keys())
+                raise SettingsError(
+                    f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}"
+                )
+            for topic in (wanted[name] for name in missing):
+                await admin.create(topic.name, topic.partitions, topic.advised | topic.required)
+            existing = await admin.existing(names)
+        faults = [
+            fault
+            for name, layout in existing.items()
+            for fault in wanted[name].faults(len(layout.leaders), await admin.configs(name))
+        ]
+        if faults:
+            raise SettingsError("\n".join(faults))
+        return existing
+
+
+async def find_sources(admin: Admin, settings: Settings, topics: Collection[str]) -> dict[str, Layout]:
+    """The layout of each source topic, or a `SettingsError` for the first that does not exist."""
+    layouts = await admin.layouts(topics)
+    for name, estimator in settings.estimators.items():
+        if estimator.topic in topics and estimator.topic not in layouts:
+            raise SettingsError(
+                f"estimators.{name}.topic: {estimator.topic} does not exist at "
+                f"{settings.kafka.bootstrap_servers}; create it first, or correct the name"
+            )
+    return layouts
