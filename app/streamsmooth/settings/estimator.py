@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
-from streamsmooth.settings.validation import Conflict, whole, wrong
+from streamsmooth.settings.validation import Conflict, require, whole, wrong
 
 
 def _fields(given: Any) -> Any:
@@ -16,6 +16,7 @@ def _fields(given: Any) -> Any:
 
 
 Fields = Annotated[tuple[str, ...], BeforeValidator(_fields)]
+Field = Annotated[str, require("a field's name", lambda name: isinstance(name, str) and name != "")]
 
 
 class Estimator(Smoothing):
@@ -23,12 +24,17 @@ class Estimator(Smoothing):
 
     x: Fields
     """The field on each axis, up to four. a.b reaches into nested records."""
-    y: str | None = None
+    y: Field | None = None
     """The field whose mean is estimated. Leave it out for a density."""
     stream: Fields = ()
     """The fields that name the stream. Without any there is one stream, all."""
     max_streams: Annotated[int, whole(1, 10_000_000)] = 100_000
     """Rows of further streams are counted and refused."""
+
+    @property
+    def readings(self) -> tuple[str, ...]:
+        """The fields that hold numbers: each x, then any y."""
+        return self.x if self.y is None else (*self.x, self.y)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -1,0 +1,176 @@
+"""Observations on their way to a shard: the format of the routed topic.
+
+Inside its envelope a piece has, all little-endian:
+
+    head      rows (u32), bytes of names (u32), axes (u8), has y (u8), has time (u8)
+    rows      stream, offset, index, each x, y, time
+    names     UTF-8, each followed by 0xFF
+    columns   each column's base, then each one's width (i64)
+
+A cell is the 64 bits of its value less its column's base, in as many bytes as the column needs.
+That nearly halves what the broker stores and both sides checksum. With the columns last, a whole
+word can be read at any cell.
+"""
+
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.core.compiling import compiled
+from streamsmooth.engine.envelope import seal, unseal
+from streamsmooth.engine.observations import Observations
+from streamsmooth.errors import StateError
+from streamsmooth.records.batches import Bytes
+from streamsmooth.records.columns import Codes
+from streamsmooth.records.decoder import Decoded
+from streamsmooth.records.machine import load_word, pointer, store_word
+from streamsmooth.records.routing import NAME_END, Routes, route
+
+_HEAD = struct.Struct("<IIB??")
+_STREAM, _OFFSET, _INDEX, _X = range(4)
+_PLACE = "a block of the routed topic"
+
+
+class Block(NamedTuple):
+    """The rows of a piece that are new to a shard."""
+
+    observations: Observations
+    offset: Integers
+    index: Codes  # type: ignore[assignment]
+    repeats: int
+    """How many rows were dropped because they had been seen before."""
+
+
+@compiled
+def _group(stream: Codes, shard: Codes, ends: Integers, order: Integers) -> None:
+    """List the rows shard by shard, each in order of arrival, and say where each shard's rows end."""
+    shard_of, next_place, listed = pointer(shard), pointer(ends), pointer(order)
+    for row in range(len(stream)):
+        next_place[shard_of[stream[row]]] += 1
+    total = 0
+    for at in range(len(ends)):
+        next_place[at], total = total, total + next_place[at]
+    for row in range(len(stream)):
+        at = shard_of[stream[row]]
+        listed[next_place[at]] = row
+        next_place[at] += 1
+
+
+@compiled
+def _fill(
+    table: Integers, columns: Integers, order: Integers, routes: Routes, codes: Codes, room: Bytes, most: int
+) -> tuple[int, int]:
+    """Write as many of the rows in `order` as fit, and at least one; return their number and the bytes used.
+
+    `codes` are all -1, before and after. Names gather in the second half of `room`, then follow the rows.
+    """
+    out, cells, text, code = pointer(room), pointer(table), pointer(routes.text), pointer(codes)
+    starts, width, half = pointer(routes.starts), 0, len(room) // 2
+    for column in range(len(table)):
+        width += columns[1, column]
+    rows, names, name_bytes = 0, 0, 0
+    while rows < len(order):
+        stream = cells[order[rows]]
+        size = starts[stream + 1] - starts[stream] if code[stream] < 0 else 0
+        if rows and (rows + 1) * width + name_bytes + size > most:
+            break
+        if size:
+            for at in range(0, size, 8):
+                store_word(out, half + name_bytes + at, load_word(text, starts[stream] + at))
+            code[stream], names, name_bytes = names, names + 1, name_bytes + size
+        at = rows * width
+        store_word(out, at, code[stream])
+        for column in range(1, len(table)):
+            at += columns[1, column - 1]
+            store_word(out, at, cells[column * table.shape[1] + order[rows]] - columns[0, column])
+        rows += 1
+    for at in range(0, name_bytes, 8):
+        store_word(out, rows * width + at, load_word(out, half + at))
+    for row in range(rows):
+        code[cells[order[row]]] = -1
+    return rows, rows * width + name_bytes
+
+
+@compiled
+def _expand(payload: Bytes, at: int, columns: Integers, width: int, table: Integers) -> None:
+    data = pointer(payload)
+    for column in range(len(table)):
+        base, size = columns[0, column], columns[1, column]
+        mask = -1 if size == 8 else (1 << 8 * size) - 1
+        for row in range(table.shape[1]):
+            table[column, row] = base + (load_word(data, at + row * width) & mask)
+        at += size
+
+
+def split(decoded: Decoded, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
+    """Seal each shard's rows, in order, into pieces of at most `most_bytes` or else of one row."""
+    names, stream, x, y, time = decoded.observations
+    if not len(stream):
+        return {}
+    floats = [column.view(np.int64) for column in (*x.T, y, time) if len(column)]
+    table = np.array([stream, decoded.offset, decoded.index, *floats], np.int64)
+    bases, tops = [0, *table[1:].min(axis=1).tolist()], [len(names), *table[1:].max(axis=1).tolist()]
+    widths = [((top - base).bit_length() + 7) // 8 for base, top in zip(bases, tops, strict=True)]
+    columns = np.array([bases, widths], np.int64)
+    routes, ends, order = route(names, shards), np.zeros(shards, np.int64), np.empty(len(stream), np.int64)
+    _group(stream, routes.shard, ends, order)
+    most = most_bytes - len(seal(b"")) - _HEAD.size - columns.nbytes
+    room = np.empty(2 * (len(stream) * sum(widths) + len(routes.text) + 8), np.uint8)
+    codes, first = np.full(len(names), -1, np.int32), 0
+    pieces: dict[int, list[bytes]] = {}
+    for shard, end in enumerate(ends.tolist()):
+        while first < end:
+            rows, size = _fill(table, columns, order[first:end], routes, codes, room, most)
+            head = _HEAD.pack(rows, size - rows * sum(widths), x.shape[1], len(y), len(time))
+            pieces.setdefault(shard, []).append(seal(b"".join([head, room.data[:size], columns.data])))
+            first += rows
+    return pieces
+
+
+def read(piece: bytes, after: tuple[int, int]) -> Block:
+    """Open a piece, and keep the rows whose (offset, index) is above `after`."""
+    names, table, axes, has_y = _open(unseal(piece, _PLACE))
+    seen = 0
+    if table.item(_OFFSET, 0) <= after[0]:
+        offset, index = table[_OFFSET], table[_INDEX]
+        seen = int(np.count_nonzero((offset < after[0]) | ((offset == after[0]) & (index <= after[1]))))
+    table = table[:, seen:]
+    floats = table[_X:].view(np.float64)
+    observations = Observations(
+        names=names,
+        stream=table[_STREAM].astype(np.int32),
+        x=np.ascontiguousarray(floats[:axes].T),
+        y=floats[axes] if has_y else np.empty(0),
+        time=floats[-1] if len(floats) > axes + has_y else np.empty(0),
+    )
+    return Block(observations, table[_OFFSET], table[_INDEX].astype(np.int32), seen)
+
+
+def _open(payload: memoryview) -> tuple[list[str], Integers, int, bool]:
+    """Check every size, since compiled code will trust them."""
+    try:
+        rows, name_bytes, axes, has_y, has_time = _HEAD.unpack_from(payload)
+        count = _X + axes + has_y + has_time
+        names_end = len(payload) - 16 * count
+        columns = np.frombuffer(payload, np.int64, 2 * count, names_end).reshape(2, count).copy()
+    except (struct.error, ValueError):
+        raise StateError(f"{_PLACE} is damaged: it is too short") from None
+    widths = columns[1].tolist()
+    sound = rows > 0 and widths[_STREAM] > 0 and min(widths) >= 0 and max(widths) <= 8
+    if not sound or _HEAD.size + rows * sum(widths) + name_bytes != names_end:
+        raise StateError(f"{_PLACE} is damaged: its sizes do not add up")
+    text = str(payload[names_end - name_bytes : names_end], errors="surrogateescape")
+    names = text.split(chr(0xDC00 + NAME_END))[:-1]
+    table = np.empty((count, rows), np.int64)
+    _expand(np.frombuffer(payload, np.uint8), _HEAD.size, columns, sum(widths), table)
+    if table[_STREAM].view(np.uint64).max() >= len(names):
+        raise StateError(f"{_PLACE} is damaged: a row has no name")
+    return names, table, axes, has_y
+
+
+def compile_blocks() -> None:
+    """Compile, or load, all that `split` and `read` need."""
+    one = Observations(["stream"], np.zeros(1, np.int32), np.zeros((1, 1)), np.empty(0), np.empty(0))
+    read(split(Decoded(one, np.zeros(1, np.int64), one.stream, {}, [], {}), 1, 1000)[0][0], (-1, -1))

@@ -1,0 +1,93 @@
+"""A source topic's messages as each of its estimators' observations."""
+
+import json
+from collections.abc import Mapping
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.engine.observations import Observations
+from streamsmooth.records.columns import ABSENT, Codes, wanted_fields
+from streamsmooth.records.fetched import Messages, messages_of, unpack
+from streamsmooth.records.json_columns import JsonColumns, Rows
+from streamsmooth.records.paths import fields_of
+from streamsmooth.records.selection import Selector
+from streamsmooth.records.verdicts import Dead
+from streamsmooth.settings.estimator import Estimator
+
+_MOST_FIELDS_LISTED = 100
+
+
+class Decoded(NamedTuple):
+    """What one estimator takes from a batch of messages. Estimators may share arrays: leave them unchanged."""
+
+    observations: Observations
+    offset: Integers
+    """Of each observation's message."""
+    index: Codes  # type: ignore[assignment]
+    """Of each observation within its message."""
+    skipped: dict[str, int]
+    dead: list[Dead]
+    """At most one a message, in order. The good records of a message with a bad one still count."""
+    absent: dict[str, list[str]]
+    """For each wanted field that no record had, the fields of a record that did arrive."""
+
+
+class Decoder:
+    """Parses each message once, for all the estimators of one topic."""
+
+    def __init__(self, estimators: Mapping[str, Estimator]) -> None:
+        self._estimators = dict(estimators)
+        self._reader = JsonColumns(wanted_fields(estimators.values()))
+
+    def compile(self) -> None:
+        """Compile, or load, all that `unpack` and `decode` need."""
+        unpack(b"", 0, [])
+        self.decode(messages_of([b"{}"]))
+
+    def decode(self, messages: Messages) -> dict[str, Decoded]:
+        """Account for every record: it is an observation, or skipped, or part of a dead letter."""
+        rows = self._reader.read(messages)
+        offset, time = messages.offset.take(rows.message), messages.timestamp.take(rows.message).astype(float)
+        time[time < 0] = np.nan
+        selector, absent = Selector(rows.columns, time), _absent(messages, rows)
+        decoded = {}
+        for name, estimator in self._estimators.items():
+            observations, accepted, skipped, bad = selector.select(estimator)
+            decoded[name] = Decoded(
+                observations,
+                offset[accepted],
+                rows.index[accepted],
+                {**rows.skipped, **skipped},
+                _dead(rows, selector, estimator, bad),
+                {field: absent[field] for field in wanted_fields([estimator]) if field in absent},
+            )
+        return decoded
+
+
+def _dead(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -> list[Dead]:
+    if not len(bad):
+        return rows.dead
+    dead = {letter.message: letter for letter in rows.dead}
+    for row, message, index in zip(
+        bad.tolist(), rows.message[bad].tolist(), rows.index[bad].tolist(), strict=True
+    ):
+        if message not in dead:
+            reason, text = selector.explain(estimator, row)
+            dead[message] = Dead(message, reason, f"at index {index}, {text}" if index else text)
+    return sorted(dead.values())
+
+
+def _absent(messages: Messages, rows: Rows) -> dict[str, list[str]]:
+    absent = [
+        field
+        for field, (_, codes, _) in rows.columns.items()
+        if len(codes) and codes[0] == ABSENT and codes.max() == ABSENT
+    ]
+    if not absent:
+        return {}
+    content = json.loads(messages.value(rows.message.item(0)) or b"")
+    record = content[rows.index[0]] if isinstance(content, list) else content
+    return dict.fromkeys(absent, list(islice(fields_of(record), _MOST_FIELDS_LISTED)))

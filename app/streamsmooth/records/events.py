@@ -1,0 +1,69 @@
+"""Curves as the events that subscribers read."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import orjson
+
+from streamsmooth.engine.curve import Curve
+from streamsmooth.records.naming import MOST_NAME_CHARACTERS
+from streamsmooth.settings.estimator import Estimator
+
+SCHEMA = 1
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NUMBER_BYTES = len("-0.000012345678901234567,")
+_ESCAPE_BYTES = len(r"\u0000")
+_FIXED_BYTES = 2048
+"""Keys, counts, notes and the estimator's name, which is part of a topic's and so at most 249 bytes."""
+
+
+def estimate_event(curve: Curve) -> bytes:
+    """One line of JSON, with null for whatever is undetermined."""
+    event: dict[str, Any] = {
+        "schema": SCHEMA,
+        "estimator": curve.estimator,
+        "stream": curve.stream,
+        "kind": curve.kind,
+        "y": curve.y,
+        "generation": curve.generation,
+        "count": curve.count,
+        "windows": curve.windows,
+        "time": _iso_time(curve.time),
+        "bandwidth": curve.bandwidth,
+        "level": curve.level,
+        "converged": curve.converged,
+        "notes": curve.notes,
+        "points": curve.points,
+        **curve.band._asdict(),
+        "effective_count": curve.effective_count,
+        "derivatives": {name: band._asdict() for name, band in curve.derivatives.items()},
+    }
+    if curve.kind == "density":
+        event["mass_outside"] = curve.mass_outside
+    return orjson.dumps(event, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def most_event_bytes(estimator: Estimator, targets: int) -> int:
+    """A size that no event with this many targets exceeds, before compression."""
+    axes = len(estimator.x)
+    order = estimator.degree if estimator.derivatives is None else estimator.derivatives
+    bands = 1 if estimator.y is None else math.comb(axes + order, axes)
+    field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
+    names = (2 * axes + 1 + bands * order) * field_bytes + bands * 64 + MOST_NAME_CHARACTERS * _ESCAPE_BYTES
+    return _FIXED_BYTES + names + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
+
+
+def _iso_time(milliseconds: float | None) -> str | None:
+    """A producer may stamp any number on a message; one outside the calendar is no time.
+
+    >>> _iso_time(1690847400000.0), _iso_time(1500.0), _iso_time(9e18)
+    ('2023-07-31T23:50:00Z', '1970-01-01T00:00:01.500Z', None)
+    """
+    if milliseconds is None:
+        return None
+    try:
+        time = _EPOCH + timedelta(milliseconds=round(milliseconds))
+    except (OverflowError, ValueError):
+        return None
+    return time.isoformat(timespec="milliseconds" if time.microsecond else "seconds").replace("+00:00", "Z")

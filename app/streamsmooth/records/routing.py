@@ -1,0 +1,55 @@
+"""Which shard owns a stream. Stored state depends on the answer, so it never changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.core.compiling import compiled
+from streamsmooth.records.batches import Bytes
+from streamsmooth.records.checksum import crc32c
+from streamsmooth.records.columns import Codes
+from streamsmooth.records.machine import pointer
+
+HASH = "crc32c"
+"""A stream's shard is the CRC-32C of its name in UTF-8, modulo the number of shards."""
+NAME_END = 0xFF
+"""Follows each name: no UTF-8 holds this byte."""
+
+
+class Routes(NamedTuple):
+    """Names as bytes, and the shard of each."""
+
+    text: Bytes
+    starts: Integers
+    """Of each name in `text`, and of what would follow the last."""
+    shard: Codes
+
+
+@compiled
+def _route(routes: Routes, shards: int) -> None:
+    text, at = pointer(routes.text), 0
+    starts, shard = pointer(routes.starts), pointer(routes.shard)
+    for name in range(len(routes.shard)):
+        while text[at] != NAME_END:
+            at += 1
+        shard[name] = np.uint32(crc32c(text, starts[name], at)) % np.uint32(shards)
+        at += 1
+        starts[name + 1] = at
+
+
+def route(names: list[str], shards: int) -> Routes:
+    """Encode names and find their shards."""
+    text = np.frombuffer(bytes([NAME_END]).join([*map(str.encode, names), bytes(8)]), np.uint8)
+    routes = Routes(text, np.zeros(len(names) + 1, np.int64), np.empty(len(names), np.int32))
+    _route(routes, shards)
+    return routes
+
+
+def shards_of(names: list[str], shards: int) -> Codes:
+    """The shard of each name.
+
+    >>> shards_of(["123456789"], 1000).tolist() == [0xE3069283 % 1000]
+    True
+    """
+    return route(names, shards).shard
