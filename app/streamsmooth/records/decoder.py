@@ -21,7 +21,7 @@ _MOST_FIELDS_LISTED = 100
 
 
 class Decoded(NamedTuple):
-    """What one estimator takes from a batch of messages. Estimators may share arrays: leave them unchanged."""
+    """What one estimator takes from a batch of messages. Its arrays may be shared: leave them unchanged."""
 
     observations: Observations
     offset: Integers
@@ -90,4 +90,4 @@ def _absent(messages: Messages, rows: Rows) -> dict[str, list[str]]:
         return {}
     content = json.loads(messages.value(rows.message.item(0)) or b"")
     record = content[rows.index[0]] if isinstance(content, list) else content
-    return dict.fromkeys(absent, list(islice(fields_of(record), _MOST_FIELDS_LISTED)))
+    return {field: list(islice(fields_of(record), _MOST_FIELDS_LISTED)) for field in absent}
