@@ -5,9 +5,9 @@ import signal
 import sys
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError
+from cyclopts import App
 
-from streamsmooth.errors import SettingsError, StreamsmoothError
+from streamsmooth.errors import StreamsmoothError
 
 # A command's module is imported only when it is run, which keeps --help quick.
 _COMMANDS = {
@@ -25,7 +25,6 @@ def _app() -> App:
         help="Live regression curves and densities for every key of a Kafka topic.",
         version=lambda: version("streamsmooth"),
         help_format="plaintext",
-        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(_COMMANDS.items()):
@@ -36,10 +35,8 @@ def _app() -> App:
 def main() -> None:
     """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
     try:
-        _app()(exit_on_error=False)
+        _app()()
         sys.stdout.flush()
-    except CycloptsError:
-        sys.exit(SettingsError.exit_status)
     except StreamsmoothError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -86,7 +86,7 @@ class Admin:
 
     async def create(self, topic: str, partitions: int, configs: Mapping[str, str]) -> None:
         """Create a topic unless it exists."""
-        new = (topic, partitions, self._kafka.replication_factor or -1, [], list(configs.items()))
+        new: Any = (topic, partitions, self._kafka.replication_factor or -1, [], list(configs.items()))
 
         async def ask() -> None:
             request = CreateTopicsRequest([new], _REQUEST_MS, validate_only=False)
@@ -197,7 +197,7 @@ class Admin:
             if topic not in layouts or number not in layouts[topic].leaders:
                 raise errors.UnknownTopicOrPartitionError(f"{topic} has no partition {number}")
             led[layouts[topic].leaders[number]].append((topic, (number, value)))
-        found = {}
+        found: dict[Partition, list[Any]] = {}
         for leader, entries in led.items():
             found |= _by_partition(await self._client.send(leader, request(_by_topic(entries))))
         return found

@@ -80,7 +80,7 @@ async def _probe(host: str, port: int) -> str:
     except TimeoutError:
         return f"{host}:{port}: no answer"
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         return f"{host}:{port}: {(cause or 'no connection').lower()}"
     writer.close()
     return f"{host}:{port}: the port is open, but does not answer as a plaintext Kafka listener"

@@ -21,6 +21,9 @@ from streamsmooth.settings.service import Settings
 
 log = logging.getLogger(__name__)
 
+# Two steps suffice unless a worker with other estimators keeps undoing them.
+_MOST_STEPS = 6
+_CONTESTED = "estimators: another worker has changed them; restart every worker with the same settings"
 _REBUILD = "To rebuild an estimator from what its source still holds, give it a new name."
 _START_OVER = "To start over from what the sources still hold, give the app a new name."
 
@@ -41,13 +44,15 @@ async def prepare(settings: Settings) -> Manifest:
         await topics.ensure(admin, [topics.manifest])
         # A worker that crashed stays a member until its session runs out.
         deadline, waiting = time.monotonic() + settings.kafka.session_timeout + 2, False
-        while True:
+        steps = 0
+        while steps <= _MOST_STEPS:
             stored = await _read_and_check(admin, settings)
             if stored and not stored.rewinding and stored.estimators.keys() == settings.estimators.keys():
                 await topics.ensure(admin, topics.wanted)
                 return stored
             if not await admin.members(settings.name):
                 await _advance(admin, settings, stored, sources)
+                steps += 1
                 continue
             if time.monotonic() > deadline:
                 raise SettingsError(_in_use(settings, stored))
@@ -55,6 +60,7 @@ async def prepare(settings: Settings) -> Manifest:
                 log.info("the estimators have changed: waiting for group %s to be empty", settings.name)
                 waiting = True
             await asyncio.sleep(0.5)
+    raise SettingsError(_CONTESTED)
 
 
 async def confirm(admin: Admin, settings: Settings, manifest: Manifest) -> None:
@@ -65,10 +71,7 @@ async def confirm(admin: Admin, settings: Settings, manifest: Manifest) -> None:
     """
     _check_ids(manifest.topic_ids, await admin.topic_ids(manifest.topic_ids), settings)
     if await read_manifest(admin, settings) != manifest:
-        raise SettingsError(
-            "estimators: another worker has changed them since this one started; "
-            "restart every worker with the same settings"
-        )
+        raise SettingsError(_CONTESTED)
 
 
 async def _read_and_check(admin: Admin, settings: Settings) -> Manifest | None:

@@ -36,7 +36,7 @@ def _servers(given: Any) -> Any:
         or min(ports) < 1
         or max(ports) > 65_535
     ):
-        raise wrong('"host:port", or several of those', re.sub(r"[^/,]*@", "***@", ",".join(servers)))
+        raise wrong('"host:port", or several of those', re.sub(r".*@", "***@", ",".join(servers)))
     return ",".join(servers)
 
 
@@ -46,7 +46,7 @@ class Kafka(Section):
     bootstrap_servers: Annotated[str, BeforeValidator(_servers)] = "localhost:9092"
     """The brokers to ask first: "host:port", several with commas, or a list."""
     partitions: Annotated[int, whole(1, 1024)] = 8
-    """Of the app's own topics, and so the most workers that can share the estimating. Fixed at first start."""
+    """Of the app's own topics, and so the most workers that share the estimating. It cannot change later."""
     replication_factor: Annotated[int, whole(1, 32)] | None = None
     """Of the topics that the app creates; the broker's default unless given."""
     create_topics: bool = True

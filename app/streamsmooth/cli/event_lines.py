@@ -1,0 +1,64 @@
+"""An estimate event as one line that is safe to print on a terminal."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import orjson
+
+_BARS = "▁▂▃▄▅▆▇█"
+_SPARK_WIDTH = 24
+_BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
+
+
+def json_line(estimator: str, stream: str, event: bytes | None) -> str:
+    """The event itself, with everything that a terminal might act on written as a JSON escape."""
+    if event is None:
+        return json.dumps({"estimator": estimator, "stream": stream, "removed": True})
+    text = event.decode(errors="replace")
+    if text.isascii() and text.isprintable():
+        return text
+    return _BEYOND_PLAIN_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def text_line(estimator: str, stream: str, event: bytes | None) -> str:
+    """Which curve it is, how much data it rests on, and its shape and range."""
+    try:
+        summary = ["removed"] if event is None else _summary(orjson.loads(event))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        summary = ["not an estimate event"]
+    line = "  ".join(part for part in (estimator, stream, *summary) if part)
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+
+
+def _summary(event: Mapping[str, Any]) -> list[str]:
+    head = [event["time"], f"n={event['count']:,}"]
+    notes = f"[{', '.join(event['notes'])}]" if event["notes"] else ""
+    known = [target for target, value in enumerate(event["value"]) if value is not None]
+    if not known:
+        return [*head, "no estimate yet", notes]
+    columns = [*event["points"].items(), (event.get("y") or "density", event["value"])]
+    ranges = [_range(name, [column[target] for target in known]) for name, column in columns]
+    shape = _spark(event["value"][known[0] : known[-1] + 1]) if len(event["points"]) == 1 else ""
+    return [*head, shape, ", ".join(ranges), notes]
+
+
+def _range(name: str, values: Sequence[float]) -> str:
+    least, most = (f"{float(f'{value:.4g}'):g}" for value in (min(values), max(values)))
+    return f"{name} {least}" if least == most else f"{name} {least} to {most}"
+
+
+def _spark(values: Sequence[float | None]) -> str:
+    """Bars for the mean of each stretch of targets, and a gap where nothing is known.
+
+    >>> _spark([0.0, 1.0, None, 7.0])
+    '▁▂ █'
+    """
+    width = min(len(values), _SPARK_WIDTH)
+    stretches = [values[i * len(values) // width : (i + 1) * len(values) // width] for i in range(width)]
+    known = [[value for value in stretch if value is not None] for stretch in stretches]
+    means = {place: sum(part) / len(part) for place, part in enumerate(known) if part}
+    low = min(means.values())
+    step = (max(means.values()) - low) / (len(_BARS) - 1) or 1
+    return "".join(_BARS[round((means[i] - low) / step)] if i in means else " " for i in range(width))

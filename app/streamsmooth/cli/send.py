@@ -1,0 +1,64 @@
+"""`streamsmooth send`: a file's rows, published to a source topic."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from streamsmooth.errors import InputError, SettingsError
+
+if TYPE_CHECKING:
+    from collections import Counter
+
+
+def send(
+    config: Path, file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, topic: str | None = None
+) -> None:
+    """Publish a file's rows to a source topic as JSON records, keyed by stream and in order.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    file
+        The rows, as CSV or Parquet.
+    topic
+        Which source topic, if the estimators read more than one.
+    """
+    import asyncio
+
+    from streamsmooth.kafka.sending import Sender
+    from streamsmooth.records.files import json_rows
+    from streamsmooth.settings.loading import load
+
+    settings = load(config)
+    topic = _chosen(topic, settings.sources)
+    readers = [estimator for estimator in settings.estimators.values() if estimator.topic == topic]
+    sender = Sender(settings, topic)
+    try:
+        asyncio.run(sender.send(json_rows(file, readers)))
+    finally:
+        # Also after a failure or Ctrl-C: sending the file again would count these rows twice.
+        if sender.sent:
+            print(_report(sender.sent, topic), file=sys.stderr)
+    if not sender.sent:
+        raise InputError(f"{file}: there are no rows to send")
+
+
+def _chosen(topic: str | None, sources: list[str]) -> str:
+    if topic is None and len(sources) > 1:
+        raise SettingsError(f"--topic: is required, since the estimators read {' and '.join(sources)}")
+    if topic is not None and topic not in sources:
+        raise SettingsError(
+            f"--topic: must be a source of the estimators, {' or '.join(sources)}, got {topic!r}"
+        )
+    return topic or sources[0]
+
+
+def _report(sent: "Counter[int]", topic: str) -> str:
+    rows = f"{sent.total():,} row{'' if sent.total() == 1 else 's'}"
+    if len(sent) > 8:
+        return f"Sent {rows} to {len(sent)} partitions of {topic}."
+    shares = ", ".join(f"partition {number}: {count:,}" for number, count in sorted(sent.items()))
+    return f"Sent {rows} to {topic} ({shares})."

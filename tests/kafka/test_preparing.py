@@ -1,0 +1,139 @@
+import asyncio
+
+import pytest
+
+from streamsmooth.engine.envelope import seal
+from streamsmooth.errors import SettingsError, StateError
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.manifest import propose_manifest
+from streamsmooth.kafka.preparing import confirm, prepare
+
+
+def prepared(settings):
+    return asyncio.run(prepare(settings))
+
+
+def confirmed(settings, manifest):
+    async def run():
+        async with Admin(settings.kafka) as admin:
+            await confirm(admin, settings, manifest)
+
+    asyncio.run(run())
+
+
+def test_workers_that_start_together_agree_though_the_source_moves(cluster):
+    settings = cluster.settings(curve={"start": "latest"})
+
+    async def start_several():
+        starts = asyncio.gather(*(prepare(settings) for _ in range(5)))
+        while not starts.done():
+            await asyncio.to_thread(cluster.produce, cluster.source, [(None, b"{}")])
+        return await starts
+
+    manifests = asyncio.run(start_several())
+    assert {manifest.digest for manifest in manifests} == {prepared(settings).digest}
+    assert manifests[0].estimators["curve"].generation == 1
+
+
+def test_of_two_manifests_with_one_revision_the_first_stands(cluster):
+    settings = cluster.settings()
+    first = prepared(settings)
+    asyncio.run(propose_manifest(settings, first.model_copy(update={"shards": 99})))
+    assert prepared(settings) == first
+
+
+def test_of_two_workers_that_start_together_and_differ_one_is_refused(cluster):
+    async def start_both():
+        starts = (prepare(cluster.settings(curve={"degree": degree})) for degree in (1, 2))
+        return await asyncio.gather(*starts, return_exceptions=True)
+
+    assert sorted(type(end).__name__ for end in asyncio.run(start_both())) == ["Manifest", "SettingsError"]
+
+
+def test_only_settings_that_the_state_depends_on_are_refused(cluster):
+    first = prepared(cluster.settings())
+    with pytest.raises(SettingsError, match=r"^estimators\.curve\.degree: must stay 1, got 2"):
+        prepared(cluster.settings(curve={"degree": 2}))
+    with pytest.raises(SettingsError, match=r"^kafka\.partitions: must stay 2, got 4"):
+        prepared(cluster.settings({"partitions": 4}))
+    assert prepared(cluster.settings(curve={"level": 0.9, "start": "latest"})) == first
+
+
+def test_a_new_estimator_rewinds_the_group_only_as_far_as_its_start(cluster):
+    first = prepared(cluster.settings())
+    for partition in (0, 1):
+        cluster.produce(cluster.source, [(None, b"{}")] * 5, partition)
+    cluster.commit(cluster.source, {0: 5, 1: 3})
+    second = prepared(cluster.settings(curve={}, late={"start": "latest"}))
+    assert second.estimators["late"].start == {0: 5, 1: 5}
+    assert cluster.committed() == {0: 5, 1: 3}
+    third = prepared(cluster.settings(curve={}, late={}, early={}))
+    assert cluster.committed() == third.estimators["early"].start == {0: 0, 1: 0}
+    assert third.estimators["curve"] == first.estimators["curve"]
+
+
+def test_a_rewind_that_a_crash_interrupted_is_finished(cluster):
+    settings = cluster.settings()
+    first = prepared(settings)
+    cluster.commit(cluster.source, {0: 5})
+    halfway = first.model_copy(update={"revision": first.revision + 1, "rewinding": ("curve",)})
+    asyncio.run(propose_manifest(settings, halfway))
+    assert not prepared(settings).rewinding
+    assert cluster.committed() == {0: 0}
+
+
+def test_a_name_that_comes_back_has_a_higher_generation(cluster):
+    prepared(cluster.settings(curve={}, other={}))
+    assert list(prepared(cluster.settings(other={})).estimators) == ["other"]
+    last = prepared(cluster.settings(curve={"degree": 2}, other={}))
+    assert {name: entry.generation for name, entry in last.estimators.items()} == {"curve": 2, "other": 1}
+
+
+def test_estimators_change_only_once_the_group_is_empty(cluster):
+    first = prepared(cluster.settings())
+    with cluster.member():
+        with pytest.raises(SettingsError, match=r"estimators\.other: cannot be added while workers"):
+            prepared(cluster.settings(curve={}, other={}))
+        assert prepared(cluster.settings()) == first
+    assert "other" in prepared(cluster.settings(curve={}, other={})).estimators
+
+
+def test_a_worker_that_was_overtaken_before_it_joined_finds_out(cluster):
+    settings = cluster.settings()
+    first = prepared(settings)
+    confirmed(settings, first)
+    prepared(cluster.settings(curve={}, other={}))
+    with pytest.raises(SettingsError, match="another worker has changed them"):
+        confirmed(settings, first)
+
+
+def test_a_recreated_source_stops_its_estimators_but_not_their_successors(cluster):
+    settings = cluster.settings()
+    first = prepared(settings)
+    cluster.delete(cluster.source)
+    cluster.create(cluster.source, 2)
+    with pytest.raises(StateError, match="source was deleted and created again"):
+        prepared(settings)
+    with pytest.raises(StateError, match="source was deleted and created again"):
+        confirmed(settings, first)
+    assert prepared(cluster.settings(renamed={})).topic_ids[cluster.source] != first.topic_ids[cluster.source]
+
+
+@pytest.mark.parametrize(("lost", "message"), [("changelog", "was deleted"), ("manifest", "is empty")])
+def test_lost_state_is_never_taken_for_a_fresh_start(cluster, lost, message):
+    prepared(cluster.settings())
+    cluster.produce(f"{cluster.name}.routed", [(b"key", b"block")])
+    cluster.delete(f"{cluster.name}.{lost}")
+    with pytest.raises(StateError, match=f"{lost} {message}"):
+        prepared(cluster.settings())
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [(seal(b"{}")[:-1], "is damaged"), (seal(b'{"revision": 3, "novel": 1}'), "needs a newer streamsmooth")],
+)
+def test_a_manifest_that_cannot_be_read_is_refused(cluster, record, message):
+    prepared(cluster.settings())
+    cluster.produce(f"{cluster.name}.manifest", [(b"key", record)])
+    with pytest.raises(StateError, match=f"manifest at offset 2 .*{message}"):
+        prepared(cluster.settings())
