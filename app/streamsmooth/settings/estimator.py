@@ -15,6 +15,9 @@ def _fields(given: Any) -> Any:
     return names
 
 
+NAMING_FIELDS = ("x", "y", "stream")
+"""The settings whose values are names of fields, and so always text."""
+
 Fields = Annotated[tuple[str, ...], BeforeValidator(_fields)]
 Field = Annotated[str, require("a field's name", lambda name: isinstance(name, str) and name != "")]
 

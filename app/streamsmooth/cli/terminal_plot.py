@@ -1,0 +1,91 @@
+"""Estimate events drawn in text."""
+
+import math
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import plotext
+
+MOST_STREAMS = 6
+_COLOURS = ("cyan", "orange", "green", "magenta", "blue", "red")
+_LETTERS = "*o+x#%"
+_LONGEST_LABEL = 24
+
+Event = Mapping[str, Any]
+
+
+def printable(text: str) -> str:
+    r"""Text with every character that a terminal could act on spelt out.
+
+    >>> print(printable("Zürich\x1b[2J"))
+    Zürich\x1b[2J
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def plot(events: Sequence[Event], width: int, height: int) -> str:
+    """Draw the first few streams of one estimator; a lone stream is drawn with its band.
+
+    Of several axes the first is drawn, where the others have most data. Streams differ by colour
+    on a terminal, and by character anywhere else.
+    """
+    drawn = [event for event in events if any(value is not None for value in event["value"])]
+    if not drawn:
+        return "Nothing to draw yet."
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    figure = plotext.figure
+    figure.clear()
+    plotext.terminal.limit(False, False)
+    figure.plot_size(max(width, 20), max(height - 1, 5))
+    figure.theme("colorless")
+    legend = []
+    for event, colour, letter in zip(drawn, _COLOURS, _LETTERS, strict=False):
+        targets, where = _slice(event)
+        if len(drawn) == 1:
+            for limit in ("lower", "upper"):
+                _draw(event, limit, targets, plotext.marker("braille", pixel="gray") if coloured else ".")
+        _draw(event, "value", targets, plotext.marker("braille", pixel=colour) if coloured else letter)
+        sign = plotext.colorize("──", pixel=colour).string() if coloured else letter
+        legend.append(f"{sign} {_label(event['stream'])}{where}")
+    if len(drawn) > MOST_STREAMS:
+        legend.append(f"and {len(drawn) - MOST_STREAMS:,} more")
+    figure.title(f"{_label(drawn[0]['y'] or 'density')} against {_label(next(iter(drawn[0]['points'])))}")
+    picture = figure.build().string(colorless=not coloured).rstrip("\n")
+    return f"{picture}\n{'   '.join(legend)}"
+
+
+def _label(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def _slice(event: Event) -> tuple[list[int], str]:
+    """The targets to draw, in order along the first axis, and where they lie on the others."""
+    (_, along), *others = event["points"].items()
+    lines: dict[tuple[float, ...], list[int]] = {}
+    for target in sorted(range(len(along)), key=along.__getitem__):
+        lines.setdefault(tuple(points[target] for _, points in others), []).append(target)
+
+    def support(place: tuple[float, ...]) -> float:
+        known = (target for target in lines[place] if event["value"][target] is not None)
+        return sum(1 + math.sqrt(event["effective_count"][target] or 0) for target in known)
+
+    best = max(lines, key=support)
+    where = "".join(f", {_label(axis)} = {at:.4g}" for (axis, _), at in zip(others, best, strict=True))
+    return lines[best], where
+
+
+def _draw(event: Event, measure: str, targets: list[int], marker: Any) -> None:
+    """Join neighbouring targets, but never across one where the value is unknown."""
+    along, values = next(iter(event["points"].values())), event[measure]
+    known = [at for at, target in enumerate(targets) if values[target] is not None]
+    if not known:
+        return
+    x, y = [along[targets[at]] for at in known], [values[targets[at]] for at in known]
+    signal = plotext.figure.signal(x, y, marker=marker).lines()
+    for point in range(1, len(known)):
+        if known[point] != known[point - 1] + 1:
+            signal.line(point, False)
+    plotext.figure.draw(signal)

@@ -1,0 +1,66 @@
+"""What the reader of each file format gives, and how fields are found among a file's columns."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.errors import InputError
+
+_MOST_COLUMNS_LISTED = 40
+
+
+class BadRow(NamedTuple):
+    """A row that the worker would make a dead letter."""
+
+    row: int
+    reason: str
+    text: str
+
+
+class FileBatch(NamedTuple):
+    """Consecutive rows of a file."""
+
+    cells: dict[str, pa.Array]
+    """By field for the wanted columns, and by the file's own name for any others."""
+    row: Integers
+    """Each row's number, from 1, as a spreadsheet would show it."""
+    broken: list[tuple[BadRow, str]]
+    """Rows that could not be cut into cells, each with its content."""
+
+
+def matching(field: str, names: Sequence[str]) -> list[int]:
+    """The columns with a field's very name, or else those that differ only in case and outer spaces."""
+    exact = [at for at, name in enumerate(names) if name == field]
+    loose = field.strip().casefold()
+    return exact or [at for at, name in enumerate(names) if name.strip().casefold() == loose]
+
+
+def locate(fields: Iterable[str], names: Sequence[str], others: bool) -> dict[str, int]:
+    """The column of each field, and with `others` of every other name too, in the file's order."""
+    found = {}
+    for field in fields:
+        columns = matching(field, names)
+        if len(columns) > 1:
+            places = " and ".join(str(at + 1) for at in columns[:_MOST_COLUMNS_LISTED])
+            raise InputError(f"{field!r} must name one column, but names columns {places}")
+        if not columns:
+            raise InputError(f"there is no column {field!r}; {_hint(field, names)}")
+        found[field] = columns[0]
+    wanted = set(found.values())
+    for at, name in enumerate(names if others else ()):
+        if name and at not in wanted:
+            found[f"{name} ({at + 1})" if name in found else name] = at
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
+def _hint(field: str, names: Sequence[str]) -> str:
+    by_lower = {name.lower(): name for name in names if name}
+    near = difflib.get_close_matches(field.lower(), by_lower)
+    near = near or [name for name in by_lower if field.lower() in name][:3]
+    listed = ", ".join(repr(name[:80]) for name in names[:_MOST_COLUMNS_LISTED] if name)
+    more = f" and {len(names) - _MOST_COLUMNS_LISTED:,} more" if len(names) > _MOST_COLUMNS_LISTED else ""
+    guess = f"did you mean {' or '.join(repr(by_lower[name]) for name in near)}? " if near else ""
+    return f"{guess}{'The' if near else 'the'} columns are {listed}{more}"
