@@ -1,4 +1,4 @@
-"""A simulated wind farm that reports as real ones do: each turbine's mean wind and power every ten minutes."""
+"""A simulated wind farm. Like a real one, it reports each turbine's ten-minute mean wind and power."""
 
 import math
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ TURBINES = (
 )
 
 
-def readings(seed: int | None = None) -> Iterator[list[Reading]]:
+def readings(seed: int) -> Iterator[list[Reading]]:
     """Every turbine's reading, for one ten minutes after another, without end."""
     random = np.random.default_rng(seed)
     # Two standard normal AR(1) series: one sets the wind, the other the density of the air.

@@ -1,0 +1,1 @@
+"""Measurements of streamsmooth beside its peers. docs/benchmarks.md has the method and the figures."""
