@@ -3,7 +3,7 @@
 import time
 from contextlib import contextmanager
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from streamsmooth.settings.service import Settings
@@ -74,14 +74,11 @@ class Cluster:
         reader.close()
         return records
 
-    def commit(self, topic, offsets):
-        partitions = [TopicPartition(topic, *entry) for entry in offsets.items()]
-        request = [ConsumerGroupTopicPartitions(self.name, partitions)]
-        self.admin.alter_consumer_group_offsets(request)[self.name].result()
-
-    def committed(self):
-        answer = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self.name)])
-        return {each.partition: each.offset for each in answer[self.name].result().topic_partitions}
+    def commit(self, topic, partition, offsets):
+        consumer = Consumer(self.options | {"group.id": self.name, "enable.auto.commit": False})
+        for offset in offsets:
+            consumer.commit(offsets=[TopicPartition(topic, partition, offset)], asynchronous=False)
+        consumer.close()
 
     @contextmanager
     def member(self):

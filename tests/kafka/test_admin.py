@@ -57,29 +57,33 @@ def test_offsets_follow_trimming_and_open_transactions(cluster):
     producer.abort_transaction()
 
 
-def test_a_group_with_members_keeps_its_offsets(cluster):
-    cluster.commit(cluster.source, {0: 4})
-    with cluster.member():
-        assert not ask(cluster.address, lambda a: a.set_group_offsets(cluster.name, {(cluster.source, 0): 1}))
-    assert cluster.committed() == {0: 4}
-
-
-def test_group_offsets_are_waited_for_through_a_broker_crash(name):
-    async def crash_and_ask(admin):
-        broker.kill()
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(asyncio.to_thread(broker.start))
-            return await admin.group_offsets(name, [(cluster.source, 0), (cluster.source, 1)])
-
-    async def run():
+def test_group_offsets_are_never_taken_for_none_while_a_crashed_broker_loads_them(name):
+    async def crash_and_ask():
         async with Admin(cluster.settings().kafka, patience=120) as admin:
-            return await crash_and_ask(admin)
+            broker.kill()
+            wanted = [(cluster.source, 0), (cluster.source, 1)]
+            _, found = await asyncio.gather(
+                asyncio.to_thread(broker.start), admin.group_offsets(name, wanted)
+            )
+            return found
 
-    with Broker() as broker:
+    # Many commits, read back one at a time, keep the coordinator loading for longer than a client pauses.
+    with Broker({"offsets.load.buffer.size": 1}) as broker:
         cluster = Cluster(broker.address, name)
         cluster.create(cluster.source, 2)
-        cluster.commit(cluster.source, {1: 7})
-        assert asyncio.run(run()) == {(cluster.source, 1): 7}
+        cluster.commit(cluster.source, 1, range(10_001))
+        assert asyncio.run(crash_and_ask()) == {(cluster.source, 1): 10_000}
+
+
+def test_a_broker_that_advertises_a_wrong_address_is_told_apart():
+    advertised = f"127.0.0.1:{free_ports(1)[0]}"
+    with (
+        Broker({"advertised.listeners": f"PLAINTEXT://{advertised}"}) as broker,
+        pytest.raises(
+            Unavailable, match=f"advertised.listeners send clients: {advertised}: connection refused"
+        ),
+    ):
+        ask(broker.address, lambda admin: admin.layouts([]))
 
 
 def test_a_closed_port_is_named_at_once_and_nothing_is_logged(caplog):
@@ -97,9 +101,9 @@ def test_a_port_that_is_not_kafka_is_told_apart():
         writer.close()
 
     async def run(listener):
-        async with await asyncio.start_server(refuse, sock=listener):
-            async with Admin(Kafka(bootstrap_servers=f"127.0.0.1:{listener.getsockname()[1]}")):
-                pass
+        kafka = Kafka(bootstrap_servers=f"127.0.0.1:{listener.getsockname()[1]}")
+        async with await asyncio.start_server(refuse, sock=listener), Admin(kafka):
+            pass
 
     with pytest.raises(Unavailable, match="does not answer as a plaintext Kafka listener"):
         asyncio.run(run(socket.create_server(("127.0.0.1", 0))))

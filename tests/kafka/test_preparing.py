@@ -1,4 +1,8 @@
 import asyncio
+import json
+import struct
+import zlib
+from contextlib import suppress
 
 import pytest
 
@@ -42,12 +46,22 @@ def test_of_two_manifests_with_one_revision_the_first_stands(cluster):
     assert prepared(settings) == first
 
 
-def test_of_two_workers_that_start_together_and_differ_one_is_refused(cluster):
-    async def start_both():
-        starts = (prepare(cluster.settings(curve={"degree": degree})) for degree in (1, 2))
-        return await asyncio.gather(*starts, return_exceptions=True)
+@pytest.mark.parametrize("other", [{"curve": {"degree": 2}}, {"curve": {}, "extra": {}}])
+def test_of_two_workers_that_start_together_and_differ_only_one_goes_on(cluster, other):
+    both = [cluster.settings(), cluster.settings(**other)]
 
-    assert sorted(type(end).__name__ for end in asyncio.run(start_both())) == ["Manifest", "SettingsError"]
+    async def start_both():
+        return await asyncio.gather(*map(prepare, both), return_exceptions=True)
+
+    def goes_on(settings, outcome):
+        with suppress(SettingsError):
+            if isinstance(outcome, Exception):
+                raise outcome
+            confirmed(settings, outcome)
+            return True
+        return False
+
+    assert sum(map(goes_on, both, asyncio.run(start_both()))) == 1
 
 
 def test_only_settings_that_the_state_depends_on_are_refused(cluster):
@@ -59,27 +73,31 @@ def test_only_settings_that_the_state_depends_on_are_refused(cluster):
     assert prepared(cluster.settings(curve={"level": 0.9, "start": "latest"})) == first
 
 
-def test_a_new_estimator_rewinds_the_group_only_as_far_as_its_start(cluster):
+def test_a_new_estimator_starts_where_it_is_told_and_leaves_the_others_alone(cluster):
     first = prepared(cluster.settings())
-    for partition in (0, 1):
-        cluster.produce(cluster.source, [(None, b"{}")] * 5, partition)
-    cluster.commit(cluster.source, {0: 5, 1: 3})
-    second = prepared(cluster.settings(curve={}, late={"start": "latest"}))
-    assert second.estimators["late"].start == {0: 5, 1: 5}
-    assert cluster.committed() == {0: 5, 1: 3}
-    third = prepared(cluster.settings(curve={}, late={}, early={}))
-    assert cluster.committed() == third.estimators["early"].start == {0: 0, 1: 0}
-    assert third.estimators["curve"] == first.estimators["curve"]
+    cluster.produce(cluster.source, [(None, b"{}")] * 5)
+    undecided = cluster.transact(cluster.source, [(None, b"{}")])
+    second = prepared(cluster.settings(curve={}, late={"start": "latest"}, early={}))
+    undecided.abort_transaction()
+    assert second.estimators["late"].start == {0: 5, 1: 0}
+    assert second.estimators["early"].start == {0: 0, 1: 0}
+    assert second.estimators["curve"] == first.estimators["curve"]
 
 
-def test_a_rewind_that_a_crash_interrupted_is_finished(cluster):
+def test_a_manifest_of_format_1_still_opens(cluster):
     settings = cluster.settings()
-    first = prepared(settings)
-    cluster.commit(cluster.source, {0: 5})
-    halfway = first.model_copy(update={"revision": first.revision + 1, "rewinding": ("curve",)})
-    asyncio.run(propose_manifest(settings, halfway))
-    assert not prepared(settings).rewinding
-    assert cluster.committed() == {0: 0}
+    ids = prepared(settings).topic_ids
+    shape = {"degree": "1", "kernel": '"epanechnikov"', "window": "100", "bandwidth": '"auto"'}
+    shape |= {"weighting.ell": "1.0", "weighting.nu": "0.0", "warmup": "500", "grid": "null"}
+    shape |= {"points": "null", "tolerance": "null", "x": '["wind"]', "y": '"power"'}
+    shape |= {"stream": '["turbine"]', "topic": f'"{cluster.source}"'}
+    entry = {"generation": 4, "topic": cluster.source, "start": {"0": 17, "1": 0}, "shape": shape}
+    fields = {"revision": 2, "shards": 2, "routing": "crc32c", "topic_ids": ids, "retired": {"old": 3}}
+    payload = json.dumps(fields | {"estimators": {"curve": entry}}).encode()
+    sealed = b"ssmo" + struct.pack("<II", 1, zlib.crc32(payload)) + payload
+    cluster.produce(f"{cluster.name}.manifest", [(b"key", sealed)])
+    opened = prepared(settings).estimators["curve"]
+    assert (opened.generation, opened.start) == (4, {0: 17, 1: 0})
 
 
 def test_a_name_that_comes_back_has_a_higher_generation(cluster):
@@ -135,5 +153,5 @@ def test_lost_state_is_never_taken_for_a_fresh_start(cluster, lost, message):
 def test_a_manifest_that_cannot_be_read_is_refused(cluster, record, message):
     prepared(cluster.settings())
     cluster.produce(f"{cluster.name}.manifest", [(b"key", record)])
-    with pytest.raises(StateError, match=f"manifest at offset 2 .*{message}"):
+    with pytest.raises(StateError, match=f"manifest at offset 1 .*{message}"):
         prepared(cluster.settings())

@@ -95,11 +95,12 @@ def test_variables_override_the_file(loaded, monkeypatch):
     monkeypatch.setenv("STREAMSMOOTH_KAFKA__CREATE_TOPICS", "false")
     monkeypatch.setenv("STREAMSMOOTH_ESTIMATORS__POWER_CURVE__POINTS", "[5, 10]")
     monkeypatch.setenv("STREAMSMOOTH_ESTIMATORS__POWER_CURVE__TOPIC", "2024")
+    monkeypatch.setenv("STREAMSMOOTH_ESTIMATORS__POWER_CURVE__Y", "7")
     settings = loaded(f"{SMALLEST}[worker]\nport = 1")
     assert (settings.worker.port, settings.worker.publish_every) == (0, 0.1)
     assert not settings.kafka.create_topics
     assert settings.estimators["power-curve"].points == ((5,), (10,))
-    assert settings.sources == ["2024"]
+    assert (settings.sources, settings.estimators["power-curve"].y) == (["2024"], "7")
 
 
 def test_unrelated_variables_are_ignored(loaded, monkeypatch):

@@ -14,7 +14,7 @@ from aiokafka.protocol.admin import (
     DescribeConfigsRequest,
     DescribeGroupsRequest,
 )
-from aiokafka.protocol.commit import OffsetCommitRequest, OffsetFetchRequest
+from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import TopicPartition
 
@@ -138,20 +138,6 @@ class Admin:
             return {partition: offset for partition, (offset, *_) in found.items() if offset >= 0}
 
         return await self._insist(f"read the offsets of group {group}", ask)
-
-    async def set_group_offsets(self, group: str, offsets: Mapping[Partition, int]) -> bool:
-        """Commit offsets for a group that has no members. Returns false, having done nothing, if it has."""
-        topics = _by_topic((topic, (number, offset, "")) for (topic, number), offset in offsets.items())
-
-        async def ask() -> bool:
-            response = await self._ask_coordinator(group, OffsetCommitRequest(group, -1, "", -1, topics))
-            for partition, (code,) in _by_partition(response).items():
-                if code in (errors.UnknownMemberIdError.errno, errors.RebalanceInProgressError.errno):
-                    return False
-                _check(code, partition)
-            return True
-
-        return await self._insist(f"set the offsets of group {group}", ask)
 
     async def members(self, group: str) -> int:
         """How many members a group has. One that crashed counts until its session runs out."""

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 import aiokafka.client
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsmooth.errors import StreamsmoothError
@@ -40,9 +40,11 @@ def client_options(kafka: Kafka) -> dict[str, Any]:
 
 def is_passing(error: BaseException) -> bool:
     """Whether an error comes from a connection or an election, so that a later try may succeed."""
+    if isinstance(error, OSError | KafkaTimeoutError):
+        return True
     if isinstance(error, KafkaError):
         return bool(error.retriable or error.invalid_metadata or getattr(error, "errno", 0) in _ALSO_PASSING)
-    return isinstance(error, OSError)
+    return False
 
 
 @contextmanager

@@ -51,8 +51,6 @@ class Manifest(BaseModel):
     """Exactly those of the settings. Blocks and rows of any other name are void."""
     retired: dict[str, int]
     """The last generation of each estimator that was removed."""
-    rewinding: tuple[str, ...]
-    """New estimators to whose start the group's offsets have yet to be moved back. No worker runs so."""
 
     @property
     def digest(self) -> str:

@@ -1,14 +1,10 @@
-"""What a worker does before it joins its group: check the topics, and agree on the manifest.
-
-Adding an estimator takes two revisions. The first names it, after which a worker with the old settings can
-no longer start work. Then the group's offsets are moved back to its start, and the second says that this is
-done. Whichever worker finds the first revision finishes the job, so a crash between them loses nothing.
-"""
+"""What a worker does before it joins its group: check the topics, and agree on the manifest."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from typing import TypeGuard
 
 from streamsmooth.errors import SettingsError, StateError
 from streamsmooth.kafka.admin import Admin, Partition
@@ -21,8 +17,6 @@ from streamsmooth.settings.service import Settings
 
 log = logging.getLogger(__name__)
 
-# Two steps suffice unless a worker with other estimators keeps undoing them.
-_MOST_STEPS = 6
 _CONTESTED = "estimators: another worker has changed them; restart every worker with the same settings"
 _REBUILD = "To rebuild an estimator from what its source still holds, give it a new name."
 _START_OVER = "To start over from what the sources still hold, give the app a new name."
@@ -31,9 +25,8 @@ _START_OVER = "To start over from what the sources still hold, give the app a ne
 async def prepare(settings: Settings) -> Manifest:
     """Reach the cluster, check the sources, create and verify the app's topics, and return the manifest.
 
-    Estimators are added and removed to match the settings, if no worker runs. The group's offsets are then
-    at or before every new estimator's start, so a worker resumes at the group's offset, or at the lowest
-    `start` of the topic's estimators where there is none, and skips the rows below each one's own `start`.
+    Estimators are added and removed to match the settings, if no worker runs. The group's offsets are left
+    alone: it is for the worker to read a new generation from its `start`, wherever the others have got to.
 
     Raises `SettingsError` if the settings differ from what is stored or running, `StateError` if a topic was
     recreated or the manifest is damaged, and `Unavailable` if no broker answers.
@@ -42,25 +35,24 @@ async def prepare(settings: Settings) -> Manifest:
     async with Admin(settings.kafka) as admin:
         sources = await find_sources(admin, settings, settings.sources)
         await topics.ensure(admin, [topics.manifest])
+        stored = await _read_and_check(admin, settings)
         # A worker that crashed stays a member until its session runs out.
         deadline, waiting = time.monotonic() + settings.kafka.session_timeout + 2, False
-        steps = 0
-        while steps <= _MOST_STEPS:
-            stored = await _read_and_check(admin, settings)
-            if stored and not stored.rewinding and stored.estimators.keys() == settings.estimators.keys():
-                await topics.ensure(admin, topics.wanted)
-                return stored
-            if not await admin.members(settings.name):
-                await _advance(admin, settings, stored, sources)
-                steps += 1
-                continue
+        while not _suits(stored, settings) and await admin.members(settings.name):
             if time.monotonic() > deadline:
                 raise SettingsError(_in_use(settings, stored))
             if not waiting:
                 log.info("the estimators have changed: waiting for group %s to be empty", settings.name)
                 waiting = True
             await asyncio.sleep(0.5)
-    raise SettingsError(_CONTESTED)
+            stored = await _read_and_check(admin, settings)
+        layouts = sources | await topics.ensure(admin, topics.wanted)
+        if not _suits(stored, settings):
+            await propose_manifest(settings, await _next_revision(admin, settings, stored, layouts))
+            stored = await _read_and_check(admin, settings)
+        if not _suits(stored, settings):
+            raise SettingsError(_CONTESTED)
+        return stored
 
 
 async def confirm(admin: Admin, settings: Settings, manifest: Manifest) -> None:
@@ -72,6 +64,10 @@ async def confirm(admin: Admin, settings: Settings, manifest: Manifest) -> None:
     _check_ids(manifest.topic_ids, await admin.topic_ids(manifest.topic_ids), settings)
     if await read_manifest(admin, settings) != manifest:
         raise SettingsError(_CONTESTED)
+
+
+def _suits(stored: Manifest | None, settings: Settings) -> TypeGuard[Manifest]:
+    return stored is not None and stored.estimators.keys() == settings.estimators.keys()
 
 
 async def _read_and_check(admin: Admin, settings: Settings) -> Manifest | None:
@@ -112,24 +108,16 @@ def _check_ids(stored: Mapping[str, str], found: Mapping[str, str], settings: Se
             raise StateError(f"topic {topic} was {fate}, so the stored state no longer fits it. {remedy}")
 
 
-async def _advance(
-    admin: Admin, settings: Settings, stored: Manifest | None, sources: dict[str, Layout]
-) -> None:
-    """Propose the next revision on the way to these settings."""
-    if stored and stored.estimators.keys() == settings.estimators.keys():
-        if await _rewind(admin, settings.name, [stored.estimators[name] for name in stored.rewinding]):
-            settled = stored.model_copy(update={"revision": stored.revision + 1, "rewinding": ()})
-            await propose_manifest(settings, settled)
-        return
+async def _next_revision(
+    admin: Admin, settings: Settings, stored: Manifest | None, layouts: Mapping[str, Layout]
+) -> Manifest:
     topics = Topics(settings)
-    layouts = sources | await topics.ensure(admin, topics.wanted)
     before = stored.estimators if stored else {}
     generations = (stored.retired if stored else {}) | {name: old.generation for name, old in before.items()}
     entries = {name: before[name] for name in settings.estimators if name in before}
-    added = [name for name in settings.estimators if name not in before]
-    for name in added:
+    for name in sorted(settings.estimators.keys() - before.keys()):
         estimator = settings.estimators[name]
-        partitions = _partitions({estimator.topic: sources[estimator.topic]})
+        partitions = _partitions({estimator.topic: layouts[estimator.topic]})
         start = await admin.offsets(partitions, end=estimator.start == "latest", committed=True)
         entries[name] = Entry(
             generation=generations.get(name, 0) + 1,
@@ -137,29 +125,15 @@ async def _advance(
             start={number: offset for (_, number), offset in start.items()},
             shape=shape_of(estimator),
         )
-    unfinished = [name for name in stored.rewinding if name in entries] if stored else []
-    proposal = Manifest(
+    referred_to = (*settings.sources, topics.routed, topics.changelog)
+    return Manifest(
         revision=stored.revision + 1 if stored else 1,
         shards=settings.kafka.partitions,
         routing=HASH,
-        topic_ids={topic: layouts[topic].id for topic in (*sources, topics.routed, topics.changelog)},
+        topic_ids={topic: layouts[topic].id for topic in referred_to},
         estimators=entries,
         retired={name: last for name, last in generations.items() if name not in entries},
-        rewinding=(*unfinished, *added),
     )
-    await propose_manifest(settings, proposal)
-
-
-async def _rewind(admin: Admin, group: str, entries: list[Entry]) -> bool:
-    """Move the group's offsets back to where new estimators start. The others will drop the repeats."""
-    layouts = await admin.layouts({entry.topic for entry in entries})
-    committed = await admin.group_offsets(group, _partitions(layouts))
-    moved = {}
-    for (topic, number), offset in committed.items():
-        start = min(entry.start.get(number, 0) for entry in entries if entry.topic == topic)
-        if start < offset:
-            moved[topic, number] = start
-    return not moved or await admin.set_group_offsets(group, moved)
 
 
 def _partitions(layouts: Mapping[str, Layout]) -> list[Partition]:
@@ -169,7 +143,7 @@ def _partitions(layouts: Mapping[str, Layout]) -> list[Partition]:
 def _in_use(settings: Settings, stored: Manifest | None) -> str:
     if stored is None:
         return f"name: {settings.name} is the consumer group of another program that is running"
-    differing = sorted(stored.estimators.keys() ^ settings.estimators.keys()) or stored.rewinding
+    differing = sorted(stored.estimators.keys() ^ settings.estimators.keys())
     return "\n".join(
         f"estimators.{name}: cannot be {'added' if name in settings.estimators else 'removed'} "
         f"while workers of {settings.name} run; stop them all first"

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.service import Kafka, Settings, TopicEstimator, Worker
@@ -64,8 +64,8 @@ def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
         table, place = table[names[0]], f"{section}.{names[0]}"
     if not isinstance(table, dict):
         return None
-    field = _SECTIONS[section].model_fields.get(key)
-    table[key] = text if field and field.annotation in (str, str | None) else _value(text)
+    kind = get_type_hints(_SECTIONS[section]).get(key)
+    table[key] = text if kind in (str, str | None) else _value(text)
     return f"{place}.{key}"
 
 

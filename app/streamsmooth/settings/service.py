@@ -51,7 +51,7 @@ class Kafka(Section):
     """Of the topics that the app creates; the broker's default unless given."""
     create_topics: bool = True
     """Whether a worker creates those of its own topics that are missing. It never creates a source."""
-    session_timeout: Annotated[float, duration("1s", "30m")] = Field("10s", validate_default=True)
+    session_timeout: Annotated[float, duration("1s", "30m")] = Field(default="10s", validate_default=True)
     """How long a silent worker keeps its partitions. Brokers accept 6s and up unless told otherwise."""
 
 
@@ -62,11 +62,11 @@ class Worker(Section):
     """Where /metrics, /healthz and /readyz are served."""
     port: Annotated[int, whole(0, 65_535)] = 6066
     """The port for those; 0 picks a free one."""
-    publish_every: Annotated[float, duration("10ms", "1d")] = Field("1s", validate_default=True)
+    publish_every: Annotated[float, duration("10ms", "1d")] = Field(default="1s", validate_default=True)
     """The least time between two estimates of a stream. It stretches under load."""
-    snapshot_every: Annotated[float, duration("10ms", "1d")] = Field("30s", validate_default=True)
+    snapshot_every: Annotated[float, duration("10ms", "1d")] = Field(default="30s", validate_default=True)
     """The least time between two snapshots of the sums, which bounds the replay after a crash."""
-    max_publish_rate: Annotated[int, size("1KB", "100GB")] = Field("10MB", validate_default=True)
+    max_publish_rate: Annotated[int, size("1KB", "100GB")] = Field(default="10MB", validate_default=True)
     """The most bytes of estimates that a worker publishes in a second, on average."""
 
 
