@@ -9,19 +9,24 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (streamsmooth[\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(rb"^from (streamsmooth[\w.]+) import ([\w, ]*)", re.MULTILINE)
 
 
 @functools.cache
 def _digest(path: Path) -> bytes:
     """Hash a module's source with that of every module of ours that it imports."""
     source = path.read_bytes()
-    imported = (_ROOT.joinpath(*name.decode().split(".")) for name in _IMPORT.findall(source))
-    return hashlib.sha256(source + b"".join(_digest(name.with_suffix(".py")) for name in imported)).digest()
+    digest = hashlib.sha256(source)
+    for origin, names in _IMPORT.findall(source):
+        place = _ROOT.joinpath(*origin.decode().split("."))
+        modules = [place / name for name in names.decode().split(", ")] if place.is_dir() else [place]
+        digest.update(b"".join(_digest(module.with_suffix(".py")) for module in modules))
+    return digest.digest()
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -46,3 +51,8 @@ def inlined(function: Function) -> Function:
     """Compile a small function that only compiled code calls, into each of its callers."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def portable(function: Function) -> Function:
+    """Leave a function as it is for Python's use, and let compiled code call it too."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))

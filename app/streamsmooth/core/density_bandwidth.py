@@ -1,0 +1,108 @@
+"""Chooses a density's bandwidths from the summary, by solving the plug-in equation.
+
+The asymptotic error of a Gaussian product kernel is (4 pi)^(-d/2) / (n prod h) + sum of h_a^2 h_b^2 psi_ab / 4,
+where psi_ab is the integral of f_aa f_bb. As Sheather and Jones do, psi is estimated with a pilot bandwidth
+that is tied to h itself, so no overall scale of the data comes in and narrow modes are found.
+"""
+
+import math
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.compiling import compiled
+from streamsmooth.core.profiles import Profile
+from streamsmooth.core.summary import Summary
+
+_REACH, _STEPS = 6, 256
+_U = np.arange(_REACH * _STEPS + 2) / _STEPS
+_BELL = np.exp(-(_U**2) / 2) / math.sqrt(2 * math.pi)
+_DERIVATIVES = {0: _BELL, 2: (_U**2 - 1) * _BELL, 4: (_U**4 - 6 * _U**2 + 3) * _BELL}
+_NARROWEST = 0.6  # gaps between anchors: any narrower and rounded data show as a comb
+_MOST_ROUNDS = 30
+
+
+@compiled
+def _smooth_along(shares: Floats, positions: Floats, curve: Floats) -> Floats:
+    """Convolve the middle axis of `shares` with a tabulated even function of the distance in positions."""
+    smoothed = np.zeros(shares.shape)
+    for i in range(positions.size):
+        for j in range(i, positions.size):
+            steps = (positions[j] - positions[i]) * _STEPS
+            if steps >= _REACH * _STEPS:
+                break
+            step = int(steps)
+            height = (curve[step] + (steps - step) * (curve[step + 1] - curve[step])) * (
+                0.5 if i == j else 1.0
+            )
+            for before in range(shares.shape[0]):
+                for after in range(shares.shape[2]):
+                    smoothed[before, i, after] += height * shares[before, j, after]
+                    smoothed[before, j, after] += height * shares[before, i, after]
+    return smoothed
+
+
+def _roughness(shares: Floats, positions: list[Floats]) -> Floats:
+    """psi, with each axis measured in its pilot bandwidth."""
+    axes = len(positions)
+    psi = np.empty((axes, axes))
+    for a in range(axes):
+        for b in range(a + 1):
+            smoothed = shares
+            for axis, along in enumerate(positions):
+                shaped = smoothed.reshape(math.prod(shares.shape[:axis]), along.size, -1)
+                smoothed = _smooth_along(shaped, along, _DERIVATIVES[2 * (axis == a) + 2 * (axis == b)])
+            psi[a, b] = psi[b, a] = shares.ravel() @ smoothed.ravel()
+    return psi
+
+
+def _balance(psi: Floats, count: float) -> Floats:
+    """The bandwidths with the least asymptotic error: there each axis has an equal part in the bias."""
+    axes = len(psi)
+    squares = psi.diagonal() ** -0.5
+    for _ in range(8 * (axes > 1)):
+        squares = np.sqrt(squares / (psi.clip(min=0) @ squares))
+    bias, variance = (
+        squares @ psi.clip(min=0) @ squares,
+        (4 * math.pi) ** (-axes / 2) / math.sqrt(squares.prod()),
+    )
+    return np.asarray(np.sqrt(squares) * (axes * variance / (count * bias)) ** (1 / (axes + 4)))
+
+
+def _without_atoms(counts: Floats) -> Floats:
+    """Cut down a value that is repeated far more often than its neighbours: no bandwidth suits it."""
+    for axis in range(counts.ndim):
+        along = counts.sum(axis=tuple(other for other in range(counts.ndim) if other != axis), keepdims=True)
+        padded = np.concatenate([np.zeros(3), along.ravel(), np.zeros(3)])
+        neighbours = np.max([padded[shift : shift + along.size] for shift in (0, 1, 2, 4, 5, 6)], axis=0)
+        most = np.maximum(4 * neighbours, 1).reshape(along.shape)
+        counts = counts * np.minimum(1, most / along.clip(min=1))
+    return counts
+
+
+def _deviation(profile: Profile) -> float:
+    mean = np.average(profile.positions, weights=profile.counts)
+    return float(np.average(abs(profile.positions - mean), weights=profile.counts)) * math.sqrt(math.pi / 2)
+
+
+def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> Floats:
+    """The bandwidths for a Gaussian kernel, sought from the logs in `start`. An axis without spread gets 1."""
+    axes, room = summary.anchors.shape
+    counts = summary.cells[:, :, 0].sum(axis=0).reshape((room,) * axes)[tuple(map(slice, summary.sizes))]
+    counts = _without_atoms(counts)
+    count = float(counts.sum())
+    # The best bandwidth and the best pilot for a normal distribution, in its deviations.
+    normal = (4 / ((axes + 2) * count)) ** (1 / (axes + 4))
+    pilot = math.sqrt(2) * (2 / ((axes + 4) * count)) ** (1 / (axes + 6))
+    gaps = np.array([profile.gap or 1 / _NARROWEST for profile in profiles])
+    least = _NARROWEST * gaps
+    most = np.maximum([1.1 * normal * _deviation(profile) for profile in profiles], least)
+    h = most if start is None else np.exp(start).clip(least, most)
+    for _ in range(_MOST_ROUNDS):
+        g = np.maximum(h * pilot / normal, gaps)
+        anchors = [summary.anchors[axis, :size] for axis, size in enumerate(summary.sizes)]
+        positions = [(along - along[along.size // 2]) / g[axis] for axis, along in enumerate(anchors)]
+        h, last = (g * _balance(_roughness(counts / count, positions), count)).clip(least, most), h
+        if abs(h / last - 1).max() < 0.01:
+            break
+    return h

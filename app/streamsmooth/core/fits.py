@@ -1,0 +1,102 @@
+"""Reads estimates and their standard errors out of a table whose blocks are all closed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.basis import Basis
+from streamsmooth.core.compiling import compiled, inlined
+from streamsmooth.core.lanes import LANES
+from streamsmooth.core.scores import unbiased_mass
+from streamsmooth.core.solving import blank_undetermined, coefficients, factor, solve
+
+_FEWEST_BLOCKS = 2
+_LEAST_SCORED_SHARE = 0.05
+
+
+class Fits(NamedTuple):
+    """By term and target, or by target alone. NaN is what the data do not determine."""
+
+    value: Floats
+    centre: Floats
+    """The bias-corrected estimate, which the interval surrounds."""
+    stderr: Floats
+    blocks: Floats
+    """The effective number of blocks that reach the target."""
+    effective_count: Floats
+    leverage: Floats
+    """About the variance of a fitted value, over that of one observation."""
+
+
+def blank_fits(terms: int, targets: int) -> Fits:
+    """Room for the results, with nothing determined."""
+    by_term = np.full((3, terms, targets), np.nan)
+    return Fits(*by_term, *np.zeros((3, targets)))
+
+
+@inlined
+def _gather(table: Floats, target: int, basis: Basis, sums: Floats, fits: Fits) -> None:
+    tile, lane = target // LANES, target % LANES
+    for k in range(basis.sums):
+        sums[k] = table[tile, basis.closed_row + k, lane]
+    if table[tile, basis.squares_row, lane] > 0:
+        fits.effective_count[target] = sums[0] * sums[0] / table[tile, basis.squares_row, lane]
+        fits.blocks[target] = sums[0] * sums[0] / table[tile, basis.scored_row + 1, lane]
+
+
+@inlined
+def _inverse_column(lower: Floats, terms: int, term: int, column: Floats) -> None:
+    for k in range(terms):
+        column[k] = k == term
+    solve(lower, terms, column)
+
+
+@compiled
+def fit_regression(table: Floats, basis: Basis, scales: Floats, fits: Fits) -> None:
+    """Write beta = S^-1 T, and from the corrected fit its centre and the sandwich S^-1 V S^-1."""
+    terms, reported = basis.powers.shape[0], fits.value.shape[0]
+    sums, beta, column, lower = (
+        np.empty(basis.sums),
+        np.empty(terms),
+        np.empty(terms),
+        np.empty((terms, terms)),
+    )
+    for target in range(fits.blocks.size):
+        _gather(table, target, basis, sums, fits)
+        if fits.effective_count[target] == 0:
+            continue
+        factor(basis, sums, scales, lower)
+        for size, out in ((basis.terms, fits.value), (terms, fits.centre)):
+            coefficients(basis, sums, lower, size, beta)
+            blank_undetermined(lower, size, scales, beta, column)
+            for term in range(reported):
+                out[term, target] = beta[term]
+        _inverse_column(lower, basis.terms, 0, column)
+        fits.leverage[target] = column[0] * sums[0] / fits.effective_count[target]
+        tile, lane = target // LANES, target % LANES
+        scored = table[tile, basis.scored_row, lane] / sums[0]
+        if fits.blocks[target] < _FEWEST_BLOCKS or scored < _LEAST_SCORED_SHARE:
+            continue
+        for term in range(reported):
+            _inverse_column(lower, terms, term, column)
+            variance = 0.0 * beta[term]  # NaN along with the centre
+            for i in range(terms):
+                for j in range(i + 1):
+                    entry = table[tile, basis.scores_row + i * (i + 1) // 2 + j, lane]
+                    variance += (1 if i == j else 2) * column[i] * entry * column[j]
+            fits.stderr[term, target] = np.sqrt(abs(variance) / scored)
+
+
+@compiled
+def fit_density(table: Floats, basis: Basis, total: float, fits: Fits) -> None:
+    """Write each target's sum over the `total` weight of all observations."""
+    sums = np.empty(basis.sums)
+    for target in range(fits.blocks.size):
+        _gather(table, target, basis, sums, fits)
+        tile, lane = target // LANES, target % LANES
+        fits.value[0, target] = sums[0] / total
+        fits.centre[0, target] = unbiased_mass(basis, sums) / total
+        scored = table[tile, basis.scored_row, lane] / total
+        if scored >= _LEAST_SCORED_SHARE:
+            fits.stderr[0, target] = np.sqrt(table[tile, basis.scores_row, lane] / scored) / total

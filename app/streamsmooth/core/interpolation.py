@@ -1,0 +1,54 @@
+"""A curve between its targets, from the polynomials fitted at the surrounding ones.
+
+The polynomials are blended linearly, with their terms of order k scaled by 1 - k / (degree + 1). That
+makes the blend exact for one degree more than each polynomial has.
+"""
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.core.compiling import compiled, inlined
+from streamsmooth.core.targets import Mesh, count_below
+
+
+@inlined
+def _bracket(mesh: Mesh, axis: int, x: float) -> tuple[int, float]:
+    """The position at or before x, short of the last, and how far x is towards the next."""
+    size = mesh.sizes[axis]
+    if size == 1:
+        return 0, 0.0
+    left = min(max(count_below(mesh.positions, axis, size, x) - 1, 0), size - 2)
+    start = mesh.positions[axis, left]
+    return left, (x - start) / (mesh.positions[axis, left + 1] - start)
+
+
+@compiled
+def interpolate(mesh: Mesh, powers: Integers, betas: Floats, unit: Floats, x: Floats) -> Floats:
+    """The curve at each row of x. `betas` is (targets, terms), for monomials of (x - target) / unit.
+
+    The result is NaN where a target with any share in it has a NaN coefficient.
+    """
+    axes, terms = powers.shape[1], betas.shape[1]
+    lefts, shares, offsets = np.empty(axes, np.int64), np.empty(axes), np.empty(axes)
+    orders, values = np.zeros(terms), np.zeros(x.shape[0])
+    for term in range(terms):
+        for axis in range(axes):
+            orders[term] += powers[term, axis]
+    for i in range(x.shape[0]):
+        for axis in range(axes):
+            lefts[axis], shares[axis] = _bracket(mesh, axis, x[i, axis])
+        for corner in range(1 << axes):
+            target, share = 0, 1.0
+            for axis in range(axes):
+                side = corner >> axis & 1
+                index = min(lefts[axis] + side, mesh.sizes[axis] - 1)
+                target = target * mesh.sizes[axis] + index
+                share *= shares[axis] if side else 1 - shares[axis]
+                offsets[axis] = (x[i, axis] - mesh.positions[axis, index]) / unit[axis]
+            for term in range(terms if share else 0):
+                part = share * (1 - orders[term] / (orders[terms - 1] + 1))
+                for axis in range(axes):
+                    for _ in range(powers[term, axis]):
+                        part *= offsets[axis]
+                values[i] += part * betas[target, term] if part else 0.0
+    return values

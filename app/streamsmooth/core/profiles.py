@@ -1,0 +1,76 @@
+"""What one axis of a stream's data looks like: its range, its resolution, whether it is discrete."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Flags, Floats
+from streamsmooth.core.compiling import compiled, inlined
+from streamsmooth.core.sorting import ascending
+from streamsmooth.core.summary import Summary, marginal
+
+_MOST_DISCRETE_VALUES = 64
+_STRAY_DISTANCE = 3  # in ranges of the other observations
+
+
+class Profile(NamedTuple):
+    """An axis of the summary, without its strays."""
+
+    positions: Floats
+    """Ascending and distinct."""
+    counts: Floats
+    gap: float
+    """The median distance between neighbouring positions; 0 when there is only one."""
+    discrete: bool
+
+    @property
+    def range(self) -> float:
+        return float(self.positions[-1] - self.positions[0])
+
+
+@inlined
+def _without_strays(positions: Floats, counts: Floats, size: int, total: float) -> tuple[int, int]:
+    """Grow a range from the bulk outwards, and stop at a long gap with very few observations beyond it."""
+    few = max(min(10.0, total / 20), total / 1000)
+    first, last, below, above = 0, size - 1, 0.0, 0.0
+    while below + counts[first] <= few:
+        below, first = below + counts[first], first + 1
+    while above + counts[last] <= few:
+        above, last = above + counts[last], last - 1
+    while True:
+        limit = _STRAY_DISTANCE * (positions[last] - positions[first]) if last > first else np.inf
+        left = positions[first] - positions[first - 1] if first > 0 else np.inf
+        right = positions[last + 1] - positions[last] if last < size - 1 else np.inf
+        if min(left, right) >= limit:
+            return first, last + 1
+        first, last = (first - 1, last) if left < right else (first, last + 1)
+
+
+@compiled
+def profile_of(summary: Summary, axis: int, rows: Floats) -> Profile:
+    """Describe an axis of the summary together with some further observations."""
+    positions, counts, _ = marginal(summary, axis, rows)
+    size, total = 1, counts[0]
+    for i in range(1, positions.size):
+        total += counts[i]
+        if positions[i] == positions[size - 1]:
+            counts[size - 1] += counts[i]
+        else:
+            positions[size], counts[size] = positions[i], counts[i]
+            size += 1
+    first, stop = _without_strays(positions, counts, size, total)
+    positions, counts = positions[first:stop], counts[first:stop]
+    gaps = np.zeros(max(positions.size - 1, 1))
+    for i in range(positions.size - 1):
+        gaps[i] = positions[i + 1] - positions[i]
+    gap = gaps[ascending(gaps)[(gaps.size - 1) // 2]]
+    discrete = not summary.joined[axis] and 1 < size <= _MOST_DISCRETE_VALUES and total >= 3 * size
+    return Profile(positions, counts, gap, discrete)
+
+
+def near_data(profile: Profile, targets: Floats) -> Flags:
+    """Which targets lie among the data, and not in a gap or far beyond an end."""
+    positions = profile.positions
+    above = np.searchsorted(positions, targets).clip(max=positions.size - 1)
+    distance = np.minimum(abs(positions[above] - targets), abs(targets - positions[(above - 1).clip(min=0)]))
+    return np.asarray(distance <= max(2 * profile.gap, profile.range / 20))

@@ -1,0 +1,105 @@
+"""Chooses a regression's bandwidths from the summary, by cross-validation."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.basis import Basis
+from streamsmooth.core.cross_validation import held_out_error
+from streamsmooth.core.profiles import Profile
+from streamsmooth.core.samples import Sample, sample_of
+from streamsmooth.core.summary import FOLDS, Summary
+from streamsmooth.core.targets import Mesh
+
+_WIDEST = 4  # ranges of the data: the fit is all but global
+_STEP = math.log(1.4)
+_SCAN_STEP = math.log(2)
+_EDGE = 0.005
+_GROUPS = 24
+_SORTED = 0.7
+
+
+def _counts_along(summary: Summary, axis: int) -> Floats:
+    """Counts by fold and by one axis's anchor."""
+    axes, room = summary.anchors.shape
+    return np.asarray(summary.cells[:, :, 0].reshape(FOLDS, room**axis, room, -1).sum(axis=(1, 3)))
+
+
+def _is_sorted(counts: Floats) -> bool:
+    """Whether each stretch of the axis lies mostly in one fold, as it does when x is time."""
+    passed = counts.sum(axis=0).cumsum()
+    firsts = np.unique(np.searchsorted(passed, passed[-1] * np.arange(_GROUPS) / _GROUPS, "right"))
+    return bool(np.add.reduceat(counts, firsts, axis=1).max(axis=0).sum() > _SORTED * passed[-1])
+
+
+def _dealt_by_position(summary: Summary) -> Summary:
+    """The same cells, with neighbours in different folds."""
+    axes, room = summary.anchors.shape
+    counts = summary.cells[:, :, :1]
+    total, cells = counts.sum(axis=0), np.zeros_like(summary.cells)
+    means = (summary.cells[:, :, 1:] * (counts / total.clip(min=1))).sum(axis=0)
+    folds = np.indices((room,) * axes).sum(axis=0).ravel() % FOLDS
+    cells[folds, np.arange(folds.size)] = np.hstack([total, means])
+    return summary._replace(cells=cells)
+
+
+def _scoring(summary: Summary, sample: Sample, along: list[Floats]) -> Floats:
+    """Each row's count, or 0 where the other folds would have to extrapolate to it."""
+    room, (folds, cells) = summary.anchors.shape[1], summary.cells[:, :, 0].nonzero()
+    scoring = sample.counts.copy()
+    for counts, indices in zip(along, np.unravel_index(cells, (room,) * len(along)), strict=True):
+        others = counts.sum(axis=0) - counts
+        up_to = others.cumsum(axis=1)
+        total = up_to[:, -1:]
+        scoring *= ((up_to > _EDGE * total) & (total - up_to + others > _EDGE * total))[folds, indices]
+    return scoring
+
+
+def _descend(error: Callable[[Floats], float], at: Floats, axis: int, least: float, most: float) -> Floats:
+    """Walk downhill along one axis, and finish at the vertex of the parabola through the last three."""
+
+    def moved(steps: float) -> Floats:
+        return np.where(np.arange(at.size) == axis, np.clip(at + steps * _STEP, least, most), at)
+
+    step = 0
+    while True:
+        narrower, here, wider = (error(moved(step + side)) for side in (-1, 0, 1))
+        if wider <= here and moved(step)[axis] < most and wider <= narrower:
+            step += 1
+        elif narrower < here:
+            step -= 1
+        else:
+            bend, inside = narrower - 2 * here + wider, least < moved(step)[axis] < most
+            return moved(step + (narrower - wider) / (2 * bend) if inside and bend > 0 else step)
+
+
+def choose(summary: Summary, profiles: list[Profile], basis: Basis, start: Floats | None) -> Floats:
+    """The bandwidths, for the kernel of `basis`, that predict best. An axis without spread gets 1.
+
+    The search is local around the logs in `start`. Without them it first tries every width.
+    """
+    along = [_counts_along(summary, axis) for axis in range(basis.axes)]
+    if any(map(_is_sorted, along)):
+        summary = _dealt_by_position(summary)
+        along = [_counts_along(summary, axis) for axis in range(basis.axes)]
+    sample, anchors = sample_of(summary.cells), Mesh(summary.anchors, summary.sizes)
+    scoring, known = _scoring(summary, sample, along), dict[bytes, float]()
+    y = sample.rows[:, -1]
+    rounding = 1e-20 * float(scoring @ y**2)  # errors below it are equal, and then the widest wins
+
+    def error(logs: Floats) -> float:
+        if (key := logs.round(9).tobytes()) not in known:
+            known[key] = max(held_out_error(sample, scoring, anchors, basis, np.exp(logs)), rounding)
+        return known[key]
+
+    most = np.log([_WIDEST * profile.range or 1 for profile in profiles])
+    least = np.log([profile.gap * (0.9 if profile.discrete else 2) or 1 for profile in profiles])
+    if start is None:
+        steps = range(math.ceil((most - least).max() / _SCAN_STEP) + 1)
+        start = min((np.maximum(most - step * _SCAN_STEP, least) for step in steps), key=error)
+    best = start.clip(least, most)
+    for axis in range(basis.axes):
+        best = _descend(error, best, axis, least[axis], most[axis])
+    return np.exp(best)

@@ -1,0 +1,155 @@
+"""A stream's state: one array of float64, with a header at its start.
+
+    young stream    header | held observations
+    settled stream  header | held observations | positions | table | anchors | radii | cells
+
+A stream holds at most one window, or its warm-up, so a batch costs one small write for each observation
+however many streams it mixes, and the way that batches are cut cannot change a result.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numba import carray
+from numba.extending import overload
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.basis import Basis
+from streamsmooth.core.compiling import portable
+from streamsmooth.core.lanes import LANES
+from streamsmooth.core.pointers import pointer
+from streamsmooth.core.summary import FOLDS, Summary
+from streamsmooth.core.targets import Mesh
+
+Header: TypeAlias = Any
+_BY_AXIS = ("<f8", (4,))
+HEADER = np.dtype(
+    [
+        ("held", "<i8"),
+        ("room", "<i8"),  # for held observations
+        ("time", "<f8"),
+        ("y_centre", "<f8"),  # subtracted from y on arrival, once the stream has settled
+        ("settled", "<i8"),
+        ("set_aside", "<i8"),
+        ("folded", "<i8"),
+        ("block_end", "<i8"),
+        ("weight", "<f8"),  # of all folded observations
+        ("open_weight", "<f8"),  # of those in the unfinished block
+        ("beyond", "<f8", (2,)),  # of those below the targets, and of the others outside them
+        ("next_visit", "<i8"),  # the count at which the targets are looked at again
+        ("next_choice", "<i8"),  # and the bandwidth
+        ("rate", "<f8"),
+        ("converged", "<i8"),
+        ("scale", *_BY_AXIS),  # a window that ends at count n has the bandwidth scale * n ** -rate
+        ("bandwidth", *_BY_AXIS),  # of the latest window
+        ("unit", *_BY_AXIS),  # of X - x in the sums
+        ("log_bandwidths", *_BY_AXIS),  # summed over the folded observations
+        ("chosen", *_BY_AXIS),  # the running average of the logs of the choices, brought to a count of 1
+        ("chosen_range", *_BY_AXIS),  # how far the data ranged at the last choice
+        ("span", "<f8", (2, 4)),  # what the targets were placed to cover
+        ("served", "<f8", (2, 4)),  # data beyond these limits need more targets
+        ("box", "<f8", (2, 4)),  # the least and the greatest target
+        ("sizes", "<i8", (4,)),
+        ("on_values", "<i8", (4,)),  # whether an axis's targets are its discrete values
+        ("anchor_sizes", "<i8", (4,)),
+        ("joined", "<i8", (4,)),
+        ("fold_counts", "<i8", (FOLDS,)),
+        ("progress", "<i8", (3,)),
+        ("choices", "<i8"),
+    ]
+)
+
+
+def _padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+HELD_AT = _padded(HEADER.itemsize // 8)
+
+
+class Layout(NamedTuple):
+    """What all streams of an estimator share: the sizes of the parts, and where each starts."""
+
+    columns: int
+    window: int
+    ell: float
+    nu: float
+    tolerance: float
+    """0 for none."""
+    positions: int
+    tiles: int
+    anchors: int
+    positions_at: int
+    table_at: int
+    anchors_at: int
+    cells_at: int
+    size: int
+
+
+def layout_for(
+    basis: Basis, window: int, weighting: tuple[float, float], room: tuple[int, int, int], tolerance: float
+) -> Layout:
+    """Lay out a stream with `room` for so many positions an axis, targets, and anchors an axis."""
+    positions, targets, anchors = room
+    columns, tiles = basis.axes + basis.regression, _padded(targets) // LANES
+    parts = (
+        window * columns,
+        basis.axes * positions,
+        tiles * basis.rows * LANES,
+        2 * basis.axes * anchors,
+        FOLDS * anchors**basis.axes * (1 + columns),
+    )
+    starts = np.cumsum([HELD_AT, *map(_padded, parts)])[1:].tolist()
+    return Layout(columns, window, *weighting, tolerance, positions, tiles, anchors, *starts)
+
+
+def blank(size: int) -> Floats:
+    """Zeros that start on a cache line, as every tile then does."""
+    spare = np.zeros(size + LANES - 1)
+    start = -(spare.__array_interface__["data"][0] // 8) % LANES
+    return spare[start : start + size]
+
+
+def header_of(state: Floats) -> Header:
+    """The header, as a record whose fields can be assigned."""
+    return state[: HEADER.itemsize // 8].view(HEADER)[0]
+
+
+overload(header_of, strict=False)(lambda state: lambda state: carray(pointer(state.ctypes.data), 1, HEADER)[0])
+
+
+@portable
+def held_of(state: Floats, columns: int, held: int) -> Floats:
+    """The held observations, one a row: x, then y for a regression."""
+    return state[HELD_AT : HELD_AT + held * columns].reshape((held, columns))
+
+
+@portable
+def mesh_of(state: Floats, header: Header, basis: Basis, layout: Layout) -> Mesh:
+    """The positions of the targets."""
+    positions = state[layout.positions_at : layout.positions_at + basis.axes * layout.positions]
+    return Mesh(positions.reshape((basis.axes, layout.positions)), header["sizes"][: basis.axes])
+
+
+@portable
+def table_of(state: Floats, basis: Basis, layout: Layout) -> Floats:
+    """The targets' sums."""
+    return state[layout.table_at : layout.anchors_at].reshape((layout.tiles, basis.rows, LANES))
+
+
+@portable
+def summary_of(state: Floats, header: Header, basis: Basis, layout: Layout) -> Summary:
+    """The summary, which has no anchors when bandwidth and targets are both given."""
+    axes, cells = basis.axes, layout.anchors**basis.axes
+    both = state[layout.anchors_at : layout.anchors_at + 2 * axes * layout.anchors]
+    frame = both.reshape((2, axes, layout.anchors))
+    flat = state[layout.cells_at : layout.cells_at + FOLDS * cells * (1 + layout.columns)]
+    return Summary(
+        frame[0],
+        frame[1],
+        header["anchor_sizes"][:axes],
+        header["joined"][:axes],
+        flat.reshape((FOLDS, cells, 1 + layout.columns)),
+        header["fold_counts"][:],
+        header["progress"][:],
+    )

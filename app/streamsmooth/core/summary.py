@@ -1,0 +1,198 @@
+"""A bounded summary of a stream, from which bandwidths and targets are chosen.
+
+Each axis has a limited number of anchors, and an observation belongs to the cell of its nearest anchors.
+A cell keeps a count and the means of x and y, so it acts as one heavy observation, and a straight line
+or a discrete value survives exactly. Anchors follow the data: an observation far from every anchor
+becomes one, and the neighbours that are cheapest to join make room. Their density tends to that of the
+data to the power 1/3, so a peak, a long tail, a gap and a stray each get what they need. Nothing here
+depends on the origin or the unit of an axis.
+
+Runs of consecutive observations are dealt into a few folds, which are all but independent of each other
+even when neighbouring observations are not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.core.compiling import compiled, inlined
+from streamsmooth.core.scores import block_end
+from streamsmooth.core.sorting import ascending
+from streamsmooth.core.targets import count_below
+
+FOLDS = 6
+COUNT, RUN_END, FOLD = range(3)
+
+
+class Summary(NamedTuple):
+    """Views of a stream's state."""
+
+    anchors: Floats
+    """(axes, room), ascending."""
+    radii: Floats
+    """How far from each anchor an observation may lie before the anchors are placed anew."""
+    sizes: Integers
+    joined: Integers
+    """By axis, whether different values have had to share a cell."""
+    cells: Floats
+    """(folds, room ** axes, 1 + columns): a count, then each column's mean."""
+    fold_counts: Integers
+    progress: Integers
+    """COUNT, RUN_END and FOLD."""
+
+
+@inlined
+def _nearest(anchors: Floats, axis: int, size: int, x: float) -> int:
+    above = min(count_below(anchors, axis, size, x), size - 1)
+    below = max(above - 1, 0)
+    return below if x - anchors[axis, below] < anchors[axis, above] - x else above
+
+
+@inlined
+def index_on(axis: int, cell: int, axes: int, room: int) -> int:
+    """Which of an axis's anchors a cell has."""
+    for _ in range(axis + 1, axes):
+        cell //= room
+    return cell % room
+
+
+@compiled
+def marginal(summary: Summary, axis: int, rows: Floats) -> tuple[Floats, Floats, Integers]:
+    """The summary seen along one axis, with some further observations.
+
+    Returns ascending positions, their counts, and the anchor of each, which is -1 for a further one.
+    """
+    cells, (axes, room) = summary.cells, summary.anchors.shape
+    positions, counts = np.zeros(room + rows.shape[0]), np.zeros(room + rows.shape[0])
+    for cell in range(cells.shape[1]):
+        index = index_on(axis, cell, axes, room)
+        for fold in range(FOLDS):
+            if cells[fold, cell, 0] > 0:
+                counts[index] += cells[fold, cell, 0]
+                share = cells[fold, cell, 0] / counts[index]
+                positions[index] += (cells[fold, cell, 1 + axis] - positions[index]) * share
+    for i in range(rows.shape[0]):
+        positions[room + i], counts[room + i] = rows[i, axis], 1.0
+    order, size = ascending(positions), 0
+    ordered, ordered_counts = np.empty(order.size), np.empty(order.size)
+    for index in order:
+        if counts[index] > 0:
+            ordered[size], ordered_counts[size] = positions[index], counts[index]
+            order[size] = index if index < room else -1
+            size += 1
+    return ordered[:size], ordered_counts[:size], order[:size]
+
+
+@inlined
+def _joining_costs(positions: Floats, counts: Floats, size: int) -> Floats:
+    costs = np.empty(size - 1)
+    for i in range(size - 1):
+        costs[i] = (positions[i + 1] - positions[i]) * np.sqrt(counts[i] + counts[i + 1])
+    return costs
+
+
+@compiled
+def _join_cheapest(
+    positions: Floats, counts: Floats, size: int, limit: float, most: int, owners: Integers
+) -> int:
+    """Join equal neighbours, and `most` disjoint pairs that cost up to `limit`. Returns the new size."""
+    costs, moved = _joining_costs(positions, counts, size), np.zeros(size, np.int64)
+    last, free = 0, True
+    for i in range(1, size):
+        if costs[i - 1] == 0 or (free and most > 0 and costs[i - 1] <= limit):
+            counts[last] += counts[i]
+            positions[last] += (positions[i] - positions[last]) * (counts[i] / counts[last])
+            most, free = most - 1, False
+        else:
+            last, free = last + 1, True
+            positions[last], counts[last] = positions[i], counts[i]
+        moved[i] = last
+    for i in range(owners.size):
+        owners[i] = moved[owners[i]]
+    return last + 1
+
+
+@compiled
+def _move_cells(summary: Summary, axis: int, moved: Integers) -> None:
+    cells, (axes, room) = summary.cells, summary.anchors.shape
+    stride, old = room ** (axes - 1 - axis), np.empty(cells.shape[1:])
+    for fold in range(FOLDS):
+        for cell in range(cells.shape[1]):
+            for column in range(cells.shape[2]):
+                old[cell, column], cells[fold, cell, column] = cells[fold, cell, column], 0.0
+        for cell in range(cells.shape[1]):
+            if old[cell, 0] > 0:
+                index = index_on(axis, cell, axes, room)
+                new = cell + (moved[index] - index) * stride
+                cells[fold, new, 0] += old[cell, 0]
+                share = old[cell, 0] / cells[fold, new, 0]
+                for column in range(1, cells.shape[2]):
+                    cells[fold, new, column] += (old[cell, column] - cells[fold, new, column]) * share
+
+
+@compiled
+def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
+    """Choose an axis's anchors among the present ones and the observations that are about to be added."""
+    room = summary.anchors.shape[1]
+    positions, counts, anchors = marginal(summary, axis, rows)
+    owners, moved = np.empty(positions.size, np.int64), np.zeros(room, np.int64)
+    for i in range(owners.size):
+        owners[i] = i
+    size = _join_cheapest(positions, counts, positions.size, 0.0, positions.size, owners)
+    while size > room:
+        costs, excess = _joining_costs(positions, counts, size), size - room
+        limit = costs[ascending(costs)[min(excess - 1, size // 2)]]
+        size = _join_cheapest(positions, counts, size, limit, excess, owners)
+        summary.joined[axis] = 1
+    costs = _joining_costs(positions, counts, size)
+    usual = costs[ascending(costs)[costs.size // 2]] if summary.joined[axis] and size > 1 else 0.0
+    for i in range(size):
+        summary.anchors[axis, i], summary.radii[axis, i] = positions[i], 3 * usual / np.sqrt(counts[i])
+    summary.sizes[axis] = size
+    for i in range(anchors.size):
+        if anchors[i] >= 0:
+            moved[anchors[i]] = owners[i]
+    _move_cells(summary, axis, moved)
+
+
+@inlined
+def _locate(summary: Summary, axis: int, rows: Floats, indices: Integers) -> bool:
+    """Write each row's nearest anchor, and say whether all lie within their anchor's radius."""
+    anchors, radii, size, near = summary.anchors, summary.radii, summary.sizes[axis], True
+    for i in range(rows.shape[0]):
+        index = indices[i] = _nearest(anchors, axis, size, rows[i, axis])
+        near &= abs(rows[i, axis] - anchors[axis, index]) <= radii[axis, index]
+    return near
+
+
+@inlined
+def _start_run(summary: Summary) -> None:
+    progress = summary.progress
+    progress[RUN_END] = block_end(progress[COUNT], 1)
+    for fold in range(FOLDS):
+        if summary.fold_counts[fold] < summary.fold_counts[progress[FOLD]]:
+            progress[FOLD] = fold
+    summary.fold_counts[progress[FOLD]] += progress[RUN_END] - progress[COUNT]
+
+
+@compiled
+def summarise(summary: Summary, rows: Floats) -> None:
+    """Add observations: x, then y for a regression."""
+    cells, progress, (axes, room) = summary.cells, summary.progress, summary.anchors.shape
+    homes, indices = np.zeros(rows.shape[0], np.int64), np.empty(rows.shape[0], np.int64)
+    for axis in range(axes):
+        if summary.sizes[axis] == 0 or not _locate(summary, axis, rows, indices):
+            place_anchors(summary, axis, rows)
+            _locate(summary, axis, rows, indices)
+        for i in range(homes.size):
+            homes[i] = homes[i] * room + indices[i]
+    for i in range(homes.size):
+        if progress[COUNT] == progress[RUN_END]:
+            _start_run(summary)
+        progress[COUNT] += 1
+        fold, cell = progress[FOLD], homes[i]
+        cells[fold, cell, 0] += 1
+        share = 1 / cells[fold, cell, 0]
+        for column in range(rows.shape[1]):
+            cells[fold, cell, 1 + column] += (rows[i, column] - cells[fold, cell, 1 + column]) * share

@@ -1,0 +1,107 @@
+"""When a stream's bandwidth is chosen, and how it falls between choices."""
+
+import functools
+import math
+
+import numpy as np
+
+from streamsmooth.core import density_bandwidth, kernels, regression_bandwidth
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.basis import Basis, basis_for
+from streamsmooth.core.profiles import Profile
+from streamsmooth.core.summary import COUNT, summarise
+from streamsmooth.engine.design import Design
+from streamsmooth.engine.stream import Stream
+
+GROWTH = 1.4
+"""A bandwidth is chosen again when the count, or the range of the data, has grown by this factor."""
+_SCAN_EVERY = 3
+_MEMORY = 0.5
+_JUMP = math.log(2.5)
+_TOO_WIDE, _TOO_NARROW = math.log(1.3), math.log(1.5)
+
+
+def _bias_order(design: Design) -> int:
+    return kernels.bias_order(design.settings.degree)
+
+
+def rate_of(design: Design) -> float:
+    """The best bandwidth for n observations falls as n ** -rate."""
+    return 1 / (design.basis.axes + 2 * _bias_order(design))
+
+
+def _recursive_factor(design: Design) -> float:
+    """How much narrower than the best batch bandwidth the latest must be, as the earlier were wider."""
+    rate = rate_of(design)
+    return float(((1 - _bias_order(design) * rate) ** 2 / (1 + design.basis.axes * rate)) ** rate)
+
+
+@functools.cache
+def _choosing_basis(axes: int, degree: int) -> Basis:
+    # The error varies more smoothly with a smooth kernel's bandwidth, which makes its minimum steadier.
+    return basis_for(axes, degree, kernels.TRIWEIGHT, corrected=False)
+
+
+def _choose(stream: Stream, profiles: list[Profile], start: Floats | None) -> Floats:
+    """The logs of the best batch bandwidths for the stream's summary."""
+    axes, degree, regression = stream.basis.axes, stream.design.settings.degree, stream.basis.regression
+    choosing = kernels.TRIWEIGHT if regression else kernels.GAUSSIAN
+    ours, theirs = (kernels.canonical_bandwidth(k, degree, axes) for k in (stream.basis.kernel, choosing))
+    conversion = math.log(ours / theirs)
+    start = None if start is None else start - conversion
+    if regression:
+        h = regression_bandwidth.choose(stream.summary, profiles, _choosing_basis(axes, degree), start)
+    else:
+        h = density_bandwidth.choose(stream.summary, profiles, start)
+    return np.asarray(np.log(h) + conversion)
+
+
+def choose_from_all(stream: Stream, profiles: list[Profile]) -> None:
+    """Bandwidth 2 of the regression paper: choose from all observations so far, through the summary."""
+    header, chosen, ranges = stream.header, stream.by_axis("chosen"), [profile.range for profile in profiles]
+    shrinking = rate_of(stream.design) * math.log(stream.summary.progress[COUNT])
+    afresh = has_outgrown(stream, profiles) or not header["choices"]
+    scan = afresh or header["choices"] % _SCAN_EVERY == 0
+    latest = _choose(stream, profiles, None if scan else chosen - shrinking) + shrinking
+    # Cross-validation is noisy, so its choices are averaged, unless it has found something new.
+    memory = _MEMORY if stream.basis.regression and not afresh else 0.0
+    chosen[:] = latest + np.where(abs(chosen - latest) < _JUMP, memory, 0.0) * (chosen - latest)
+    stream.by_axis("chosen_range")[:] = ranges
+    header["choices"] += 1
+
+
+def choose_from_window(stream: Stream, rows: Floats) -> None:
+    """Bandwidth 1 of the regression paper: average the choices from single windows."""
+    window = Stream.new(stream.design).resized(stream.layout.size)
+    summarise(window.summary, rows)
+    profiles, chosen = window.profiles(), stream.by_axis("chosen")
+    if all(profile.range for profile in profiles):
+        stream.header["choices"] += 1
+        latest = _choose(window, profiles, None) + rate_of(stream.design) * math.log(len(rows))
+        chosen += (latest - chosen) / stream.header["choices"]
+
+
+def has_outgrown(stream: Stream, profiles: list[Profile]) -> bool:
+    """Whether the data now range much further than when the bandwidth was chosen."""
+    return any(
+        now.range > GROWTH * then for now, then in zip(profiles, stream.by_axis("chosen_range"), strict=True)
+    )
+
+
+def batch_bandwidth(stream: Stream, count: int) -> Floats:
+    """The best bandwidth for folding this many observations all at once."""
+    return np.asarray(np.exp(stream.by_axis("chosen")) * count ** -rate_of(stream.design))
+
+
+def schedule_ahead(stream: Stream) -> None:
+    """Let the coming windows follow the power law from the latest choice."""
+    stream.by_axis("scale")[:] = np.exp(stream.by_axis("chosen")) * _recursive_factor(stream.design)
+    stream.header["rate"] = rate_of(stream.design)
+
+
+def is_far_off(stream: Stream) -> bool:
+    """Whether the sums were made with bandwidths so unlike the latest choice that they should be redone."""
+    excess = np.log(stream.usual_bandwidth() / batch_bandwidth(stream, stream.count))
+    ranges = stream.by_axis("chosen_range")
+    both_global = np.minimum(stream.usual_bandwidth(), batch_bandwidth(stream, stream.count)) > ranges
+    return bool((((excess > _TOO_WIDE) | (excess < -_TOO_NARROW)) & ~both_global).any())

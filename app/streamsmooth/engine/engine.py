@@ -1,0 +1,156 @@
+"""One estimator over any number of streams."""
+
+import logging
+from collections.abc import Collection, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch
+from streamsmooth.engine import lifecycle, reading, snapshots
+from streamsmooth.engine.curve import Curve
+from streamsmooth.engine.design import design_for
+from streamsmooth.engine.observations import Observations
+from streamsmooth.engine.stream import Stream
+from streamsmooth.settings.estimator import Estimator
+
+log = logging.getLogger(__name__)
+
+_CHANGED, _UNSAVED = 1, 2
+
+
+class Engine:
+    """Folds observations into each stream's state, and reads curves and snapshots out of it.
+
+    A stream's state depends on its own observations and their order, and on nothing else.
+
+    >>> settings = Estimator.checked({"x": "wind", "y": "power", "bandwidth": 2, "points": [5]})
+    >>> engine, wind = Engine("curve", settings), np.array([4.0, 5.5, 6.0])
+    >>> engine.fold(Observations(["T01"], np.zeros(3, np.int32), wind[:, None], 3 * wind, np.empty(0)))
+    0
+    >>> engine.curve("T01").band.value.round(9).tolist()
+    [15.0]
+    """
+
+    def __init__(
+        self, name: str, estimator: Estimator, *, generation: int = 1, max_streams: int | None = None
+    ) -> None:
+        self._name, self._generation = name, generation
+        self._design = design_for(name, estimator)
+        self._max_streams = estimator.max_streams if max_streams is None else max_streams
+        self._slots: dict[str, int] = {}
+        self._names: list[str] = []
+        self._states: list[Floats] = []
+        self._addresses, self._marks = np.zeros(1, np.int64), np.zeros(1, np.uint8)
+        self.nbytes = 0
+        self.most_targets = self._design.most_targets
+        self.most_stream_bytes = 8 * self._design.layout.size
+
+    @property
+    def streams(self) -> Collection[str]:
+        """The streams' names, in the order of their first observations."""
+        return self._slots.keys()
+
+    def fold(self, observations: Observations) -> int:
+        """Fold a batch in, and return how many rows were refused because there are too many streams."""
+        names, design = observations.names, self._design
+        stream = np.require(observations.stream, np.int32, "CAW")
+        batch = stream, *(np.require(column, np.float64, "CAW") for column in observations[2:])
+        absent = UNKNOWN if len(self._names) < self._max_streams else REFUSED
+        slots = np.fromiter(map(self._slots.get, names, repeat(absent)), np.int64, len(names))
+        row = 0
+        while (
+            row := fold_batch(self._addresses, self._marks, slots, batch, row, design.basis, design.layout)
+        ) < stream.size:
+            if (slot := slots[stream[row]]) == UNKNOWN:
+                slots[stream[row]] = self._admit(names[stream[row]])
+            else:
+                self._attend(slot)
+                row += 1
+        return int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
+
+    def curve(self, stream: str) -> Curve:
+        """A stream's current estimate. Asking changes nothing."""
+        found, settings = self._stream(stream), self._design.settings
+        try:
+            fields = reading.read_nothing(self._design) if found.header["set_aside"] else reading.read(found)
+        except (ArithmeticError, ValueError, IndexError):
+            log.exception("%s: the curve of stream %r cannot be read", self._name, stream)
+            fields = reading.read_nothing(self._design)
+        time = float(found.header["time"])
+        return Curve(
+            estimator=self._name,
+            stream=stream,
+            kind="density" if settings.y is None else "regression",
+            y=settings.y,
+            generation=self._generation,
+            count=found.count,
+            windows=-(-found.count // settings.window),
+            time=None if time == -np.inf else time,
+            level=settings.level,
+            **fields,
+        )
+
+    def take_changed(self) -> list[str]:
+        """The streams that have had observations since this was last called."""
+        return self._take(_CHANGED)
+
+    def take_unsaved(self) -> list[str]:
+        """The same as `take_changed`, on a mark of its own for snapshots."""
+        return self._take(_UNSAVED)
+
+    def snapshot(self, stream: str) -> list[bytes]:
+        """A stream's whole state, as sealed blocks."""
+        return snapshots.to_blocks(self._stream(stream))
+
+    def restore(self, stream: str, blocks: Sequence[bytes]) -> None:
+        """Take a stream's state from a snapshot, or raise a `StateError`."""
+        restored = snapshots.from_blocks(
+            self._design, blocks, f"the state of stream {stream!r} of {self._name}"
+        )
+        self._keep(self._slots[stream] if stream in self._slots else self._new_slot(stream), restored)
+
+    def _stream(self, name: str) -> Stream:
+        return Stream(self._design, self._states[self._slots[name]])
+
+    def _take(self, mark: int) -> list[str]:
+        slots = np.flatnonzero(self._marks & mark)
+        self._marks[slots] ^= mark
+        return [self._names[slot] for slot in slots.tolist()]
+
+    def _admit(self, name: str) -> int:
+        if name not in self._slots and len(self._names) < self._max_streams:
+            self._keep(self._new_slot(name), Stream.new(self._design))
+        return self._slots.get(name, REFUSED)
+
+    def _new_slot(self, name: str) -> int:
+        slot = self._slots[name] = len(self._names)
+        self._names.append(name)
+        self._states.append(np.empty(0))
+        if slot == self._marks.size:
+            self._addresses, self._marks = np.pad(self._addresses, (0, slot)), np.pad(self._marks, (0, slot))
+        return slot
+
+    def _keep(self, slot: int, stream: Stream) -> None:
+        self.nbytes += stream.state.nbytes - self._states[slot].nbytes
+        self._states[slot], self._addresses[slot] = stream.state, stream.state.__array_interface__["data"][0]
+
+    def _attend(self, slot: int) -> None:
+        stream = Stream(self._design, self._states[slot])
+        count = stream.count
+        try:
+            self._keep(slot, lifecycle.attend(stream))
+        except (ArithmeticError, ValueError, IndexError):
+            # The same observations would fail again after every restore, and stop all other streams too.
+            log.exception("%s: stream %r cannot be folded, and is set aside", self._name, self._names[slot])
+            stream.header["set_aside"], stream.header["folded"], stream.header["held"] = 1, count, 0
+
+
+def compile_for(estimator: Estimator) -> None:
+    """Compile, or load from disk, all the machine code that an estimator can come to need."""
+    # No code is specialised for a setting, so a small stream that outgrows its targets meets all of it.
+    small = Estimator.checked({"x": "x", "y": estimator.y and "y", "grid": 4, "window": 20, "warmup": 20})
+    engine, x = Engine("compiling", small), np.arange(100.0) ** 2
+    engine.fold(Observations(["all"], np.zeros(x.size, np.int32), x[:, None], np.sin(x / 1000), x))
+    engine.curve("all")
