@@ -1,0 +1,72 @@
+"""The Kafka cluster as a running worker sees it: there to be waited for, and checked now and then."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.connection import Unavailable, client_options, explained
+from streamsmooth.kafka.manifest import Manifest
+from streamsmooth.kafka.preparing import confirm
+from streamsmooth.kafka.topics import Topics
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker.logs import Reminders
+
+Answer = TypeVar("Answer")
+
+_PAUSE = 0.25
+_TRIES_IN_SILENCE = 8
+
+
+async def _unwrapped(attempt: Callable[[], Awaitable[Answer]]) -> Answer:
+    """aiokafka's producer reports timeouts and lost connections as errors that look final."""
+    try:
+        return await attempt()
+    except KafkaTimeoutError:
+        raise TimeoutError from None
+    except KafkaError as error:
+        if type(error) is KafkaError and isinstance(error.__cause__, KafkaError):
+            raise error.__cause__ from None
+        raise
+
+
+class Cluster:
+    """The app's topics and manifest, and a connection for questions about them."""
+
+    def __init__(self, settings: Settings, manifest: Manifest, admin: Admin) -> None:
+        self.settings, self.manifest, self.admin = settings, manifest, admin
+        self.topics = Topics(settings)
+        self.options = client_options(settings.kafka)
+        self.reminders = Reminders()
+
+    async def patiently(self, doing: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
+        """Repeat an attempt for as long as Kafka is unavailable. `doing` completes "Kafka failed to"."""
+        tries = 0
+        while True:
+            try:
+                with explained(doing):
+                    return await _unwrapped(attempt)
+            except Unavailable as error:
+                tries += 1
+                if tries > _TRIES_IN_SILENCE:
+                    self.waiting(error)
+            await asyncio.sleep(_PAUSE)
+
+    def waiting(self, error: Unavailable) -> None:
+        self.reminders.say(Unavailable, logging.WARNING, f"waiting for Kafka: {error}")
+
+    async def confirm(self) -> None:
+        """Raise unless the manifest is still in force."""
+        await self.patiently("show the manifest", lambda: confirm(self.admin, self.settings, self.manifest))
+
+    async def check_topics(self) -> None:
+        """Raise if a topic that the state refers to has been deleted or created again."""
+        if await self.admin.topic_ids(self.manifest.topic_ids) != self.manifest.topic_ids:
+            await self.confirm()
+
+    async def offset(self, partition: tuple[str, int], *, end: bool) -> int:
+        """A partition's first offset, or the one after its last, open transactions included."""
+        return (await self.patiently("list offsets", lambda: self.admin.offsets([partition], end)))[partition]

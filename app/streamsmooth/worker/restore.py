@@ -1,0 +1,88 @@
+"""Reading a shard's state back from the changelog. Its producer has fenced the last owner by now."""
+
+import contextlib
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.client import AIOKafkaClient
+
+from streamsmooth.errors import StateError
+from streamsmooth.records.fetched import unpack
+from streamsmooth.worker import rows
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Link, leader_of
+from streamsmooth.worker.state import ShardState, Sums
+from streamsmooth.worker.tasks import Turns
+
+
+async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -> None:
+    """Fill an empty state, or raise a `StateError`. Damage is never read as a fresh start."""
+    routed = TopicPartition(cluster.topics.routed, state.shard)
+    changelog = TopicPartition(cluster.topics.changelog, state.shard)
+    place = f"{changelog.topic} partition {state.shard}"
+    # Trimming follows a snapshot, so a start that is read first cannot be past the snapshot read next.
+    first = await cluster.offset(routed, end=False)
+    await load(state, await _latest_values(changelog, cluster, client), place)
+    end = await cluster.offset(routed, end=True)
+    if not first <= state.saved <= state.published <= end:
+        raise StateError(
+            f"{place} needs offsets {state.saved} to {state.published} of {routed.topic}, "
+            f"which holds {first} to {end}: records of one of the two have been deleted"
+        )
+
+
+async def _latest_values(log: TopicPartition, cluster: Cluster, client: AIOKafkaClient) -> dict[bytes, bytes]:
+    # The committed end could stop short of the last owner's final commit, whose marker is on its way.
+    end = await cluster.offset(log, end=True)
+    position = await cluster.offset(log, end=False)
+    values: dict[bytes, bytes] = {}
+    with contextlib.closing(Link(client)) as link:
+        while position < end:
+            for fetched in await link.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
+                if not fetched.in_range:
+                    raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
+                messages = unpack(fetched.data, position, fetched.aborted)
+                for at in range(len(messages)):
+                    key, value = messages.key(at) or b"", messages.value(at)
+                    if value is None:
+                        values.pop(key, None)
+                    else:
+                        values[key] = value
+                position = messages.end
+    return values
+
+
+async def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
+    """Move the changelog's latest values into the state. Each is freed as its stream is rebuilt."""
+
+    def offset(key: bytes) -> int:
+        return rows.read_note(values.pop(key), f"{key.decode()} in {place}") if key in values else 0
+
+    state.position = state.saved = offset(rows.SNAPSHOT)
+    state.published = offset(rows.PUBLISHED)
+    for key in values:
+        estimator, generation, row = rows.read_key(key, place)
+        if not state.saved:
+            raise StateError(f"{place} is damaged: it has rows, and no note of their snapshot")
+        if (sums := state.sums_of(estimator, generation, f"a row in {place}")) is None:
+            state.void.append(key)
+        elif row:
+            sums.stored[row.stream] = max(sums.stored.get(row.stream, 0), row.block + 1)
+    for sums in state.sums.values():
+        await _load_sums(sums, values, f"estimator {sums.name} in {place}")
+
+
+async def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:
+    sealed = values.pop(rows.marks_key(sums.name, sums.generation), None)
+    note: Any = rows.read_note(sealed, f"the marks of {place}") if sealed else {"rows": 0, "marks": []}
+    if note["rows"] != (found := sum(sums.stored.values())):
+        raise StateError(f"{place} is damaged: its snapshot has {note['rows']} rows, and {found} were found")
+    sums.marks = {source: (offset, index) for source, offset, index in note["marks"]}
+    turns = Turns()
+    for stream, count in sums.stored.items():
+        keys = (rows.row_key(rows.Row(sums.name, stream, block), sums.generation) for block in range(count))
+        try:
+            sums.engine.restore(stream, [values.pop(key, b"") for key in keys])
+        except StateError as error:
+            raise StateError(f"{place}: {error}") from None
+        await turns.share()

@@ -1,0 +1,86 @@
+"""Fetch requests: committed records from given offsets, as the broker's own bytes."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aiokafka import TopicPartition, errors
+from aiokafka.client import AIOKafkaClient
+from aiokafka.protocol.fetch import FetchRequest
+
+from streamsmooth.errors import StreamsmoothError
+from streamsmooth.worker.runtime.wire import Wire
+
+PARTITION_BYTES = 4 * 2**20
+_WAIT_MS = 500
+_BACKOFF = 0.25
+_READ_COMMITTED = 1
+
+
+class Fetched(NamedTuple):
+    """One partition's share of a response. `data` lasts until its link fetches again."""
+
+    partition: TopicPartition
+    start: int
+    data: bytes
+    aborted: list[tuple[int, int]]
+    in_range: bool
+
+
+def leader_of(client: AIOKafkaClient, partition: TopicPartition) -> int | None:
+    """The broker that leads a partition. If none is known, fresh metadata is asked for."""
+    node: int | None = client.cluster.leader_for_partition(partition)
+    if node is not None and node >= 0:
+        return node
+    client.add_topic(partition.topic)
+    client.force_metadata_update()
+    return None
+
+
+class Link:
+    """Fetches from one broker at a time, and connects again whenever it must."""
+
+    def __init__(self, client: AIOKafkaClient) -> None:
+        self._client = client
+        self._node: int | None = None
+        self._wire: Wire | None = None
+
+    async def fetch(self, node: int | None, starts: Mapping[TopicPartition, int], most: int) -> list[Fetched]:
+        """Wait briefly for about `most` bytes. Trouble that will pass gives fewer partitions, or none."""
+        topics: dict[str, list[tuple[int, int, int]]] = {}
+        for partition, start in starts.items():
+            topics.setdefault(partition.topic, []).append((partition.partition, start, PARTITION_BYTES))
+        response = await self._ask(node, FetchRequest(_WAIT_MS, 1, most, _READ_COMMITTED, [*topics.items()]))
+        fetched, troubled = [], response is None
+        for topic, shares in response.topics if response else ():
+            for share in shares:
+                partition, error = TopicPartition(topic, share[0]), errors.for_code(share[1])
+                if error is errors.TopicAuthorizationFailedError:
+                    raise StreamsmoothError(f"topic {topic}: Kafka does not allow this worker to read it")
+                if error not in (errors.NoError, errors.OffsetOutOfRangeError):
+                    troubled = True
+                elif share[-1] or error is not errors.NoError:
+                    aborted = share[-3 if response.API_VERSION >= 11 else -2] or []
+                    in_range = error is errors.NoError
+                    fetched.append(Fetched(partition, starts[partition], share[-1], aborted, in_range))
+        if troubled:
+            self._client.force_metadata_update()
+            await asyncio.sleep(0 if fetched else _BACKOFF)
+        return fetched
+
+    async def _ask(self, node: int | None, request: FetchRequest) -> Any:
+        if node != self._node:
+            self.close()
+        if node is None:
+            return None
+        try:
+            self._node, self._wire = node, self._wire or await Wire.open(self._client, node)
+            return await self._wire.ask(request)
+        except (errors.KafkaConnectionError, TimeoutError):
+            self.close()
+            return None
+
+    def close(self) -> None:
+        if self._wire:
+            self._wire.close()
+        self._wire = None

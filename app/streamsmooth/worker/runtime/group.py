@@ -1,0 +1,150 @@
+"""Membership of the consumer group, on aiokafka's coordinator but with none of its fetching."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Protocol
+
+from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
+from aiokafka.client import AIOKafkaClient
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.consumer.subscription_state import SubscriptionState
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
+from aiokafka.protocol.commit import OffsetFetchRequest
+
+from streamsmooth.errors import SettingsError
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker.assignment import Claim, Partition, assign
+from streamsmooth.worker.logs import Reminders
+
+REBALANCE_TIMEOUT = 30
+# A member hears of a rebalance in answer to a heartbeat, so they are frequent.
+_HEARTBEAT = 0.5
+
+
+class Member(Protocol):
+    async def settle(self) -> None:
+        """Finish handing over. The group waits for this before it rebalances again."""
+
+    async def assigned(self, partitions: frozenset[TopicPartition], *, continuous: bool) -> None:
+        """Take an assignment, promptly. `continuous` says that no generation was missed."""
+
+
+def _by_topic(partitions: Iterable[Partition]) -> list[tuple[str, list[int]]]:
+    topics: dict[str, list[int]] = {}
+    for topic, number in sorted(partitions):
+        topics.setdefault(topic, []).append(number)
+    return [*topics.items()]
+
+
+class Group(ConsumerRebalanceListener):  # type: ignore[misc]
+    """This worker's seat in the group. To aiokafka it is both the listener and the assignor."""
+
+    def __init__(self, client: AIOKafkaClient, settings: Settings, digest: str) -> None:
+        # The broker admits only members that share a protocol, so this refuses another manifest.
+        self.name = f"streamsmooth-1-{digest}"
+        self.joined = False
+        self._client, self._settings = client, settings
+        self._claim = Claim(-1, frozenset())
+        self._member_id = ""
+        self._reminders = Reminders()
+        self._subscription = SubscriptionState()
+        self._subscription.register_fetch_waiters(set())
+        self._coordinator = GroupCoordinator(
+            client,
+            self._subscription,
+            group_id=settings.name,
+            session_timeout_ms=round(settings.kafka.session_timeout * 1000),
+            heartbeat_interval_ms=min(_HEARTBEAT, settings.kafka.session_timeout / 3) * 1000,
+            rebalance_timeout_ms=REBALANCE_TIMEOUT * 1000,
+            max_poll_interval_ms=float("inf"),
+            enable_auto_commit=False,
+            assignors=[self],
+        )
+
+    async def attend(self, topics: Collection[str], member: Member) -> None:
+        """Join, and stay until the group refuses this worker."""
+        self._member = member
+        self._subscription.subscribe(set(topics), self)
+        while True:
+            self._check()
+            await asyncio.sleep(_HEARTBEAT)
+
+    def _check(self) -> None:
+        try:
+            self._coordinator.check_errors()
+        except errors.InconsistentGroupProtocolError:
+            raise SettingsError(
+                f"name: the consumer group {self._settings.name} has members with other estimators, or "
+                "belongs to another program. Stop them first, or choose another name"
+            ) from None
+        except errors.InvalidSessionTimeoutError:
+            raise SettingsError(
+                "kafka.session_timeout: must be within the broker's group.min.session.timeout.ms and "
+                f"group.max.session.timeout.ms, got {self._settings.kafka.session_timeout:g}s"
+            ) from None
+        except errors.KafkaError as error:
+            # aiokafka gives a bare KafkaError for answers that it does not expect, such as "loading".
+            if self._coordinator._coordination_task.done() or type(error) is not errors.KafkaError:
+                raise
+            self._reminders.say(Group, logging.WARNING, f"joining the group again after {error}")
+            self.rejoin()
+
+    def rejoin(self) -> None:
+        self._coordinator.request_rejoin()
+
+    async def leave(self) -> None:
+        await self._coordinator.close()
+
+    async def offsets(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, OffsetAndMetadata]:
+        """The committed offsets, -1 where there is none. aiokafka would say so of a loading group too."""
+        coordinator = self._coordinator
+        await coordinator.ensure_coordinator_known()
+        request = OffsetFetchRequest(self._settings.name, _by_topic(partitions))
+        response = await self._client.send(coordinator.coordinator_id, request)
+        shares = [(topic, *share) for topic, listed in response.topics for share in listed]
+        for code in (response.error_code, *(share[-1] for share in shares)):
+            if code:
+                raise errors.for_code(code)(self._settings.name)
+        return {TopicPartition(*share[:2]): OffsetAndMetadata(*share[2:4]) for share in shares}
+
+    async def commit(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> None:
+        """Try once. A commit that fails costs some reading again, and nothing else."""
+        # One sent behind a join would name the old generation, and cost this worker its seat.
+        if self.joined:
+            with contextlib.suppress(errors.KafkaError):
+                await self._coordinator._do_commit_offsets(None, offsets)
+
+    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        await self._member.settle()
+        self.joined = False
+
+    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        generation, member_id = self._coordinator.generation, self._coordinator.member_id
+        continuous = member_id == self._member_id and generation - self._claim.generation in (0, 1)
+        self._claim, self._member_id = Claim(generation, frozenset(assigned)), member_id
+        self.joined = True
+        await self._member.assigned(frozenset(assigned), continuous=continuous)
+
+    def metadata(self, topics: Collection[str]) -> Any:
+        owned = ConsumerProtocolMemberAssignment(0, _by_topic(self._claim.partitions), b"")
+        claim = self._claim.generation.to_bytes(4, signed=True) + owned.encode()
+        return ConsumerProtocolMemberMetadata(0, sorted(topics), claim)
+
+    def assign(self, cluster: Any, members: Mapping[str, Any]) -> dict[str, Any]:
+        claims = {
+            member: Claim(
+                int.from_bytes(said.user_data[:4], signed=True),
+                frozenset(ConsumerProtocolMemberAssignment.decode(said.user_data[4:]).partitions()),
+            )
+            for member, said in members.items()
+        }
+        counts = {name: len(cluster.partitions_for_topic(name) or ()) for name in self._subscription.topics}
+        shares = assign(counts, claims)
+        return {
+            member: ConsumerProtocolMemberAssignment(0, _by_topic(shares[member]), b"") for member in members
+        }
+
+    def on_assignment(self, assignment: Any) -> None:
+        """aiokafka calls this just before `on_partitions_assigned`, which does the work."""

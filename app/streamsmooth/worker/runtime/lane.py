@@ -1,0 +1,103 @@
+"""The loop that feeds one agent: fetch, hand each partition's batch over, wait for it, fetch again.
+
+A partition has at most one batch in flight, and is always fetched from its cursor's own position.
+So nothing is queued that a rebalance could lose or repeat, and memory has a fixed bound.
+"""
+
+import asyncio
+import contextlib
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+
+from aiokafka import TopicPartition
+from aiokafka.client import AIOKafkaClient
+
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
+from streamsmooth.worker.tasks import Tasks, wait_briefly
+
+BYTES_IN_FLIGHT = 32 * 2**20
+_LOOK_FOR_LEADERS = 0.5
+
+
+class Cursor(ABC):
+    """A partition that this worker reads, and how far it has got."""
+
+    def __init__(self, partition: TopicPartition) -> None:
+        self.partition = partition
+        self.busy = asyncio.Lock()
+
+    @property
+    @abstractmethod
+    def position(self) -> int:
+        """The next offset to fetch."""
+
+    @abstractmethod
+    async def out_of_range(self) -> None:
+        """The broker has no such offset."""
+
+
+class Lane:
+    """Feeds the batches of some partitions to `deliver`, with one fetch in flight for each broker."""
+
+    def __init__(
+        self,
+        client: AIOKafkaClient,
+        tasks: Tasks,
+        deliver: Callable[[Cursor, Fetched], Awaitable[None]],
+        *,
+        linger: float,
+        gate: asyncio.Event | None = None,
+    ) -> None:
+        self.cursors: dict[TopicPartition, Cursor] = {}
+        self._client, self._tasks, self._deliver = client, tasks, deliver
+        self._linger, self._gate = linger, gate
+        self._nodes: set[int] = set()
+        self._added = asyncio.Event()
+        tasks.spawn(self._follow_leaders())
+
+    def add(self, cursor: Cursor) -> None:
+        self.cursors[cursor.partition] = cursor
+        self._added.set()
+
+    def discard(self, cursor: Cursor) -> None:
+        if self.cursors.get(cursor.partition) is cursor:
+            del self.cursors[cursor.partition]
+
+    async def finish(self, cursor: Cursor) -> None:
+        """Deliver no more to a cursor, and wait for the batch that it has."""
+        self.discard(cursor)
+        async with cursor.busy:
+            pass
+
+    async def _follow_leaders(self) -> None:
+        while True:
+            self._added.clear()
+            for partition in self.cursors:
+                node = leader_of(self._client, partition)
+                if node is not None and node not in self._nodes:
+                    self._nodes.add(node)
+                    self._tasks.spawn(self._drain(node))
+            await wait_briefly(self._added, _LOOK_FOR_LEADERS)
+
+    async def _drain(self, node: int) -> None:
+        with contextlib.closing(Link(self._client)) as link:
+            while led := [c for p, c in self.cursors.items() if leader_of(self._client, p) == node]:
+                # A full response leaves out the last partitions asked for.
+                random.shuffle(led)
+                cursors = {cursor.partition: cursor for cursor in led}
+                starts = {cursor.partition: cursor.position for cursor in led}
+                batches = await link.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes))
+                await asyncio.gather(*(self._hand(cursors[batch.partition], batch) for batch in batches))
+                if batches and sum(len(batch.data or b"") for batch in batches) < PARTITION_BYTES // 4:
+                    # Having caught up, let records gather: every batch has a fixed cost.
+                    await asyncio.sleep(self._linger)
+                if self._gate:
+                    await self._gate.wait()
+        self._nodes.remove(node)
+
+    async def _hand(self, cursor: Cursor, batch: Fetched) -> None:
+        async with cursor.busy:
+            # While the fetch was out, the partition may have been given up, or read from a new leader.
+            if self.cursors.get(cursor.partition) is cursor and batch.start == cursor.position:
+                await (self._deliver(cursor, batch) if batch.in_range else cursor.out_of_range())

@@ -1,0 +1,135 @@
+"""A worker from start to stop: the order in which its parts come up, and how they are joined."""
+
+import asyncio
+
+from aiokafka import TopicPartition
+
+from streamsmooth.engine.engine import compile_for
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.preparing import prepare
+from streamsmooth.records.blocks import compile_blocks
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker import web
+from streamsmooth.worker.agents import build_app
+from streamsmooth.worker.backlog import Backlog
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.holding import Holding
+from streamsmooth.worker.limits import check_limits
+from streamsmooth.worker.logs import log
+from streamsmooth.worker.metrics import Metrics
+from streamsmooth.worker.ownership import Ownership
+from streamsmooth.worker.pacing import Pace
+from streamsmooth.worker.router import Router
+from streamsmooth.worker.runtime.clients import new_client
+from streamsmooth.worker.runtime.group import Group
+from streamsmooth.worker.runtime.lane import Lane
+from streamsmooth.worker.shard import Estimating, Shard
+from streamsmooth.worker.source import Ingesting, Source
+from streamsmooth.worker.tasks import Tasks
+from streamsmooth.worker.upkeep import Upkeep
+
+_SAVING = 11
+_LEAVING = 2
+_ADMIN_PATIENCE = 3
+_LONGEST_LINGER = 0.1
+
+
+class Service:
+    """Its connections last as long as the process, which ends without closing them."""
+
+    def __init__(self, settings: Settings, tasks: Tasks) -> None:
+        self._settings, self._tasks = settings, tasks
+        self._metrics = Metrics()
+        self._phase: str | None = "starting"
+        self._group: Group | None = None
+        self._ownership: Ownership | None = None
+        self._upkeep: Upkeep | None = None
+
+    async def run(self) -> None:
+        """Ends only by raising, or by being cancelled."""
+        settings = self._settings
+        await web.listen(settings.worker, self._metrics, health=self._unhealthy, readiness=self._unready)
+        await asyncio.to_thread(check_limits, settings)
+        manifest = await prepare(settings)
+        decoders = await self._compile()
+        admin = await Admin(settings.kafka, patience=_ADMIN_PATIENCE).__aenter__()
+        await self._work(Cluster(settings, manifest, admin), decoders)
+
+    async def save(self) -> None:
+        """Finish the batches in hand, and checkpoint every shard with a snapshot."""
+        self._phase = "stopping"
+        if self._ownership:
+            await self._ownership.stop(_SAVING)
+
+    async def leave(self) -> None:
+        """Tell the group, so that it need not wait for this worker's session to run out."""
+        if self._group:
+            await asyncio.wait([asyncio.create_task(self._group.leave())], timeout=_LEAVING)
+
+    async def _compile(self) -> dict[str, Decoder]:
+        """Numba holds the GIL while it compiles, so all of that is done before the first heartbeat."""
+        estimators = self._settings.estimators
+
+        def compile_all() -> dict[str, Decoder]:
+            decoders = {}
+            for topic in self._settings.sources:
+                decoders[topic] = Decoder(
+                    {name: each for name, each in estimators.items() if each.topic == topic}
+                )
+                decoders[topic].compile()
+            for estimator in estimators.values():
+                compile_for(estimator)
+            compile_blocks()
+            return decoders
+
+        compiling = asyncio.ensure_future(asyncio.to_thread(compile_all))
+        if not (await asyncio.wait([compiling], timeout=3))[0]:
+            log.info("compiling, which only the first run after an install has to do")
+        return await compiling
+
+    async def _work(self, cluster: Cluster, decoders: dict[str, Decoder]) -> None:
+        settings, tasks, metrics, topics = self._settings, self._tasks, self._metrics, cluster.topics
+        app, table = build_app(settings)
+        subscription = await app.subscription()
+        # The group's leader narrows its client's metadata to the subscription, so it has its own.
+        fetching = new_client(cluster.options, [*subscription, topics.changelog])
+        attending = new_client(cluster.options, subscription)
+        for client in (fetching, attending):
+            await cluster.patiently("answer", client.bootstrap)
+            await client.force_metadata_update()
+        backlog = Backlog(cluster.manifest.shards)
+        router = Router(cluster, decoders, backlog, metrics)
+        await router.start()
+        group = self._group = Group(attending, settings, cluster.manifest.digest)
+        linger = min(settings.worker.publish_every / 5, _LONGEST_LINGER)
+        sources = Lane(fetching, tasks, app.deliver, linger=linger, gate=backlog.room)
+        shards = Lane(fetching, tasks, app.deliver, linger=linger / 4)
+        ingesting = Ingesting(cluster, group, sources, router, metrics)
+        estimating = Estimating(cluster, fetching, shards, table, Pace(settings.worker), backlog, metrics)
+
+        def take(partition: TopicPartition) -> Holding:
+            return (
+                Shard(partition, estimating)
+                if partition.topic == topics.routed
+                else Source(partition, ingesting)
+            )
+
+        ownership = self._ownership = Ownership(cluster, app, group, tasks, metrics, take)
+        self._upkeep = Upkeep(estimating, group, ownership)
+        self._upkeep.show()
+        self._upkeep.start(tasks)
+        self._phase = None
+        await group.attend(subscription, ownership)
+
+    def _unhealthy(self) -> str | None:
+        return self._upkeep.stall() if self._upkeep else None
+
+    def _unready(self) -> str | None:
+        if self._phase or not (self._group and self._ownership and self._upkeep):
+            return self._phase
+        if not self._upkeep.broker_up:
+            return "waiting for Kafka"
+        if not self._group.joined:
+            return "joining the group"
+        return f"restoring {self._ownership.waiting} partitions" if self._ownership.waiting else None

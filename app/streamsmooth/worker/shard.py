@@ -1,0 +1,204 @@
+"""A shard: one routed partition, its part of the table and its producer, which live and die together."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from dataclasses import dataclass, field
+
+from aiokafka import OffsetAndMetadata, TopicPartition, errors
+from aiokafka.client import AIOKafkaClient
+
+from streamsmooth.engine.engine import Engine
+from streamsmooth.errors import StateError, StreamsmoothError
+from streamsmooth.records import blocks
+from streamsmooth.records.fetched import unpack
+from streamsmooth.worker.backlog import Backlog
+from streamsmooth.worker.checkpoint import TRANSACTION_TIMEOUT, Checkpoint
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.holding import Holding, Lost
+from streamsmooth.worker.labels import Label
+from streamsmooth.worker.logs import log
+from streamsmooth.worker.metrics import Metrics
+from streamsmooth.worker.pacing import Pace
+from streamsmooth.worker.restore import restore
+from streamsmooth.worker.runtime.clients import abandon, new_producer
+from streamsmooth.worker.runtime.fetching import Fetched
+from streamsmooth.worker.runtime.lane import Lane
+from streamsmooth.worker.runtime.table import StateTable
+from streamsmooth.worker.state import ShardState, Sums, streams_in_a_shard
+from streamsmooth.worker.tasks import Turns, wait_briefly
+
+_LARGE_CHECKPOINT = 4 * 2**20
+# A new owner would be refused in the same way, so restoring is no remedy.
+_REFUSALS = (
+    errors.MessageSizeTooLargeError,
+    errors.RecordListTooLargeError,
+    errors.TopicAuthorizationFailedError,
+    errors.TransactionalIdAuthorizationFailed,
+    errors.InvalidTimestampError,
+    errors.PolicyViolationError,
+)
+
+
+@dataclass(frozen=True)
+class Estimating:
+    """What all of a worker's shards share."""
+
+    cluster: Cluster
+    client: AIOKafkaClient
+    lane: Lane
+    table: StateTable
+    pace: Pace
+    backlog: Backlog
+    metrics: Metrics
+    restores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+    """A shard is in memory twice while it is restored, so only a few are at once."""
+
+    def empty_state(self, shard: int) -> ShardState:
+        manifest, sums = self.cluster.manifest, {}
+        for name, estimator in self.cluster.settings.estimators.items():
+            generation = manifest.estimators[name].generation
+            most = streams_in_a_shard(estimator, manifest.shards)
+            engine = Engine(name, estimator, generation=generation, max_streams=most)
+            sums[name] = Sums(name, engine, generation, self.metrics.of(name))
+        return ShardState(shard, sums)
+
+
+class Shard(Holding):
+    def __init__(self, partition: TopicPartition, shared: Estimating) -> None:
+        super().__init__(partition)
+        cluster = shared.cluster
+        self._shared = shared
+        self._folding = asyncio.Lock()
+        self._lost: Lost | None = None
+        self.state = shared.empty_state(partition.partition)
+        self._producer = new_producer(
+            cluster.options,
+            [cluster.topics.changelog, *map(cluster.topics.estimates, self.state.sums)],
+            transactional_id=f"{cluster.settings.name}.shard-{self.state.shard}",
+            transaction_timeout_ms=TRANSACTION_TIMEOUT * 1000,
+            compression_type="snappy",
+            retry_backoff_ms=25,
+        )
+
+    @property
+    def position(self) -> int:
+        return self.state.position
+
+    def bookmark(self) -> OffsetAndMetadata:
+        return OffsetAndMetadata(self.position, "")
+
+    async def out_of_range(self) -> None:
+        # A later owner may have trimmed the topic. If something else did, the restore will say so.
+        self._shared.lane.discard(self)
+        self._lost = Lost(f"offset {self.position} of {self.partition.topic} is gone")
+        self.closing.set()
+
+    async def hold(self) -> None:
+        shared = self._shared
+        try:
+            await self._restore()
+            with shared.table.holding(self.state):
+                self.reading = True
+                shared.lane.add(self)
+                await self._checkpoint_until_closing()
+                await shared.lane.finish(self)
+                if self._lost:
+                    raise self._lost
+                await self._checkpoint(snapshot=True)
+        finally:
+            shared.lane.discard(self)
+            shared.pace.idle(self.state.shard, snapshot=True)
+            await abandon(self._producer)
+
+    async def fold(self, fetched: Fetched) -> None:
+        """Fold a batch of routed blocks. A checkpoint may cut between any two."""
+        state, turns = self.state, Turns()
+        if fetched.start != state.position:
+            raise RuntimeError(f"{self.partition}: expected offset {state.position}, got {fetched.start}")
+        messages = unpack(fetched.data, fetched.start, fetched.aborted)
+        for at, offset in enumerate(messages.offset.tolist()):
+            async with self._folding:
+                self._fold_block(offset, messages.key(at) or b"", messages.value(at) or b"")
+                state.advance(offset + 1)
+            await turns.share()
+        self._shared.backlog.folded(state.shard, state.position)
+
+    def _fold_block(self, offset: int, key: bytes, piece: bytes) -> None:
+        state = self.state
+        try:
+            if offset != state.position:
+                raise StateError(f"a block is missing before it, at offset {state.position}")
+            label = Label.read(key, "its key")
+            sums = state.sums_of(label.estimator, label.generation, "it")
+            if sums is None:
+                rows = len(blocks.read(piece, (-1, 0)).offset)
+                self._shared.metrics.records.labels(label.estimator, "outdated").inc(rows)
+            elif sums.fold(label, piece, replaying=offset < state.published):
+                self._shared.cluster.reminders.say(
+                    ("refused", sums.name),
+                    logging.ERROR,
+                    f"estimators.{sums.name}.max_streams: shard {state.shard} has its full share, "
+                    f"{len(sums.engine.streams)} streams, and is refusing the records of new ones",
+                )
+        except StateError as error:
+            raise StateError(
+                f"{self.partition.topic} partition {state.shard}, offset {offset}: {error}"
+            ) from None
+
+    async def _restore(self) -> None:
+        shared, state, began = self._shared, self.state, time.monotonic()
+        # Starting the producer fences the last owner and settles its transaction, so it comes first.
+        await shared.cluster.patiently(f"start the producer of shard {state.shard}", self._producer.start)
+        async with shared.restores:
+            await restore(state, shared.cluster, shared.client)
+        shared.metrics.restore.observe(time.monotonic() - began)
+        if state.published:
+            streams = sum(len(sums.engine.streams) for sums in state.sums.values())
+            replay = state.published - state.saved
+            log.info("shard %d: restored %d streams, with %d blocks to replay", state.shard, streams, replay)
+
+    async def _checkpoint_until_closing(self) -> None:
+        pace, least = self._shared.pace, self._shared.cluster.settings.worker.publish_every
+        published = saved = time.monotonic()
+        while not self.closing.is_set():
+            now = time.monotonic()
+            # The other shards' checkpoints move the interval, so it is read again on the way.
+            if (wait := published + pace.publish_every - now) > 0:
+                await wait_briefly(self.closing, min(wait, least))
+                continue
+            snapshot = now - saved >= pace.snapshot_every
+            if await self._checkpoint(snapshot=snapshot) and snapshot:
+                saved = now
+            published = now
+
+    async def _checkpoint(self, *, snapshot: bool) -> bool:
+        """Returns false if there was nothing to write."""
+        shared, state = self._shared, self.state
+        # The published offset never falls, so nothing is committed until a replay has reached it.
+        if state.position < state.published or state.position == (
+            state.saved if snapshot else state.published
+        ):
+            shared.pace.idle(state.shard, snapshot=snapshot)
+            return False
+        async with contextlib.AsyncExitStack() as turn:
+            await turn.enter_async_context(shared.pace.turn)
+            async with self._folding:
+                began = time.monotonic()
+                checkpoint = Checkpoint(state, self._producer, shared.cluster.topics)
+                await checkpoint.cut(shared.pace, snapshot=snapshot)
+            if checkpoint.nbytes < _LARGE_CHECKPOINT:
+                await turn.aclose()
+            try:
+                await checkpoint.commit()
+            except _REFUSALS as error:
+                raise StreamsmoothError(
+                    f"Kafka refused a checkpoint of shard {state.shard}: {error}"
+                ) from None
+            except (errors.KafkaError, TimeoutError) as error:
+                raise Lost(f"its checkpoint failed with {type(error).__name__}") from None
+        shared.metrics.checkpoint.labels("snapshot" if snapshot else "publish").observe(
+            time.monotonic() - began
+        )
+        return True
