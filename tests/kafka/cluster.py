@@ -74,10 +74,11 @@ class Cluster:
         reader.close()
         return records
 
-    def commit(self, topic, partition, offsets):
+    def commit(self, topic, partition, offset, *, thousands):
+        """Commit one offset over and over, which leaves a long log for a coordinator to load."""
         consumer = Consumer(self.options | {"group.id": self.name, "enable.auto.commit": False})
-        for offset in offsets:
-            consumer.commit(offsets=[TopicPartition(topic, partition, offset)], asynchronous=False)
+        for _ in range(thousands):
+            consumer.commit(offsets=[TopicPartition(topic, partition, offset)] * 1000, asynchronous=False)
         consumer.close()
 
     @contextmanager

@@ -7,6 +7,8 @@ from typing import Any
 
 import orjson
 
+from streamsmooth.cli.terminal_plot import printable
+
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
 _BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
@@ -28,8 +30,7 @@ def text_line(estimator: str, stream: str, event: bytes | None) -> str:
         summary = ["removed"] if event is None else _summary(orjson.loads(event))
     except (ValueError, LookupError, TypeError, AttributeError):
         summary = ["not an estimate event"]
-    line = "  ".join(part for part in (estimator, stream, *summary) if part)
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+    return printable("  ".join(part for part in (estimator, stream, *summary) if part))
 
 
 def _summary(event: Mapping[str, Any]) -> list[str]:

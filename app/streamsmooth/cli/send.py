@@ -1,20 +1,13 @@
 """`streamsmooth send`: a file's rows, published to a source topic."""
 
 import sys
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
 
 from streamsmooth.errors import InputError, SettingsError
 
-if TYPE_CHECKING:
-    from collections import Counter
 
-
-def send(
-    config: Path, file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, topic: str | None = None
-) -> None:
+def send(config: Path, file: Path, /, *, topic: str | None = None) -> None:
     """Publish a file's rows to a source topic as JSON records, keyed by stream and in order.
 
     Parameters
@@ -56,7 +49,7 @@ def _chosen(topic: str | None, sources: list[str]) -> str:
     return topic or sources[0]
 
 
-def _report(sent: "Counter[int]", topic: str) -> str:
+def _report(sent: Counter[int], topic: str) -> str:
     rows = f"{sent.total():,} row{'' if sent.total() == 1 else 's'}"
     if len(sent) > 8:
         return f"Sent {rows} to {len(sent)} partitions of {topic}."
