@@ -52,6 +52,21 @@ def _advance(at: Integers, first: Integers, stop: Integers) -> bool:
     return False
 
 
+@inlined
+def _in_reach(mesh: Mesh, basis: Basis, rows: Floats, h: Floats) -> tuple[Integers, Integers]:
+    """By row and axis, the first position that the row reaches and the one after the last."""
+    shape = rows.shape[0], basis.axes
+    firsts, stops = np.zeros(shape, np.int64), np.ones(shape, np.int64)
+    for axis in range(basis.axes):
+        if mesh.sizes[axis] > 1:
+            reach = basis.reach * h[axis] * _SLACK
+            first, stop = count_below(mesh, axis, rows, -reach), count_below(mesh, axis, rows, reach)
+            for i in range(first.size):
+                edge = stop[i] < mesh.sizes[axis] and mesh.positions[axis, stop[i]] == rows[i, axis] + reach
+                firsts[i, axis], stops[i, axis] = first[i], stop[i] + edge
+    return firsts, stops
+
+
 @compiled
 def _accumulate_line(
     table: Floats,
@@ -67,11 +82,12 @@ def _accumulate_line(
     moments, responses, kernel = basis.runs[0, 0], basis.runs[0, 1], basis.kernel
     reach, inverse, stretch = basis.reach * h * _SLACK, 1 / h, spread(h / unit)
     squares = basis.squares_row * LANES
+    firsts = count_below(mesh, 0, rows, -reach)
     for i in range(rows.shape[0]):
         x, y = rows[i, 0], spread(rows[i, rows.shape[1] - 1])
         count = spread(counts[i] if counts.size else 1.0)
-        target = count_below(positions, 0, size, x - reach) & -LANES
-        while target < size and positions[0, target] <= x + reach:
+        target = firsts[i] & -LANES
+        while target < size and positions[0, np.uint64(target)] <= x + reach:
             tile = target // LANES * stride
             u = _distance(x, load(table, tile), inverse)
             w = weigh(kernel, u) * spread(weight)
@@ -92,20 +108,15 @@ def _accumulate_space(
     weight: float,
 ) -> None:
     axes, runs, stride = basis.axes, basis.runs, table.shape[1] * LANES
-    first, stop, at = np.empty(axes, np.int64), np.empty(axes, np.int64), np.empty(axes, np.int64)
+    at, (firsts, stops) = np.empty(axes, np.int64), _in_reach(mesh, basis, rows, h)
     inverse, stretch, offsets = np.empty(axes), np.empty(axes), np.empty(axes * LANES)
     for axis in range(axes):
         inverse[axis], stretch[axis] = 1 / h[axis], h[axis] / unit[axis]
     for i in range(rows.shape[0]):
         y, count = spread(rows[i, rows.shape[1] - 1]), spread(counts[i] if counts.size else 1.0)
-        more, done = True, 0
+        more, done, first, stop = True, 0, firsts[i], stops[i]
         for axis in range(axes):
-            size, reach = mesh.sizes[axis], basis.reach * h[axis] * _SLACK
-            at[axis] = first[axis] = count_below(mesh.positions, axis, size, rows[i, axis] - reach) * (
-                size > 1
-            )
-            stop[axis] = count_below(mesh.positions, axis, size, np.nextafter(rows[i, axis] + reach, np.inf))
-            more &= size == 1 or first[axis] < stop[axis]
+            at[axis], more = first[axis], more & (first[axis] < stop[axis])
         while more:
             start = 0
             for axis in range(axes - 1):

@@ -19,6 +19,7 @@ _U = np.arange(_REACH * _STEPS + 2) / _STEPS
 _BELL = np.exp(-(_U**2) / 2) / math.sqrt(2 * math.pi)
 _DERIVATIVES = {0: _BELL, 2: (_U**2 - 1) * _BELL, 4: (_U**4 - 6 * _U**2 + 3) * _BELL}
 _NARROWEST = 0.6  # gaps between anchors: any narrower and rounded data show as a comb
+_RESOLUTION = 6  # cells to a pilot bandwidth
 _MOST_ROUNDS = 30
 
 
@@ -40,6 +41,21 @@ def _smooth_along(shares: Floats, positions: Floats, curve: Floats) -> Floats:
                     smoothed[before, i, after] += height * shares[before, j, after]
                     smoothed[before, j, after] += height * shares[before, i, after]
     return smoothed
+
+
+def _coarsened(shares: Floats, positions: list[Floats]) -> tuple[Floats, list[Floats]]:
+    """Join the cells that the pilot cannot tell apart, since the cost grows as the square of their number."""
+    centres = []
+    for axis, along in enumerate(positions):
+        firsts = np.flatnonzero(np.diff(np.floor(along * _RESOLUTION), prepend=-np.inf))
+        masses = _along(shares, axis).ravel() + 1e-30
+        centres.append(np.add.reduceat(masses * along, firsts) / np.add.reduceat(masses, firsts))
+        shares = np.add.reduceat(shares, firsts, axis=axis)
+    return shares, centres
+
+
+def _along(counts: Floats, axis: int) -> Floats:
+    return np.asarray(counts.sum(axis=tuple(other for other in range(counts.ndim) if other != axis), keepdims=True))
 
 
 def _roughness(shares: Floats, positions: list[Floats]) -> Floats:
@@ -72,7 +88,7 @@ def _balance(psi: Floats, count: float) -> Floats:
 def _without_atoms(counts: Floats) -> Floats:
     """Cut down a value that is repeated far more often than its neighbours: no bandwidth suits it."""
     for axis in range(counts.ndim):
-        along = counts.sum(axis=tuple(other for other in range(counts.ndim) if other != axis), keepdims=True)
+        along = _along(counts, axis)
         padded = np.concatenate([np.zeros(3), along.ravel(), np.zeros(3)])
         neighbours = np.max([padded[shift : shift + along.size] for shift in (0, 1, 2, 4, 5, 6)], axis=0)
         most = np.maximum(4 * neighbours, 1).reshape(along.shape)
@@ -102,7 +118,7 @@ def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> F
         g = np.maximum(h * pilot / normal, gaps)
         anchors = [summary.anchors[axis, :size] for axis, size in enumerate(summary.sizes)]
         positions = [(along - along[along.size // 2]) / g[axis] for axis, along in enumerate(anchors)]
-        h, last = (g * _balance(_roughness(counts / count, positions), count)).clip(least, most), h
+        h, last = (g * _balance(_roughness(*_coarsened(counts / count, positions)), count)).clip(least, most), h
         if abs(h / last - 1).max() < 0.01:
             break
     return h

@@ -12,14 +12,17 @@ from streamsmooth.core.targets import Mesh, count_below
 
 
 @inlined
-def _bracket(mesh: Mesh, axis: int, x: float) -> tuple[int, float]:
-    """The position at or before x, short of the last, and how far x is towards the next."""
-    size = mesh.sizes[axis]
-    if size == 1:
-        return 0, 0.0
-    left = min(max(count_below(mesh.positions, axis, size, x) - 1, 0), size - 2)
-    start = mesh.positions[axis, left]
-    return left, (x - start) / (mesh.positions[axis, left + 1] - start)
+def _brackets(mesh: Mesh, x: Floats) -> tuple[Integers, Floats]:
+    """By row and axis: the position at or before x, short of the last, and how far x is towards the next."""
+    shape = x.shape[0], mesh.sizes.size
+    lefts, shares = np.zeros(shape, np.int64), np.zeros(shape)
+    for axis, size in enumerate(mesh.sizes):
+        if size > 1:
+            for i, below in enumerate(count_below(mesh, axis, x, 0.0)):
+                lefts[i, axis] = left = min(max(below - 1, 0), size - 2)
+                start = mesh.positions[axis, left]
+                shares[i, axis] = (x[i, axis] - start) / (mesh.positions[axis, left + 1] - start)
+    return lefts, shares
 
 
 @compiled
@@ -29,24 +32,23 @@ def interpolate(mesh: Mesh, powers: Integers, betas: Floats, unit: Floats, x: Fl
     The result is NaN where a target with any share in it has a NaN coefficient.
     """
     axes, terms = powers.shape[1], betas.shape[1]
-    lefts, shares, offsets = np.empty(axes, np.int64), np.empty(axes), np.empty(axes)
+    (lefts, shares), offsets = _brackets(mesh, x), np.empty(axes)
     orders, values = np.zeros(terms), np.zeros(x.shape[0])
     for term in range(terms):
         for axis in range(axes):
             orders[term] += powers[term, axis]
+    damping = 1 - orders / (orders[terms - 1] + 1)
     for i in range(x.shape[0]):
-        for axis in range(axes):
-            lefts[axis], shares[axis] = _bracket(mesh, axis, x[i, axis])
         for corner in range(1 << axes):
             target, share = 0, 1.0
             for axis in range(axes):
                 side = corner >> axis & 1
-                index = min(lefts[axis] + side, mesh.sizes[axis] - 1)
+                index = min(lefts[i, axis] + side, mesh.sizes[axis] - 1)
                 target = target * mesh.sizes[axis] + index
-                share *= shares[axis] if side else 1 - shares[axis]
+                share *= shares[i, axis] if side else 1 - shares[i, axis]
                 offsets[axis] = (x[i, axis] - mesh.positions[axis, index]) / unit[axis]
             for term in range(terms if share else 0):
-                part = share * (1 - orders[term] / (orders[terms - 1] + 1))
+                part = share * damping[term]
                 for axis in range(axes):
                     for _ in range(powers[term, axis]):
                         part *= offsets[axis]

@@ -19,7 +19,7 @@ from streamsmooth.core.arrays import Floats, Integers
 from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.core.scores import block_end
 from streamsmooth.core.sorting import ascending
-from streamsmooth.core.targets import count_below
+from streamsmooth.core.targets import Mesh, count_below
 
 FOLDS = 6
 COUNT, RUN_END, FOLD = range(3)
@@ -40,13 +40,6 @@ class Summary(NamedTuple):
     fold_counts: Integers
     progress: Integers
     """COUNT, RUN_END and FOLD."""
-
-
-@inlined
-def _nearest(anchors: Floats, axis: int, size: int, x: float) -> int:
-    above = min(count_below(anchors, axis, size, x), size - 1)
-    below = max(above - 1, 0)
-    return below if x - anchors[axis, below] < anchors[axis, above] - x else above
 
 
 @inlined
@@ -156,14 +149,16 @@ def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
     _move_cells(summary, axis, moved)
 
 
-@inlined
-def _locate(summary: Summary, axis: int, rows: Floats, indices: Integers) -> bool:
-    """Write each row's nearest anchor, and say whether all lie within their anchor's radius."""
-    anchors, radii, size, near = summary.anchors, summary.radii, summary.sizes[axis], True
-    for i in range(rows.shape[0]):
-        index = indices[i] = _nearest(anchors, axis, size, rows[i, axis])
-        near &= abs(rows[i, axis] - anchors[axis, index]) <= radii[axis, index]
-    return near
+@compiled
+def _locate(summary: Summary, axis: int, rows: Floats) -> tuple[Integers, bool]:
+    """Each row's nearest anchor, and whether all rows lie within their anchor's radius."""
+    anchors, radii, size = summary.anchors[axis], summary.radii[axis], summary.sizes[axis]
+    indices, near = count_below(Mesh(summary.anchors, summary.sizes), axis, rows, 0.0), size > 0
+    for i in range(indices.size):
+        x, above, below = rows[i, axis], np.uint64(max(min(indices[i], size - 1), 0)), np.uint64(max(indices[i] - 1, 0))
+        indices[i] = index = below if x - anchors[below] < anchors[above] - x else above
+        near &= abs(x - anchors[index]) <= radii[index]
+    return indices, near
 
 
 @inlined
@@ -180,18 +175,19 @@ def _start_run(summary: Summary) -> None:
 def summarise(summary: Summary, rows: Floats) -> None:
     """Add observations: x, then y for a regression."""
     cells, progress, (axes, room) = summary.cells, summary.progress, summary.anchors.shape
-    homes, indices = np.zeros(rows.shape[0], np.int64), np.empty(rows.shape[0], np.int64)
+    homes = np.zeros(rows.shape[0], np.int64)
     for axis in range(axes):
-        if summary.sizes[axis] == 0 or not _locate(summary, axis, rows, indices):
+        indices, near = _locate(summary, axis, rows)
+        if not near:
             place_anchors(summary, axis, rows)
-            _locate(summary, axis, rows, indices)
+            indices, _ = _locate(summary, axis, rows)
         for i in range(homes.size):
             homes[i] = homes[i] * room + indices[i]
     for i in range(homes.size):
         if progress[COUNT] == progress[RUN_END]:
             _start_run(summary)
         progress[COUNT] += 1
-        fold, cell = progress[FOLD], homes[i]
+        fold, cell = np.uint64(progress[FOLD]), np.uint64(homes[i])
         cells[fold, cell, 0] += 1
         share = 1 / cells[fold, cell, 0]
         for column in range(rows.shape[1]):

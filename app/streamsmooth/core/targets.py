@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from streamsmooth.core.arrays import Floats, Integers
 from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.core.lanes import LANES
@@ -19,15 +21,23 @@ class Mesh(NamedTuple):
     sizes: Integers
 
 
-@inlined
-def count_below(positions: Floats, axis: int, size: int, x: float) -> int:
-    """How many of an axis's first `size` positions lie below x. It has no branch to mispredict."""
-    start = 0
-    while size > 1:
-        half = size >> 1
-        start += half * (positions[axis, start + half - 1] < x)
+@compiled
+def count_below(mesh: Mesh, axis: int, rows: Floats, shift: float) -> Integers:
+    """For each row, how many of an axis's positions lie below its coordinate plus `shift`.
+
+    All rows take each step of the binary search together. A search of its own would make each wait
+    for its last comparison, and cost as much as the sums do.
+    """
+    positions, size = mesh.positions[axis], mesh.sizes[axis]
+    x, counts = np.empty(rows.shape[0]), np.zeros(rows.shape[0], np.int64)
+    for i in range(x.size):
+        x[i] = rows[i, axis] + shift
+    while size:
+        half = max(size >> 1, 1)
+        for i in range(x.size):
+            counts[i] += half & -np.int64(positions[np.uint64(counts[i] + half - 1)] < x[i])
         size -= half
-    return int(start + (positions[axis, start] < x))
+    return counts
 
 
 @inlined

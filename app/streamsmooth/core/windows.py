@@ -125,13 +125,10 @@ def is_served(state: Floats, basis: Basis, layout: Layout) -> bool:
     rows, mesh = held_of(state, layout.columns, header["held"]), mesh_of(state, header, basis, layout)
     served = True
     for axis in range(basis.axes):
-        least, most, size = header["served"][0, axis], header["served"][1, axis], mesh.sizes[axis]
+        least, most = header["served"][0, axis], header["served"][1, axis]
         for i in range(rows.shape[0]):
             served &= (least <= rows[i, axis]) & (rows[i, axis] <= most)
         if served and header["on_values"][axis]:
-            for i in range(rows.shape[0]):
-                served &= (
-                    mesh.positions[axis, count_below(mesh.positions, axis, size, rows[i, axis])]
-                    == rows[i, axis]
-                )
+            for i, index in enumerate(count_below(mesh, axis, rows, 0.0)):
+                served &= mesh.positions[axis, index] == rows[i, axis]
     return served
