@@ -78,7 +78,7 @@ def find_batches(
         if data[at + _MAGIC] != 2 or after < at + HEADER_BYTES:
             return found, end, OLD_FORMAT if data[at + _MAGIC] < 2 and after > at + _MAGIC else DAMAGED
         following = _signed(data, at, 8) + _signed(data, at + _LAST_DELTA, 4) + 1
-        if following > end and crc32c(data, at + _ATTRIBUTES, after) != _signed(data, at + _CRC, 4) % 2**32:
+        if crc32c(data, at + _ATTRIBUTES, after) != _signed(data, at + _CRC, 4) % 2**32:
             return found, end, DAMAGED
         while begun < len(aborted) and aborted[begun, 1] < following:
             aborting[_place(known, len(producers), aborted[begun, 0])] = True

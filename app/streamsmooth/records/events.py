@@ -41,7 +41,8 @@ def estimate_event(curve: Curve) -> bytes:
     }
     if curve.kind == "density":
         event["mass_outside"] = curve.mass_outside
-    return orjson.dumps(event, option=orjson.OPT_SERIALIZE_NUMPY)
+    # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
+    return orjson.dumps(event, default=lambda array: array.tolist())
 
 
 def most_event_bytes(estimator: Estimator, targets: int) -> int:

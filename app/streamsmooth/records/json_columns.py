@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
     columns: dict[str, Column]
     message: Integers
-    index: Codes
+    index: Codes  # type: ignore[assignment]
     skipped: Counter[str]
     dead: list[Dead]
 
@@ -54,9 +54,9 @@ class JsonColumns:
         columns = {}
         for at, field in enumerate(self._fields):
             size = list_tokens(messages.data, tokens, at, listing)
-            values = json.loads(b"[%b]" % listing.data[: size - 1]) if size else []
+            values = json.loads(b"[%b]" % listing[: size - 1].tobytes()) if size else []
             columns[field] = Column(sheet.numbers[at, :count], sheet.codes[at, :count], values)
-        rows = Rows(columns, sheet.message[:count], sheet.index[:count], Counter(), [])
+        rows = Rows(columns, sheet.message[:count], sheet.places[:count], Counter(), [])
         parsed = []
         for message in sheet.unsure[:unsure].tolist():
             parsed += _parse(messages, message, rows)
@@ -81,7 +81,7 @@ class JsonColumns:
             numbers=np.empty((fields, rows)),
             codes=np.empty((fields, rows), np.int32),
             message=np.empty(rows, np.int64),
-            index=np.empty(rows, np.int32),
+            places=np.empty(rows, np.int32),
             unsure=np.empty(messages, np.int64),
             tokens=np.empty((slots // 2, TOKEN_COLUMNS), np.int64),
             slots=np.zeros(slots, np.int32),

@@ -50,7 +50,7 @@ class Sheet(NamedTuple):
     codes: NDArray[np.int32]
     """(fields, rows)."""
     message: Integers
-    index: NDArray[np.int32]
+    places: NDArray[np.int32]
     unsure: Integers
     tokens: Integers
     slots: NDArray[np.int32]
@@ -214,7 +214,7 @@ def scan_messages(
         pointer(sheet.counts), pointer(sheet.visits), pointer(sheet.stack),
         len(sheet.numbers), len(sheet.message), len(sheet.slots) - 1, seed,
     )  # fmt: skip
-    owners, indices, doubts = pointer(sheet.message), pointer(sheet.index), pointer(sheet.unsure)
+    owners, indices, doubts = pointer(sheet.message), pointer(sheet.places), pointer(sheet.unsure)
     rows, unsure = 0, 0
     for message in range(len(starts)):
         start, size = starts[message], sizes[message]

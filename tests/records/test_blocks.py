@@ -1,0 +1,92 @@
+import struct
+
+import numpy as np
+import pytest
+from aiokafka.record.util import calc_crc32c
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamsmooth.engine.envelope import seal, unseal
+from streamsmooth.engine.observations import Observations
+from streamsmooth.errors import StateError
+from streamsmooth.records.blocks import read, split
+from streamsmooth.records.decoder import Decoded
+from streamsmooth.records.routing import shards_of
+
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+NOTHING_SEEN = (-1, -1)
+
+
+def batch(names, count, axes=1, regression=True, timed=True, seed=0):
+    rng = np.random.default_rng(seed)
+    time = np.where(rng.random(count) < 0.01, np.nan, 1.7e12 + rng.integers(0, 9000, count))
+    observations = Observations(
+        names,
+        rng.integers(0, len(names), count).astype(np.int32),
+        rng.normal(size=(count, axes)) * 10.0 ** rng.integers(-99, 99),
+        rng.normal(size=count * regression),
+        time[: count * timed],
+    )
+    return Decoded(
+        observations, 2**45 + np.arange(count) // 3, np.arange(count, dtype=np.int32) % 3, {}, [], {}
+    )
+
+
+def rows(block):
+    names, stream, x, y, time = block.observations
+    return [
+        (names[code], block.offset[i], block.index[i], *(part[i : i + 1].tobytes() for part in (x, y, time)))
+        for i, code in enumerate(stream)
+    ]
+
+
+@seeded
+@given(
+    st.builds(
+        batch,
+        st.lists(st.text(max_size=30), min_size=1, max_size=20, unique=True),
+        *(st.integers(0, 200), st.integers(1, 4), st.booleans(), st.booleans(), st.integers(0, 99)),
+    ),
+    st.integers(1, 9),
+    st.integers(400, 3000),
+)
+def test_each_shard_gets_its_rows_bit_for_bit_in_order_in_pieces_that_fit(decoded, shards, most):
+    pieces = split(decoded, shards, most)
+    for shard in range(shards):
+        expected = [row for row in rows(decoded) if calc_crc32c(row[0].encode()) % shards == shard]
+        assert [row for piece in pieces.get(shard, []) for row in rows(read(piece, NOTHING_SEEN))] == expected
+        assert all(len(piece) <= most for piece in pieces.get(shard, []))
+
+
+def test_seventy_thousand_streams_keep_their_names_and_spread_evenly():
+    decoded = batch([f"turbine-{i}" for i in range(70_000)], 100_000)
+    assert rows(read(split(decoded, 1, 2**30)[0][0], NOTHING_SEEN)) == rows(decoded)
+    # Random assignment would have a standard deviation of 88.
+    assert np.abs(np.bincount(shards_of(decoded.observations.names, 8)) - 8750).max() < 400
+
+
+@pytest.mark.parametrize("seen", range(1, 10))
+def test_rows_up_to_the_mark_are_dropped_even_within_a_message(seen):
+    decoded = batch(["a", "b"], 9, axes=2)
+    block = read(split(decoded, 1, 10_000)[0][0], (decoded.offset[seen - 1], decoded.index[seen - 1]))
+    assert (rows(block), block.repeats) == (rows(decoded)[seen:], seen)
+    assert all(part.flags.c_contiguous and part.flags.writeable for part in block.observations[1:])
+
+
+def test_format_1_is_read_as_it_is_documented():
+    cells = b"\0\0" + struct.pack("<d", 1.5) + b"\1\2" + struct.pack("<d", -2.5)
+    names = "T1".encode("ascii") + b"\xff\xc3\xa9\xff"
+    payload = (
+        struct.pack("<IIB??", 2, 6, 1, 0, 0) + cells + names + struct.pack("<8q", 0, 40, 0, 0, 1, 1, 0, 8)
+    )
+    block = read(seal(payload), NOTHING_SEEN)
+    assert [row[:3] for row in rows(block)] == [("T1", 40, 0), ("é", 42, 0)]
+    assert block.observations.x.tolist() == [[1.5], [-2.5]]
+
+
+def test_a_damaged_or_cut_piece_is_refused():
+    (piece,) = split(batch(["a"], 5), 1, 10_000)[0]
+    payload = bytes(unseal(piece, "a piece"))
+    for damaged in [piece[:-1] + b"\1", *(seal(payload[:size]) for size in range(len(payload)))]:
+        with pytest.raises(StateError, match="routed topic is damaged"):
+            read(damaged, NOTHING_SEEN)

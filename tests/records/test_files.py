@@ -1,0 +1,166 @@
+import gzip
+import json
+from collections import Counter
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from streamsmooth.errors import InputError
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.fetched import messages_of
+from streamsmooth.records.files import json_rows, read_file
+from streamsmooth.settings.estimator import Estimator
+
+CURVE = Estimator(stream="s", x="x", y="y")
+CLEAN = "s,x,y\na,1.5,2\n007,3,-4.25\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        path = tmp_path / name
+        if isinstance(content, dict):
+            parquet.write_table(pa.table(content), path, row_group_size=10_000)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+def listed(observations):
+    names, stream, x, y, _ = observations
+    return [(names[code], *xs, value) for code, xs, value in zip(stream, x.tolist(), y.tolist(), strict=True)]
+
+
+def read(path, estimator=CURVE):
+    """Read as `fit` does, and check that the worker makes the same of what `send` would publish."""
+    batches = list(read_file(path, estimator))
+    rows = [row for batch in batches for row in listed(batch.observations)]
+    skipped = sum((Counter(batch.skipped) for batch in batches), Counter())
+    bad = [row for batch in batches for row in batch.bad]
+    sent = [pair for pairs in json_rows(path, [estimator]) for pair in pairs]
+    decoded = Decoder({"e": estimator}).decode(messages_of([record for _, record in sent]))["e"]
+    assert repr(listed(decoded.observations)) == repr(rows)
+    assert [sent[offset][0].decode() for offset in decoded.offset] == [row[0] for row in rows]
+    assert sum(decoded.skipped.values()) == skipped.total()
+    assert Counter(dead.reason for dead in decoded.dead) == Counter(row.reason for row in bad)
+    return rows, skipped, bad
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n", 1),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ";"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", ";;\n"),
+        's,x,y\na,"1,5",2\n007,3,"-4,25"\n',
+        "Readings, July\n\n" + CLEAN,
+        '"A title\nof two lines",,\n,,\n' + CLEAN,
+        "S, X , Y\n\na, 1.5 , +2\n,,\n \n007,3e0,-4.25\n\n",
+        '"s","x","y","note"\n"a","1.5","2","one,\n""two"""\n"007",3,-4.25,5" pipe\n',
+    ],
+)
+def test_a_csv_file_as_people_save_it_gives_the_clean_files_rows(saved, content):
+    rows, _, bad = read(saved(content))
+    assert (rows, bad) == ([("a", 1.5, 2), ("007", 3, -4.25)], [])
+
+
+def test_a_gzipped_file_is_read(saved):
+    assert read(saved(gzip.compress(CLEAN.encode()), "data.csv.gz")) == read(saved(CLEAN))
+
+
+def test_every_row_is_accounted_for_and_a_bad_one_has_its_place(saved):
+    lines = [
+        "title",
+        "s,x,y",
+        "a,1,2",
+        "a,1",
+        "",
+        "a,high,2",
+        "a,NA,2",
+        "a,nan,2",
+        "a,1,1e200",
+        "a,1,2,3",
+        "b,5,6",
+    ]
+    rows, skipped, bad = read(saved("\n".join(lines)))
+    assert (rows, skipped) == ([("a", 1, 2), ("b", 5, 6)], {"null": 2, "nan": 1, "out-of-range": 1})
+    assert [(row.row, row.text) for row in bad] == [
+        (4, "must have the header's 3 cells, got 2"),
+        (6, "x: must be a number, got 'high'"),
+        (10, "must have the header's 3 cells, got 4"),
+    ]
+
+
+def test_a_file_of_several_batches_keeps_its_order_digits_and_row_numbers(saved):
+    x = np.random.default_rng(0).lognormal(0, 9, 70_000).tolist()
+    lines = [f"T{i % 7},{value!r},{i}" for i, value in enumerate(x)]
+    expected = [(f"T{i % 7}", value, i) for i, value in enumerate(x)]
+    for at, line in [(100, "short"), (50_000, "a,b,c"), (69_000, "short")]:
+        lines.insert(at, line)
+    rows, _, bad = read(saved("s,x,y\n" + "\n".join(lines)))
+    assert (rows, [row.row for row in bad]) == (expected, [102, 50_002, 69_002])
+    assert read(saved(dict(zip("sxy", zip(*expected, strict=True), strict=True))))[0] == expected
+
+
+def test_parquets_types_mean_what_they_would_in_json(saved):
+    columns = {
+        "tags": [{"id": 17.0}, {"id": 2.5}, None, {"id": 1.0}],
+        "day": [date(2024, 7, 1)] * 4,
+        "kind": pa.array(["a/b"] * 4).dictionary_encode(),
+        "x": pa.array([0.1, 2, 3, np.nan], pa.float32()),
+        "big": [2**60 + 1] * 4,
+        "y": [Decimal("0.30"), Decimal("1.10"), None, Decimal(1)],
+        "blob": [b"\xff"] * 4,
+        "list": [[1]] * 4,
+    }
+    estimator = Estimator(stream=["tags.id", "day", "kind"], x=["x", "big"], y="y")
+    rows, skipped, _ = read(saved(columns), estimator)
+    assert rows == [
+        ("17/2024-07-01/a%2Fb", float(np.float32(0.1)), 2.0**60, 0.3),
+        ("2.5/2024-07-01/a%2Fb", 2, 2.0**60, 1.1),
+    ]
+    assert skipped == {"null": 1, "nan": 1}
+    assert [row.row for row in read(saved(columns), Estimator(x="list", y="x"))[2]] == [1, 2, 3, 4]
+
+
+def test_send_keeps_the_other_columns(saved):
+    ((key, record),) = next(json_rows(saved("s,x,y,rpm,code,note\n17,1.50,2,9.5,007,\n"), [CURVE]))
+    assert key == b"17"
+    assert json.loads(record) == {"s": "17", "x": 1.5, "y": 2, "rpm": 9.5, "code": "007", "note": None}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "the file is empty"),
+        ("s,xx,y\na,1,2\n", "no column 'x'; did you mean 'xx'? The columns are 's', 'xx', 'y'"),
+        ({"s": [1], "x": [1]}, "no column 'y'"),
+        ("s,x,y,x\na,1,2,3\n", "names columns 2 and 4"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (b"s,x,y\na,1,2\n\xe9,1,2\n", "row 3 is not UTF-8"),
+        ('s,x,y\n"a,1,2\nb,1,2\n', "row 2: a quote opens a cell and is not closed"),
+        ('s,x,y,note\na,1,2,"oops\nb,1,2,\n', "row 2: a quote opens a cell and is not closed"),
+        ('s,x,y\n"a,1,2\n' + "b,1,2\n" * 600_000, "a quote is not closed"),
+        ("s;x;y\na;1,5;2,5\na;1.234;2\n", "row 3: '1.234' may have a decimal point or a thousands separator"),
+        (b"PAR1 and no more", "Parquet"),
+    ],
+    ids=lambda given: given[:30] if isinstance(given, str) else "",
+)
+def test_an_unusable_file_gets_a_message_that_names_the_cause(saved, content, words):
+    path = saved(content)
+    with pytest.raises(InputError) as raised:
+        list(read_file(path, CURVE))
+    assert str(raised.value).startswith(f"{path}: ")
+    assert words in str(raised.value)
