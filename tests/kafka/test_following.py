@@ -44,3 +44,20 @@ def test_a_topic_is_waited_for_and_followed_when_it_is_made_again(cluster, caplo
 
     asyncio.run(run())
     assert caplog.messages == [f"waiting for a worker to create {topic}"]
+
+
+def test_a_topic_that_appears_repeats_nothing_of_the_others(cluster):
+    first, second = (f"{cluster.name}.estimates.{name}" for name in ("curve", "other"))
+    cluster.create(first)
+    cluster.produce(first, [(b"a", b"1")])
+
+    async def run():
+        async with aclosing(follow(cluster.settings(), ["curve", "other"])) as updates:
+            assert await take(updates, 1) == [("curve", "a", b"1")]
+            cluster.create(second)
+            cluster.produce(second, [(b"b", b"1")])
+            assert await take(updates, 1) == [("other", "b", b"1")]
+            cluster.produce(first, [(b"a", b"2")])
+            assert await take(updates, 1) == [("curve", "a", b"2")]
+
+    asyncio.run(run())

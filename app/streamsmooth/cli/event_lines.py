@@ -1,6 +1,7 @@
 """An estimate event as one line that is safe to print on a terminal."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,7 +29,7 @@ def text_line(estimator: str, stream: str, event: bytes | None) -> str:
     """Which curve it is, how much data it rests on, and its shape and range."""
     try:
         summary = ["removed"] if event is None else _summary(orjson.loads(event))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         summary = ["not an estimate event"]
     return printable("  ".join(part for part in (estimator, stream, *summary) if part))
 
@@ -46,7 +47,13 @@ def _summary(event: Mapping[str, Any]) -> list[str]:
 
 
 def _range(name: str, values: Sequence[float]) -> str:
-    least, most = (f"{float(f'{value:.4g}'):g}" for value in (min(values), max(values)))
+    """Both ends, to the fourth digit of their distance.
+
+    >>> _range("power", [-3e-13, 992.34]), _range("hertz", [49.98012, 50.02]), _range("wind", [7.5])
+    ('power 0 to 992.3', 'hertz 49.98012 to 50.02', 'wind 7.5')
+    """
+    digits = 3 - math.floor(math.log10(max(values) - min(values) or abs(values[0]) or 1))
+    least, most = (f"{round(value, digits) + 0.0:.12g}" for value in (min(values), max(values)))
     return f"{name} {least}" if least == most else f"{name} {least} to {most}"
 
 

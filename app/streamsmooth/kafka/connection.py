@@ -7,8 +7,8 @@ a topic no longer creates it, and its log, which has a line for every retry, is 
 import asyncio
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Any
 
@@ -55,6 +55,21 @@ def explained(doing: str) -> Iterator[None]:
     except (KafkaError, OSError) as error:
         kind = Unavailable if is_passing(error) else StreamsmoothError
         raise kind(f"Kafka failed to {doing}: {str(error) or 'no answer in time'}") from error
+
+
+@asynccontextmanager
+async def reading(kafka: Kafka, doing: str, partitions: Iterable[Any]) -> AsyncIterator[Any]:
+    """A committed `AIOKafkaConsumer` in no group, at the start of some partitions, its errors `explained`."""
+    reader = aiokafka.AIOKafkaConsumer(
+        **client_options(kafka), isolation_level="read_committed", auto_offset_reset="earliest"
+    )
+    with explained(doing):
+        try:
+            await reader.start()
+            reader.assign(list(partitions))
+            yield reader
+        finally:
+            await reader.stop()
 
 
 async def connect(client: Any) -> None:

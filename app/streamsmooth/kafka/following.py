@@ -6,10 +6,10 @@ import time
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable, client_options, explained
+from streamsmooth.kafka.connection import Unavailable, reading
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 
@@ -24,9 +24,9 @@ _LOOK_SECONDS = 2
 async def follow(settings: Settings, estimators: Iterable[str]) -> AsyncGenerator[Update, None]:
     """Yield the latest committed event of every stream, then each new one, without end.
 
-    It joins no group and creates no topic. It waits for topics that no worker has made yet, and starts again
-    when one appears or is recreated. It raises `Unavailable` if no broker answers at first, and waits out
-    later outages. Close it with `contextlib.aclosing`, or by cancelling its task.
+    It joins no group and creates no topic. It waits for topics that no worker has made yet, and takes up
+    one that is recreated. It raises `Unavailable` if no broker answers at first, and waits out later
+    outages. Close it with `contextlib.aclosing`, or by cancelling its task.
     """
     names = {Topics(settings).estimates(estimator): estimator for estimator in estimators}
     async with Admin(settings.kafka, patience=_LOOK_SECONDS) as admin:
@@ -34,13 +34,14 @@ async def follow(settings: Settings, estimators: Iterable[str]) -> AsyncGenerato
         await watch.look()
         if missing := [topic for topic in names if topic not in watch.ids]:
             log.warning("waiting for a worker to create %s", ", ".join(missing))
+        resume: dict[tuple[str, int], int] = {}
         while True:
             if not watch.ids:
                 await asyncio.sleep(0.2)
                 await watch.look()
                 continue
             try:
-                async with aclosing(_read(settings, admin, watch)) as records:
+                async with aclosing(_read(settings, admin, watch, resume)) as records:
                     async for topic, key, event in records:
                         yield names[topic], key.decode(errors="replace"), event
             except Unavailable:
@@ -77,31 +78,36 @@ class _Watch:
 
 
 async def _read(
-    settings: Settings, admin: Admin, watch: _Watch
+    settings: Settings, admin: Admin, watch: _Watch, resume: dict[tuple[str, int], int]
 ) -> AsyncGenerator[tuple[str, bytes, bytes | None], None]:
-    """Each partition's last record of every key, then its new records, until the topics change."""
-    layouts = await admin.existing(watch.ids)
-    partitions = [TopicPartition(topic, number) for topic in layouts for number in layouts[topic].leaders]
-    ends = await admin.offsets(partitions, end=True, committed=True)
+    """Each partition's last record of every key, then its new records, until the topics change.
+
+    `resume` holds the offset up to which each was yielded, by topic id and partition, for the next call.
+    """
+    places = {
+        TopicPartition(topic, number): (layout.id, number)
+        for topic, layout in (await admin.existing(watch.ids)).items()
+        for number in layout.leaders
+    }
+    ends = await admin.offsets(places, end=True, committed=True)
     # Compaction lags, so a partition's history is read through before any of it is shown.
-    behind: dict[TopicPartition, dict[bytes, bytes | None]] = {partition: {} for partition in partitions}
-    reader = AIOKafkaConsumer(
-        **client_options(settings.kafka), isolation_level="read_committed", auto_offset_reset="earliest"
-    )
-    with explained("deliver the estimates"):
-        try:
-            await reader.start()
-            reader.assign(partitions)
-            while await watch.unchanged():
-                for partition, records in (await reader.getmany(timeout_ms=50 if behind else 500)).items():
-                    for record in records:
-                        if partition in behind:
-                            behind[partition][record.key] = record.value
-                        else:
-                            yield partition.topic, record.key, record.value
-                for partition in [each for each in behind if await reader.position(each) >= ends[each]]:
+    behind: dict[TopicPartition, dict[bytes, bytes | None]] = {
+        partition: {} for partition, place in places.items() if place not in resume
+    }
+    async with reading(settings.kafka, "deliver the estimates", places) as reader:
+        for partition in places.keys() - behind.keys():
+            reader.seek(partition, resume[places[partition]])
+        while await watch.unchanged():
+            for partition, records in (await reader.getmany(timeout_ms=50 if behind else 500)).items():
+                if partition in behind:
+                    behind[partition].update((record.key, record.value) for record in records)
+                    continue
+                resume[places[partition]] = records[-1].offset + 1
+                for record in records:
+                    yield partition.topic, record.key, record.value
+            for partition in list(behind):
+                if (position := await reader.position(partition)) >= ends[partition]:
+                    resume[places[partition]] = position
                     for key, event in behind.pop(partition).items():
                         if event is not None:
                             yield partition.topic, key, event
-        finally:
-            await reader.stop()

@@ -9,13 +9,13 @@ import asyncio
 import hashlib
 import uuid
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from streamsmooth.engine.envelope import seal, unseal
 from streamsmooth.errors import StateError
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import client_options, explained
+from streamsmooth.kafka.connection import client_options, explained, reading
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 
@@ -64,17 +64,13 @@ async def read_manifest(admin: Admin, settings: Settings) -> Manifest | None:
     end = (await admin.offsets([partition], end=True))[partition]
     if not end:
         return None
-    reader = AIOKafkaConsumer(**client_options(settings.kafka), auto_offset_reset="earliest")
     records = []
-    with explained(f"read {partition.topic}"):
-        try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                await reader.start()
-                reader.assign([partition])
-                while await reader.position(partition) < end:
-                    records += (await reader.getmany(timeout_ms=100)).get(partition, [])
-        finally:
-            await reader.stop()
+    async with (
+        reading(settings.kafka, f"read {partition.topic}", [partition]) as reader,
+        asyncio.timeout(_PATIENCE_SECONDS),
+    ):
+        while await reader.position(partition) < end:
+            records += (await reader.getmany(timeout_ms=100)).get(partition, [])
     current = None
     for record in records:
         found = _open(record.value or b"", f"the manifest at offset {record.offset} of {partition.topic}")
