@@ -134,11 +134,11 @@ def test_only_committed_messages_of_interleaved_producers_are_read(steps, data):
 def test_one_call_decompresses_a_bounded_amount_and_the_next_goes_on(codec):
     sizes = [3, 3, 3, 12, 1]
     raw = b"".join(batch(i, [bytes([i]) * size * 2**20], codec) for i, size in enumerate(sizes))
-    calls, start = [], 0
-    while start < len(sizes):
+    calls, start, more = [], 0, True
+    while more:
         messages = unpack(raw, start, [])
         calls.append([len(messages.value(i)) / 2**20 for i in range(len(messages))])
-        start = messages.end
+        start, more = messages.end, messages.more
     assert calls == [[3, 3], [3], [12], [1]]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import cramjam
+import zstandard
 
 _JAVA_SNAPPY = b"\x82SNAPPY\x00"
 _JAVA_SNAPPY_HEADER_BYTES = 16
@@ -21,17 +22,25 @@ def _snappy(packed: memoryview, room: memoryview) -> int:
     return written
 
 
-_CODECS: dict[int, Callable[[Any, Any], int]] = {
-    1: cramjam.gzip.decompress_into,
-    2: _snappy,
-    3: cramjam.lz4.decompress_into,
-    4: cramjam.zstd.decompress_into,
-}
+class Decompressor:
+    """For one thread. It keeps zstd's context, which costs more to set up than a batch does to read."""
 
+    def __init__(self) -> None:
+        self._context = zstandard.ZstdDecompressor()
+        self._codecs: dict[int, Callable[[Any, Any], int | None]] = {
+            1: cramjam.gzip.decompress_into,
+            2: _snappy,
+            3: cramjam.lz4.decompress_into,
+            4: self._zstd,
+        }
 
-def decompress(codec: int, packed: memoryview, room: memoryview) -> int | None:
-    """Return how many bytes were written to `room`, or None if they are damaged or do not fit."""
-    try:
-        return _CODECS[codec](packed, room)
-    except (cramjam.DecompressionError, KeyError):
-        return None
+    def decompress(self, codec: int, packed: memoryview, room: memoryview) -> int | None:
+        """Return how many bytes were written to `room`, or None if they are damaged or do not fit."""
+        try:
+            return self._codecs[codec](packed, room)
+        except (cramjam.DecompressionError, zstandard.ZstdError, KeyError):
+            return None
+
+    def _zstd(self, packed: Any, room: Any) -> int | None:
+        size = self._context.stream_reader(packed, read_across_frames=True).readinto(room)
+        return size if size < len(room) else None

@@ -32,7 +32,7 @@ from streamsmooth.records.batches import (
     find_batches,
     varint,
 )
-from streamsmooth.records.compression import decompress
+from streamsmooth.records.compression import Decompressor
 
 CALL_BYTES = 8 * 2**20
 """How much one call decompresses, unless its first batch alone is larger."""
@@ -51,6 +51,8 @@ class Messages:
     """One column a message; `batches` names the rows."""
     end: int
     """The next offset to fetch."""
+    more: bool = False
+    """Whether the fetched bytes may hold whole batches from `end` on, which another call will give."""
     unreadable: str | None = None
     """Why a batch could not be decompressed. It is then the only message, with its bytes as the value."""
 
@@ -128,7 +130,7 @@ def unpack(fetched: bytes, start: int, aborted: Sequence[tuple[int, int]]) -> Me
             return _unreadable(fetched, batches[0], start)
         if fitted < found:
             batches, end = batches[:fitted], int(batches[fitted - 1, NEXT_OFFSET])
-    return Messages(data, _cut(data, batches, start), end)
+    return Messages(data, _cut(data, batches, start), end, more=len(batches) < found)
 
 
 def _padded(content: bytes, room: int = 0) -> Bytes:
@@ -142,7 +144,7 @@ def _expand(fetched: bytes, batches: Integers, room: int) -> tuple[Bytes, int]:
     """Decompress batches to the end of a copy of `fetched` and point them there; say how many fitted."""
     data = _padded(fetched, room)
     source, target, at = memoryview(fetched), data.data[:-PADDING], len(fetched)
-    spans = []
+    spans, decompress = [], Decompressor().decompress
     for first, last, codec in batches[:, FIRST : CODEC + 1].tolist():
         if codec:
             if (size := decompress(codec, source[first:last], target[at:])) is None:
@@ -172,4 +174,6 @@ def _unreadable(fetched: bytes, batch: Integers, start: int) -> Messages:
     end = int(batch[NEXT_OFFSET])
     whole.offset[0] = max(start, end - 1)
     why = f"a batch of {batch[COUNT]:,} messages must decompress to at most {MOST_BATCH_BYTES:,} bytes"
-    return Messages(whole.data, whole.table, end, f"{why}; this one is larger, or damaged")
+    return Messages(
+        whole.data, whole.table, end, more=True, unreadable=f"{why}; this one is larger, or damaged"
+    )

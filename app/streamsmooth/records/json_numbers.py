@@ -6,9 +6,10 @@ from fractions import Fraction
 import numpy as np
 
 from streamsmooth.core.compiling import inlined
-from streamsmooth.records.machine import Pointer, high_product, leading_zeros
+from streamsmooth.records.json_tokens import ONES, TOPS
+from streamsmooth.records.machine import Pointer, high_product, leading_zeros, load_word, trailing_zeros
 
-_MINUS, _PLUS, _POINT, _ZERO, _NINE, _LOWER_E = b"-+.09e"
+_MINUS, _PLUS, _POINT, _ZERO, _LOWER_E = b"-+.0e"
 _MOST_DIGITS = 19
 _MOST_CHARACTERS = 400
 _MOST_EXPONENT = 150
@@ -24,6 +25,7 @@ def _leading_bits(exponent: int) -> tuple[int, float]:
 _POWERS = [_leading_bits(exponent) for exponent in range(-_MOST_EXPONENT, _MOST_EXPONENT + 1)]
 _BITS = np.array([bits for bits, _ in _POWERS], np.uint64).view(np.int64)
 _SCALES = np.array([scale for _, scale in _POWERS])
+_WHOLE_POWERS = 10 ** np.arange(9)
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
 
 
@@ -46,10 +48,17 @@ def _nearest(digits: int, exponent: int) -> float:
 
 @inlined
 def _read_digits(text: Pointer, at: int, digits: int) -> tuple[int, int]:
-    while _ZERO <= text[at] <= _NINE:
-        digits = digits * 10 + (text[at] - _ZERO)
-        at += 1
-    return at, digits
+    """Append a run of digits, eight at a time: a loop over each would be mispredicted where it ends."""
+    while True:
+        word = load_word(text, at) ^ _ZERO * ONES
+        count = trailing_zeros(((word + (0x80 - 10) * ONES) | word) & TOPS) >> 3
+        word = word << (32 - 4 * count) << (32 - 4 * count)
+        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+        word = (word * 10_000 + (word >> 32)) & 0xFFFFFFFF
+        at, digits = at + count, digits * _WHOLE_POWERS[count] + word
+        if count < 8:
+            return at, digits
 
 
 @inlined

@@ -111,7 +111,11 @@ def _scalar(scan: _Scan, start: int, node: int, row: int) -> int:
     text, quoted = scan.text, scan.text[start] == QUOTE
     field = scan.nodes[node * NODE_COLUMNS + 2] if node >= 0 else -1
     reading = field >= 0 and scan.nodes[node * NODE_COLUMNS + 3] != 0
-    end, number = read_number(text, start + quoted) if reading or not quoted else (-1, 0.0)
+    if reading:
+        end, number = read_number(text, start + quoted)
+    else:
+        # A call of its own, so that the compiler drops the arithmetic of a value that is not used.
+        end, number = -1 if quoted else read_number(text, start)[0], math.nan
     if quoted and end >= 0 and text[end] == QUOTE:
         end += 1
     elif quoted or end < 0:

@@ -14,8 +14,8 @@ QUOTE, _BACKSLASH, _LOWER_U, _SPACE = b'"\\u '
 RAW, ESCAPED, OTHERWISE = 1, 2, 3
 """How a string spells what is not plain ASCII: as UTF-8, as Python escapes it, or in any other way."""
 
-_ONES = 0x0101010101010101
-_TOPS = 0x8080808080808080 - 2**64
+ONES = 0x0101010101010101
+TOPS = 0x8080808080808080 - 2**64
 _SPACES = sum(1 << byte for byte in b" \t\n\r")
 _SHORT_ESCAPES = np.isin(np.arange(256), list(b'"\\/bfnrt'))
 _HEX = np.array(["0123456789abcdefABCDEF".find(chr(byte)) for byte in range(256)])
@@ -106,8 +106,8 @@ def skip_string(text: Pointer, at: int) -> tuple[int, int]:
     while at >= 0:
         # Eight bytes at a time: the lowest mark is on a quote, a backslash, or a byte outside 32 to 127.
         word = load_word(text, at)
-        quotes, backslashes = (word ^ QUOTE * _ONES) - _ONES, (word ^ _BACKSLASH * _ONES) - _ONES
-        marks = (quotes | backslashes | (word - _SPACE * _ONES) | word) & _TOPS
+        quotes, backslashes = (word ^ QUOTE * ONES) - ONES, (word ^ _BACKSLASH * ONES) - ONES
+        marks = (quotes | backslashes | (word - _SPACE * ONES) | word) & TOPS
         if marks == 0:
             at += 8
             continue

@@ -1,0 +1,165 @@
+import csv
+import io
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from streamsmooth.cli.main import main
+from streamsmooth.engine.engine import Engine
+from streamsmooth.records.blocks import read, split
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.events import estimate_event
+from streamsmooth.records.fetched import messages_of
+from streamsmooth.records.files import json_rows
+from streamsmooth.settings.estimator import Estimator
+
+pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")
+CURVE = ("--x", "wind", "--y", "power", "--stream", "turbine")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def fit(*arguments):
+        monkeypatch.setattr(sys, "argv", ["streamsmooth", "fit", *map(str, arguments)])
+        try:
+            status = main() or 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return fit
+
+
+def farm(path, streams=("T1", "T2"), noise=0.0):
+    """Stream k has power = (k + 2) wind + 1."""
+    rng = np.random.default_rng(0)
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["turbine", "wind", "power", "2024"])
+        for wind, other, error in rng.uniform(-10, 10, (800, 3)).tolist():
+            writer.writerows(
+                [s, wind, (k + 2) * wind + 1 + noise * error, other] for k, s in enumerate(streams)
+            )
+    return path
+
+
+@pytest.fixture
+def file(tmp_path):
+    return farm(tmp_path / "farm.csv")
+
+
+def test_json_has_each_streams_event_and_the_tally_goes_to_stderr(run, file):
+    status, out, err = run(
+        file, *CURVE, "--points", "-2", "--points", "3", "--bandwidth", ".5", "--format", "json"
+    )
+    events = list(map(json.loads, out.splitlines()))
+    assert (status, err) == (0, f"{file}: used 1,600 of 1,600 rows\n")
+    assert [(e["stream"], e["count"], e["time"]) for e in events] == [("T1", 800, None), ("T2", 800, None)]
+    # A local line reproduces a line, up to rounding.
+    np.testing.assert_allclose([event["value"] for event in events], [[-3, 7], [-5, 10]], rtol=1e-9)
+
+
+def test_the_workers_path_gives_the_same_events_to_the_last_digit(run, tmp_path):
+    file, settings = farm(tmp_path / "noisy.csv", noise=0.3), Estimator(x="wind", y="power", stream="turbine")
+    engine, decoder = Engine("fit", settings), Decoder({"fit": settings})
+    records = [record for rows in json_rows(file, [settings]) for _, record in rows]
+    for first in range(0, len(records), 333):
+        decoded = decoder.decode(messages_of(records[first : first + 333]))["fit"]
+        for pieces in split(decoded, 3, 2000).values():
+            for piece in pieces:
+                engine.fold(read(piece, (-1, -1)).observations)
+    expected = [estimate_event(engine.curve(stream)).decode() for stream in ("T1", "T2")]
+    assert run(file, *CURVE, "--format", "json")[1].splitlines() == expected
+
+
+def test_csv_has_a_row_for_each_target(run, file):
+    grid = "{ min = 0, max = 30, count = 2 }"
+    rows = list(
+        csv.DictReader(io.StringIO(run(file, *CURVE, "--grid", grid, "--bandwidth", 1, "--format", "csv")[1]))
+    )
+    assert [(row["stream"], float(row["wind"])) for row in rows] == [
+        ("T1", 0),
+        ("T1", 30),
+        ("T2", 0),
+        ("T2", 30),
+    ]
+    assert (float(rows[2]["value"]), float(rows[2]["d(wind)"])) == pytest.approx((1, 3), rel=1e-9)
+    assert rows[3]["value"] == rows[3]["d(wind).lower"] == ""
+
+
+def test_names_stay_text_in_a_terminal_and_in_a_spreadsheet(run, tmp_path):
+    file = farm(tmp_path / "odd.csv", ["=1+1", "[red]a[/b]", "\x1b[2J", "\r@b"])
+    summary = run(file, *CURVE)[1]
+    assert "\x1b" not in summary
+    assert summary.count("[red]a[/b]") == summary.count(r"\x1b[2J") == 2
+    table = csv.DictReader(io.StringIO(run(file, *CURVE, "--format", "csv")[1], newline=""))
+    assert {row["stream"] for row in table} == {"'=1+1", "[red]a[/b]", "\x1b[2J", "'\r@b"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (CURVE, "power against wind"),
+        (("--x", "wind"), "density against wind"),
+        (("--x", "wind", "--x", "2024", "--y", "power"), "all, 2024 = "),
+        (("--x", "wind", "--stream", "wind"), "and 780 more streams"),
+    ],
+)
+def test_the_summary_draws_and_lists_the_streams(run, file, flags, words):
+    status, out, _ = run(file, *flags)
+    assert status == 0
+    assert words in out
+
+
+def test_flags_override_a_settings_file(run, file, tmp_path):
+    config = tmp_path / "farm.toml"
+    config.write_text(
+        'name = "farm"\n[kafka]\nbootstrap_servers = "127.0.0.1:1"\n[estimators.spread]\ntopic = "t"\nx = "wind"\n'
+        '[estimators.curve]\ntopic = "t"\nx = "wind"\ny = "power"\nbandwidth = 2\npoints = [1]\nlevel = 0.5\n'
+    )
+    event = json.loads(
+        run(file, "--config", config, "--estimator", "curve", "--level", 0.9, "--format", "json")[1]
+    )
+    assert (event["estimator"], event["bandwidth"], event["level"]) == ("curve", {"wind": 2}, 0.9)
+    status, _, err = run(file, "--config", config)
+    assert status == 2
+    assert "(spread, curve)" in err
+
+
+def test_every_setting_has_a_flag(run):
+    shown = run("--help")[1]
+    assert [name for name in Estimator.model_fields if f"--{name.replace('_', '-')} " not in shown] == []
+
+
+def test_rows_that_are_not_used_are_reported(run, file):
+    with file.open("a") as more:
+        more.write("T1,calm,1,1\nT1,,1,1\nT1,1\n")
+    status, _, err = run(file, *CURVE, "--max-streams", 1)
+    assert status == 0
+    assert "row 1,602: wind: must be a number, got 'calm'" in err
+    assert "row 1,604: must have the header's 4 cells, got 2" in err
+    assert "used 800 of 1,603 rows; skipped 1 (1 null); could not read 2" in err
+    assert "refused 800" in err
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ((), "--x"),
+        (("--x", "wnd"), "did you mean 'wind'?"),
+        (("--x", "turbine"), "nothing to estimate from"),
+        ((*CURVE, "--degree", "-1"), "degree: must be 0 to 5, got -1"),
+        ((*CURVE, "--grid", "{ min = 0"), "grid: must be"),
+    ],
+)
+def test_wrong_settings_or_input_end_with_status_2_and_the_cause(run, file, flags, words):
+    status, out, err = run(file, *flags)
+    assert (status, out) == (2, "")
+    assert words in err
+
+
+def test_a_missing_file_is_named(run, tmp_path):
+    status, _, err = run(tmp_path / "none.csv", "--x", "wind")
+    assert (status, err) == (2, f"error: {tmp_path / 'none.csv'}: No such file or directory\n")
