@@ -40,7 +40,9 @@ def fill(broker: str, workload: Workload, records: int) -> Source:
     topic = f"source-{uuid.uuid4().hex[:8]}"
     admin = AdminClient({"bootstrap.servers": broker})
     admin.create_topics([NewTopic(topic, workload.partitions, 1)])[topic].result()
-    producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 100})
+    producer = Producer(
+        {"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 100, "log_level": 3}
+    )
     for sent, (key, value) in enumerate(workload.messages(records), 1):
         producer.produce(topic, value, key)
         if sent % 80_000 == 0:  # before the producer's queue of 100,000 is full

@@ -5,6 +5,8 @@ import os
 import platform
 import sys
 from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
 
 import cyclopts
 
@@ -16,14 +18,21 @@ from benchmarks.workloads import WORKLOADS, Workload
 from streamsmooth.demo.broker import Broker
 
 PRODUCT = Peer("streamsmooth", product.start)
-PEERS = {"faust": Peer("Stock Faust", stock_faust.start, share=0.05)}
+PEERS = {"faust": Peer("Stock Faust", stock_faust.start, share=0.025)}
 
 _WARM_UP = 0.1
 """The share of a program's records that its shorter run reads."""
 _SHARES = (0.25, 0.5, 0.75, 1.0)
 
 
-def main(*, workload: list[str] | None = None, peer: list[str] | None = None, records: int = 0) -> None:
+class Result(NamedTuple):
+    rates: list[float]
+    last: Run
+
+
+def main(
+    *, workload: list[str] | None = None, peer: list[str] | None = None, records: int = 0, repeats: int = 3
+) -> None:
     """Measure the worker beside its peers, and print the tables of docs/benchmarks.md.
 
     Parameters
@@ -31,48 +40,57 @@ def main(*, workload: list[str] | None = None, peer: list[str] | None = None, re
     workload
         Only these workloads.
     peer
-        Only these peers.
+        Only these peers; --empty-peer for none.
     records
         In place of each workload's own number.
+    repeats
+        How often each program is measured.
     """
     workloads = {name: WORKLOADS[name] for name in workload or WORKLOADS}
-    peers = [PEERS[name] for name in (PEERS if peer is None else peer)]
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    peers = [PRODUCT, *(PEERS[name] for name in (PEERS if peer is None else peer))]
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name, work in workloads.items():
         # A broker for each workload gives the disk back.
         with Broker(heap="1g") as broker:
-            results = _compare(
-                [PRODUCT, *peers], broker.address, replace(work, records=records or work.records)
-            )
-        _report(name, results)
+            sized = replace(work, records=records or work.records)
+            _report(name, _compare(peers, broker.address, sized, repeats))
 
 
-def _compare(peers: list[Peer], broker: str, workload: Workload) -> dict[Peer, tuple[float, Run]]:
+def _compare(peers: list[Peer], broker: str, workload: Workload, repeats: int) -> dict[Peer, Result]:
     source = functools.cache(functools.partial(fill, broker, workload))
+
+    def run(peer: Peer, share: float) -> Run:
+        records = round(workload.records * peer.share * share)
+        done = measure(peer, broker, source(records))
+        cpu_seconds = done.samples[-1].cpu_seconds
+        print(f"{peer.title}: {records:,} records in {cpu_seconds:.2f} CPU-seconds", file=sys.stderr)
+        return done
+
     results = {}
     for peer in peers:
-        records = round(workload.records * peer.share)
-        warm_up = round(records * _WARM_UP)
-        runs = []
-        # The first run leaves compiled code in its caches, so that the other two start alike.
-        for count in (warm_up, warm_up, records):
-            runs.append(measure(peer, broker, source(count)))
-            cpu = runs[-1].samples[-1].cpu_seconds
-            print(f"{peer.title}: {count:,} records in {cpu:.2f} CPU-seconds", file=sys.stderr)
-        results[peer] = runs[2].rate_beyond(runs[1]), runs[2]
+        run(peer, _WARM_UP)  # leaves compiled code in its caches, so that all later runs start alike
+        pairs = [(run(peer, _WARM_UP), run(peer, 1)) for _ in range(repeats)]
+        results[peer] = Result([long.rate_beyond(short) for short, long in pairs], pairs[-1][1])
     return results
 
 
-def _report(name: str, results: dict[Peer, tuple[float, Run]]) -> None:
-    ours, our_run = results[PRODUCT]
+def _report(name: str, results: dict[Peer, Result]) -> None:
+    ours = results[PRODUCT]
     print(f"\n## {name}\n")
-    print("| Program | Records | Observations a CPU-second | streamsmooth's ratio |\n|---|--:|--:|--:|")
-    for peer, (rate, run) in results.items():
-        print(f"| {peer.title} | {run.samples[-1].published:,} | {rate:,.0f} | {ours / rate:.1f} |")
+    print("| Program | Records | Observations a CPU-second | Range | streamsmooth's ratio |")
+    print("|---|--:|--:|--:|--:|")
+    for peer, (rates, last) in results.items():
+        figures = f"{_rounded(median(rates))} | {_rounded(min(rates))} to {_rounded(max(rates))}"
+        ratio = median(ours.rates) / median(rates)
+        print(f"| {peer.title} | {last.samples[-1].published:,} | {figures} | {ratio:.1f} |")
     print("\nEvery final estimate agrees with an offline fold of the same observations.\n")
     print("| Records published | The worker's peak resident memory so far |\n|--:|--:|")
     for share in _SHARES:
-        print(f"| {share:.0%} | {our_run.peak_bytes(share) / 1e6:.0f} MB |")
+        print(f"| {share:.0%} | {ours.last.peak_bytes(share) / 1e6:.0f} MB |")
+
+
+def _rounded(rate: float) -> str:
+    return f"{float(f'{rate:.3g}'):,.0f}"
 
 
 if __name__ == "__main__":

@@ -44,25 +44,30 @@ def package_in(environment):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(tmp_path_factory):
+def clone(tmp_path_factory):
+    """A clone of a commit of the working tree, made without touching the checkout's own repository."""
+    folder = tmp_path_factory.mktemp("repository")
+    run("git", "init", "--bare", "bare.git", cwd=folder)
+    git = ["git", f"--git-dir={folder / 'bare.git'}", f"--work-tree={CHECKOUT}"]
+    run(*git, "add", "--all", cwd=CHECKOUT)
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    run(*git, *author, "commit", "--message", "The working tree")
+    run("git", "clone", "bare.git", "clone", cwd=folder)
+    return folder / "clone"
+
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory, clone):
     folder = tmp_path_factory.mktemp("wheel")
-    run(*UV, "build", "--out-dir", folder, CHECKOUT)  # by way of the source distribution
+    run(*UV, "build", "--out-dir", folder, clone)  # by way of the source distribution
     [wheel] = folder.glob("*.whl")
     return install(wheel, folder)
 
 
 @pytest.fixture(scope="module")
-def from_git(tmp_path_factory, from_wheel):
-    """Installed from a commit of the working tree, and spared compiling what the wheel's install has."""
-    folder = tmp_path_factory.mktemp("git")
-    repository = folder / "streamsmooth.git"
-    run("git", "init", "--bare", repository)
-    git = ["git", f"--git-dir={repository}", f"--work-tree={CHECKOUT}"]
-    run(*git, "add", "--all", cwd=CHECKOUT)
-    author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
-    run(*git, *author, "commit", "--message", "The working tree")
-    environment = install(f"git+{repository.as_uri()}", folder)
-
+def from_git(tmp_path_factory, clone, from_wheel):
+    """Once its source is shown to be the same, it is given the code that the wheel's install compiled."""
+    environment = install(f"git+{clone.as_uri()}", tmp_path_factory.mktemp("git"))
     theirs, ours = package_in(from_wheel), package_in(environment)
     for source in theirs.rglob("*.py"):
         twin = ours / source.relative_to(theirs)

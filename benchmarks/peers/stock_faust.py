@@ -1,15 +1,18 @@
 """Faust as it comes, written for speed: one event a record, and streamsmooth's own fold for every 200.
 
-It is spared all that it can be: it has no models, no table, no changelog, no monitor and no transactions,
-so unlike the worker it would lose its curves in a crash.
+It runs on uvloop with Faust's Cython paths, and is spared all that it can be: it has no models, no table,
+no monitor and no transactions, so unlike the worker it would lose its curves in a crash.
 """
 
+import asyncio
+import gc
 import sys
 from collections.abc import AsyncIterable
 
 import faust
 import numpy as np
 import orjson
+import uvloop
 
 from benchmarks.job import Job
 from benchmarks.workloads import ESTIMATOR
@@ -58,6 +61,8 @@ class NoMonitor(faust.Monitor):
 
 
 def run(name: str, broker: str, source: str, estimates: str, folder: str, settings: str) -> None:
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+    asyncio.set_event_loop(asyncio.new_event_loop())
     app = faust.App(
         name,
         broker=f"kafka://{broker}",
@@ -67,6 +72,8 @@ def run(name: str, broker: str, source: str, estimates: str, folder: str, settin
         key_serializer="raw",
         value_serializer="raw",
         consumer_max_fetch_size=2 << 20,
+        cython_optimizations=True,
+        broker_max_poll_records=2000,
         stream_recovery_delay=0,
         env={},
     )
@@ -88,6 +95,8 @@ def run(name: str, broker: str, source: str, estimates: str, folder: str, settin
         for stream in curves.engine.take_changed():
             await output.send(key=stream.encode(), value=estimate_event(curves.engine.curve(stream)))
 
+    gc.freeze()
+    gc.set_threshold(50_000)
     faust.Worker(app, loglevel="warning").execute_from_commandline()
 
 

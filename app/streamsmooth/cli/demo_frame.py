@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from streamsmooth.cli.terminal_plot import Event, plot
@@ -27,9 +27,7 @@ class Frame:
         events = [self.curves[turbine] for turbine in sorted(self.curves)]
         width = min(options.max_width, _WIDEST)
         days = max(event["count"] for event in events) // READINGS_A_DAY + 1
-        title = Text.assemble(
-            ("streamsmooth", "bold"), f"  a simulated wind farm's power curves, day {days:,}"
-        )
+        title = Text.assemble(("streamsmooth", "bold"), f"  power curves of a simulated farm, day {days:,}")
         # Besides the table's rows: its heading, the title, the footer and two empty lines.
         height = min(options.size.height, _TALLEST) - len(events) - 5
         yield title
@@ -41,7 +39,7 @@ class Frame:
 
 
 def _table(events: list[Event]) -> Table:
-    table = Table("turbine", box=None, pad_edge=False)
+    table = Table(Column("turbine", no_wrap=True), box=None, pad_edge=False)
     for heading in _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
     for event in events:

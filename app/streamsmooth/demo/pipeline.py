@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import tomllib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
@@ -20,7 +21,6 @@ from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.following import follow
 from streamsmooth.kafka.preparing import prepare
 from streamsmooth.kafka.sending import Row, Sender
-from streamsmooth.settings.loading import load
 from streamsmooth.settings.service import Settings
 
 ESTIMATOR = """\
@@ -73,7 +73,8 @@ async def running(broker: Broker) -> AsyncIterator[Pipeline]:
     """Start everything but the broker. The block begins when every turbine has a curve."""
     path = broker.folder / "windfarm.toml"
     path.write_text(_SETTINGS.format(broker=broker.address) + ESTIMATOR)
-    settings = load(path)
+    # Not `load`, which would let the user's variables point the demo at a real cluster.
+    settings = Settings.checked(tomllib.loads(path.read_text()))
     [topic] = settings.sources
     async with Admin(settings.kafka) as admin:
         await admin.create(topic, len(farm.TURBINES), {"retention.ms": "3600000"})
