@@ -28,7 +28,7 @@ def eventually(observe, expected=True, seconds=45):
     assert found == expected
 
 
-def readings(count, streams=12, seed=0):
+def readings(count, streams=24, seed=0):
     """Seeded records of turbines T0, T1..."""
     draw = random.Random(seed)
     winds = (round(draw.uniform(0, 25), 3) for _ in range(count))
@@ -140,8 +140,8 @@ class Deployment(ExitStack):
 
     def source(self, suffix="scada", partitions=3):
         topic = f"{self.name}-{suffix}"
-        self.admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result()
-        eventually(lambda: len(self.admin.list_topics(timeout=30).topics[topic].partitions), partitions)
+        self.admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result(30)
+        eventually(lambda: topic in self.admin.list_topics(timeout=30).topics)
         return topic
 
     def configure(self, estimators, *, kafka=None, worker=None):

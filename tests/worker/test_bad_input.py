@@ -61,19 +61,20 @@ def test_a_source_that_is_aborted_in_trimmed_grown_and_at_last_recreated(app):
 
     # Four transactions and their markers took offsets 0 to 403.
     app.send(topic, records := readings(100, seed=5))
-    app.admin.delete_records([TopicPartition(topic, 0, 434)]).popitem()[1].result()
+    (deletion,) = app.admin.delete_records([TopicPartition(topic, 0, 434)]).values()
+    deletion.result(30)
     counted += records[30:]
     worker = app.start().ready()
     eventually(estimates.counts, tally(counted))
     assert worker.metric("lost_offsets_total") == 30
     assert f"30 offsets of {topic} partition 0, 404 to 433, were deleted before they were read" in worker.log
 
-    app.admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
+    app.admin.create_partitions([NewPartitions(topic, 2)])[topic].result(30)
     eventually(lambda: len(app.admin.list_topics(topic).topics[topic].partitions), 2)
     app.send(topic, records, keyed=False, client_id="sees-both-partitions")
     eventually(estimates.counts, tally(counted + records))
 
-    app.admin.delete_topics([topic])[topic].result()
+    app.admin.delete_topics([topic])[topic].result(30)
     app.source(partitions=1)
     assert worker.process.wait(10) == 1
     assert f"topic {topic} was deleted" in worker.log

@@ -25,11 +25,6 @@ def fit(app, estimator, records, path):
     return {event["stream"]: event for event in map(json.loads, done.stdout.splitlines())}
 
 
-def timeless(events):
-    """A file has no Kafka timestamps."""
-    return {stream: event | {"time": None} for stream, event in events.items()}
-
-
 def test_two_workers_a_restart_and_a_kill_give_exact_counts_and_the_curves_of_fit(app, tmp_path):
     keyed, unkeyed = app.source("keyed", 3), app.source("unkeyed", 5)
     nested = {"topic": unkeyed, "stream": "site.turbine", "x": "air.wind", "y": "out.kw"}
@@ -68,7 +63,10 @@ def test_two_workers_a_restart_and_a_kill_give_exact_counts_and_the_curves_of_fi
     send()
     settle()
     for name in ("power", "wind"):
-        assert timeless(readers[name].latest()) == fit(app, name, sent, tmp_path / "sent.csv")
+        offline = fit(app, name, sent, tmp_path / "sent.csv")
+        for stream, event in readers[name].latest().items():
+            # The same sums in the same order give the same bits. A file has no Kafka timestamps.
+            assert event | {"time": None} == offline[stream]
     assert third.stop() == 0
     assert "ERROR" not in first.log + second.log + third.log
 
@@ -86,7 +84,7 @@ def test_a_replay_publishes_nothing_twice_and_lost_or_moved_group_offsets_change
 
     outsider = app.consumer(group=app.name)
     ends = [outsider.get_watermark_offsets(TopicPartition(topic, number))[1] for number in range(2)]
-    eventually(lambda: app.admin.describe_consumer_groups([app.name])[app.name].result().members, [])
+    eventually(lambda: app.admin.describe_consumer_groups([app.name])[app.name].result(30).members, [])
     outsider.commit(offsets=[TopicPartition(topic, *end) for end in enumerate(ends)], asynchronous=False)
 
     worker = app.start().ready()

@@ -1,10 +1,13 @@
+import re
 import socket
+from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streamsmooth.demo.broker import free_ports
+from streamsmooth.worker.metrics import Metrics
 from tests.worker.deployment import START_SECONDS, eventually, readings, tally
 
 
@@ -51,9 +54,9 @@ def test_a_rejected_checkpoint_and_then_damaged_state_each_end_the_worker_by_nam
     def limit_events(size):
         entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", f"{app.name}.estimates.power", incremental_configs=[entry])
-        app.admin.incremental_alter_configs([resource])[resource].result()
+        app.admin.incremental_alter_configs([resource])[resource].result(30)
         eventually(
-            lambda: app.admin.describe_configs([resource])[resource].result()[entry.name].value, str(size)
+            lambda: app.admin.describe_configs([resource])[resource].result(30)[entry.name].value, str(size)
         )
 
     limit_events(200)
@@ -92,3 +95,10 @@ def test_a_worker_that_cannot_start_names_the_cause(app, fault):
         assert worker.process.wait(START_SECONDS) == status
     assert cause in worker.log
     assert len(worker.log.splitlines()) <= 2
+
+
+def test_the_metrics_page_lists_exactly_the_metrics_that_exist():
+    page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
+    families = (family for family in Metrics().registry.collect() if family.name.startswith("streamsmooth_"))
+    existing = {family.name + "_total" * (family.type == "counter") for family in families}
+    assert set(re.findall(r"^\| `(streamsmooth_\w+)`", page, re.MULTILINE)) == existing

@@ -13,6 +13,8 @@ _REPEAT_AFTER = 60
 def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     log.setLevel(logging.INFO)
+    # Faust logs the start of each service under the module of its class.
+    log.getChild("worker.runtime").setLevel(logging.ERROR)
     # aiokafka leaves failed futures behind on each lost connection, and asyncio would report them all.
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
 
