@@ -6,7 +6,8 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.fetched import unpack
-from streamsmooth.records.json_scanner import MOST_DEPTH, MOST_MESSAGE_BYTES
+from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES
+from streamsmooth.records.json_sheet import MOST_DEPTH
 from streamsmooth.records.naming import MOST_NAME_CHARACTERS
 from streamsmooth.settings.estimator import Estimator
 

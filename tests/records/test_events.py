@@ -26,10 +26,23 @@ def test_an_event_keeps_every_digit_and_has_null_for_the_undetermined():
     values = [0.1 + 0.2, None, None]
     band = dict.fromkeys(["value", "lower", "upper", "stderr"], values)
     assert json.loads(estimate_event(curve(np.array([0.1 + 0.2, np.nan, np.inf])))) == {
-        **{"schema": 1, "estimator": "power_curve", "stream": "T01", "kind": "regression", "y": "power"},
-        **{"generation": 1, "count": 4464, "windows": 45, "time": "2023-07-31T23:50:00Z"},
-        **{"bandwidth": {"wind": 0.61}, "level": 0.95, "converged": None, "notes": []},
-        **{"points": {"wind": values}, **band, "effective_count": values, "derivatives": {"wind": band}},
+        "schema": 1,
+        "estimator": "power_curve",
+        "stream": "T01",
+        "kind": "regression",
+        "y": "power",
+        "generation": 1,
+        "count": 4464,
+        "windows": 45,
+        "time": "2023-07-31T23:50:00Z",
+        "bandwidth": {"wind": 0.61},
+        "level": 0.95,
+        "converged": None,
+        "notes": [],
+        "points": {"wind": values},
+        **band,
+        "effective_count": values,
+        "derivatives": {"wind": band},
     }
 
 

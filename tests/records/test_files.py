@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -65,6 +66,8 @@ def read(path, estimator=CURVE):
         CLEAN.replace(",", ";"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", ";;\n"),
         's,x,y\na,"1,5",2\n007,3,"-4,25"\n',
+        CLEAN.replace("y\n", "y,\n"),
+        CLEAN.replace("\n", ",\n").replace("y,", "y"),
         "Readings, July\n\n" + CLEAN,
         '"A title\nof two lines",,\n,,\n' + CLEAN,
         "S, X , Y\n\na, 1.5 , +2\n,,\n \n007,3e0,-4.25\n\n",
@@ -164,3 +167,17 @@ def test_an_unusable_file_gets_a_message_that_names_the_cause(saved, content, wo
         list(read_file(path, CURVE))
     assert str(raised.value).startswith(f"{path}: ")
     assert words in str(raised.value)
+
+
+def test_a_mangled_file_is_refused_or_read_alike_by_fit_and_send(saved):
+    rng, outcomes = random.Random(3), Counter()
+    pieces = ["", *',;\t"\n\r.-é\0', "1e", "inf", "nan", "x", "\ufeff", "\n\n"]
+    for _ in range(400):
+        text = list(CLEAN + "b,5,6\n")
+        for _ in range(rng.randrange(1, 5)):
+            text[rng.randrange(len(text))] = rng.choice(pieces)
+        try:
+            outcomes["bad" if read(saved("".join(text)))[2] else "clean"] += 1
+        except InputError:
+            outcomes["refused"] += 1
+    assert min(outcomes[outcome] for outcome in ("bad", "clean", "refused")) > 20

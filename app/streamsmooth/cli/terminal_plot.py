@@ -6,8 +6,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import plotext
-
 MOST_STREAMS = 6
 _COLOURS = ("cyan", "orange", "green", "magenta", "blue", "red")
 _LETTERS = "*o+x#%"
@@ -31,6 +29,8 @@ def plot(events: Sequence[Event], width: int, height: int) -> str:
     Of several axes the first is drawn, where the others have most data. Streams differ by colour
     on a terminal, and by character anywhere else.
     """
+    import plotext  # Slow to import, and `printable` does not need it.
+
     drawn = [event for event in events if any(value is not None for value in event["value"])]
     if not drawn:
         return "Nothing to draw yet."
@@ -45,8 +45,16 @@ def plot(events: Sequence[Event], width: int, height: int) -> str:
         targets, where = _slice(event)
         if len(drawn) == 1:
             for limit in ("lower", "upper"):
-                _draw(event, limit, targets, plotext.marker("braille", pixel="gray") if coloured else ".")
-        _draw(event, "value", targets, plotext.marker("braille", pixel=colour) if coloured else letter)
+                _draw(
+                    figure,
+                    event,
+                    limit,
+                    targets,
+                    plotext.marker("braille", pixel="gray") if coloured else ".",
+                )
+        _draw(
+            figure, event, "value", targets, plotext.marker("braille", pixel=colour) if coloured else letter
+        )
         sign = plotext.colorize("──", pixel=colour).string() if coloured else letter
         legend.append(f"{sign} {_label(event['stream'])}{where}")
     if len(drawn) > MOST_STREAMS:
@@ -77,15 +85,23 @@ def _slice(event: Event) -> tuple[list[int], str]:
     return lines[best], where
 
 
-def _draw(event: Event, measure: str, targets: list[int], marker: Any) -> None:
+def _draw(figure: Any, event: Event, measure: str, targets: list[int], marker: Any) -> None:
     """Join neighbouring targets, but never across one where the value is unknown."""
     along, values = next(iter(event["points"].values())), event[measure]
-    known = [at for at, target in enumerate(targets) if values[target] is not None]
+    # A band that flares where data are thin must not flatten the curve.
+    curve = [value for target in targets if (value := event["value"][target]) is not None]
+    margin = (max(curve) - min(curve)) / 2 or math.inf
+    low, high = min(curve) - margin, max(curve) + margin
+    known = [
+        at
+        for at, target in enumerate(targets)
+        if values[target] is not None and low <= values[target] <= high
+    ]
     if not known:
         return
     x, y = [along[targets[at]] for at in known], [values[targets[at]] for at in known]
-    signal = plotext.figure.signal(x, y, marker=marker).lines()
+    signal = figure.signal(x, y, marker=marker).lines()
     for point in range(1, len(known)):
         if known[point] != known[point - 1] + 1:
             signal.line(point, False)
-    plotext.figure.draw(signal)
+    figure.draw(signal)

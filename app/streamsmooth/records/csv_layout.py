@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Mapping
 from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 from streamsmooth.errors import InputError
@@ -48,8 +49,9 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     if found < len(fields) and not all(map(str.isascii, fields)) and "\ufffd" in "".join(names):
         raise InputError(f"row {row} is not UTF-8: save the file in that encoding")
     columns = [at for field, reading in fields.items() if reading for at in matching(field, names)]
-    sample = [cells for _, cells in _rows(text, separator, _SAMPLE_ROWS)[row:] if len(cells) == len(names)]
-    readings = [cells[at] for cells in sample for at in columns]
+    sample = [cells for _, cells in _rows(text, separator, _SAMPLE_ROWS)[row:] if cells]
+    names = _as_wide_as(names, sample)
+    readings = [cells[at] for cells in sample if len(cells) == len(names) for at in columns]
     return Layout(separator, row, line, names, _has_decimal_comma(readings, separator))
 
 
@@ -61,6 +63,16 @@ def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
     except csv.Error:
         pass  # A cell too long for Python ends the sample; the reader proper has its own say.
     return rows
+
+
+def _as_wide_as(names: list[str], sample: list[list[str]]) -> list[str]:
+    """Some programs end the header with a spare separator and not the rows, or the other way round."""
+    width = mode(map(len, sample)) if sample else len(names)
+    spare = [
+        *names[width:],
+        *(cell for cells in sample if len(cells) == width for cell in cells[len(names) :]),
+    ]
+    return names if any(spare) else (names + [""] * width)[:width]
 
 
 def _has_decimal_comma(cells: list[str], separator: str) -> bool:

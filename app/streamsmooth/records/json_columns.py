@@ -12,14 +12,8 @@ from streamsmooth.core.arrays import Integers
 from streamsmooth.records.batches import VALUE, VALUE_BYTES
 from streamsmooth.records.columns import ABSENT, Codes, Column
 from streamsmooth.records.fetched import Messages
-from streamsmooth.records.json_scanner import (
-    MOST_DEPTH,
-    MOST_MESSAGE_BYTES,
-    TOKEN_COLUMNS,
-    Sheet,
-    list_tokens,
-    scan_messages,
-)
+from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES, scan_messages
+from streamsmooth.records.json_sheet import MOST_DEPTH, Sheet, blank_sheet, list_tokens
 from streamsmooth.records.paths import NOWHERE, look_up, paths_to
 from streamsmooth.records.verdicts import Dead, shown
 
@@ -64,31 +58,14 @@ class JsonColumns:
 
     def _scan(self, messages: Messages) -> tuple[Sheet, int, int]:
         starts, sizes = messages.table[VALUE], messages.table[VALUE_BYTES]
-        room = min(int(len(messages) * self._rows_a_message), len(messages.data) // 16) + len(messages) // 8
+        room = min(int(len(messages) * self._rows_a_message), len(messages.data) // 8) + len(messages) // 8
         while True:
-            sheet = self._sheet(len(messages), room + 1)
+            sheet = blank_sheet(len(self._fields), len(self._paths.nodes), len(messages), room + 1)
             count, unsure = scan_messages(messages.data, starts, sizes, self._paths, sheet, self._seed)
             if count >= 0:
                 self._rows_a_message = max(1.0, count / max(len(messages), 1))
                 return sheet, count, unsure
             room = 4 * room + 64
-
-    def _sheet(self, messages: int, rows: int) -> Sheet:
-        fields = len(self._fields)
-        # Room for about one new token a row: only a field that names streams is expected to have any.
-        slots = 1 << (2 * (rows + fields)).bit_length()
-        return Sheet(
-            numbers=np.empty((fields, rows)),
-            codes=np.empty((fields, rows), np.int32),
-            message=np.empty(rows, np.int64),
-            places=np.empty(rows, np.int32),
-            unsure=np.empty(messages, np.int64),
-            tokens=np.empty((slots // 2, TOKEN_COLUMNS), np.int64),
-            slots=np.zeros(slots, np.int32),
-            counts=np.zeros(fields + 1, np.int64),
-            visits=np.zeros(len(self._paths.nodes), np.int64),
-            stack=np.empty(MOST_DEPTH, np.int64),
-        )
 
 
 def _parse(messages: Messages, message: int, rows: Rows) -> list[tuple[int, int, Any]]:

@@ -2,112 +2,37 @@
 
 The scanner never calls a message bad. It takes those that it is sure of, and lists the others for
 Python's parser: invalid ones, and odd ones such as those with a wanted key twice.
-
-A reading goes straight into its column. Any other wanted value is kept as a token: equal tokens of
-a field share a code, and Python parses each of them once.
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.core.arrays import Integers
 from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.records.batches import Bytes
 from streamsmooth.records.columns import ABSENT, NUMBER
 from streamsmooth.records.json_numbers import read_number
+from streamsmooth.records.json_sheet import MOST_DEPTH, RECENT_COLUMNS, RECENT_KEYS, Scan, Sheet, intern
 from streamsmooth.records.json_tokens import (
     OTHERWISE,
     QUOTE,
-    head,
-    same_tail,
+    same,
     skip_space,
     skip_space_within,
     skip_string,
     skip_word,
 )
-from streamsmooth.records.machine import Pointer, high_product, pointer
+from streamsmooth.records.machine import pointer
 from streamsmooth.records.paths import EDGE_COLUMNS, NODE_COLUMNS, Paths
 
-MOST_DEPTH = 64
 MOST_MESSAGE_BYTES = 16 * 2**20
-TOKEN_COLUMNS = 4
-"""A token's row holds its start, size, field and code."""
 
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY, _COMMA, _COLON = b"{}[],:"
 _UNSURE, _FULL = -1, -2
 _ROOT, _UNWANTED, _IN_ARRAY = 0, -1, -2
-_MIXER = 0x2545F4914F6CDD1D
-
-
-class Sheet(NamedTuple):
-    """What a scan writes to."""
-
-    numbers: Floats
-    """(fields, rows)."""
-    codes: NDArray[np.int32]
-    """(fields, rows)."""
-    message: Integers
-    places: NDArray[np.int32]
-    unsure: Integers
-    tokens: Integers
-    slots: NDArray[np.int32]
-    """A hash table of 1 + each token's row: zeros, a power of two of them, at least twice the tokens."""
-    counts: Integers
-    """Zeros: of each field's tokens, and then of all."""
-    visits: Integers
-    """Zeros: for each node of the paths, where the record that last reached it starts."""
-    stack: Integers
-
-
-class _Scan(NamedTuple):
-    text: Pointer
-    nodes: Pointer
-    edges: Pointer
-    keys: Pointer
-    numbers: Pointer
-    codes: Pointer
-    tokens: Pointer
-    slots: Pointer
-    counts: Pointer
-    visits: Pointer
-    stack: Pointer
-    fields: int
-    rows: int
-    slot_mask: int
-    seed: int
 
 
 @inlined
-def _intern(scan: _Scan, field: int, start: int, size: int) -> int:
-    text, tokens, first = scan.text, scan.tokens, head(scan.text, start, size)
-    mixed, at = scan.seed + field, 0
-    while at < size:
-        mixed ^= head(text, start + at, size - at)
-        mixed, at = high_product(mixed, _MIXER) ^ (mixed * _MIXER), at + 8
-    slot = mixed & scan.slot_mask
-    while scan.slots[slot]:
-        token = (scan.slots[slot] - 1) * TOKEN_COLUMNS
-        alike = tokens[token + 1] == size and tokens[token + 2] == field
-        if (
-            alike
-            and head(text, tokens[token], size) == first
-            and same_tail(text, tokens[token], text, start, size)
-        ):
-            return int(tokens[token + 3])
-        slot = (slot + 1) & scan.slot_mask
-    token, code = scan.counts[scan.fields] * TOKEN_COLUMNS, int(scan.counts[field])
-    tokens[token], tokens[token + 1], tokens[token + 2], tokens[token + 3] = start, size, field, code
-    scan.counts[field] += 1
-    scan.counts[scan.fields] += 1
-    scan.slots[slot] = scan.counts[scan.fields]
-    return code
-
-
-@inlined
-def _scalar(scan: _Scan, start: int, node: int, row: int) -> int:
+def _scalar(scan: Scan, start: int, node: int, row: int) -> int:
     text, quoted = scan.text, scan.text[start] == QUOTE
     field = scan.nodes[node * NODE_COLUMNS + 2] if node >= 0 else -1
     reading = field >= 0 and scan.nodes[node * NODE_COLUMNS + 3] != 0
@@ -125,38 +50,54 @@ def _scalar(scan: _Scan, start: int, node: int, row: int) -> int:
         if reading and not math.isnan(number):
             scan.numbers[cell], scan.codes[cell] = number, NUMBER
         else:
-            scan.codes[cell] = _intern(scan, field, start, end - start)
+            scan.codes[cell] = intern(scan, field, start, end - start)
     return end
 
 
 @inlined
-def _key(scan: _Scan, at: int, parent: int, record: int) -> tuple[int, int]:
-    """Pass a key and its colon; return the place of its value, and the node that it leads to."""
+def _read_key(scan: Scan, at: int, parent: int) -> tuple[int, int]:
+    """Pass a key and its colon; return the place after them, and the node that the key leads to."""
     text, node = scan.text, _UNWANTED
     end, spelling = skip_string(text, at) if text[at] == QUOTE else (-1, 0)
     if end < 0 or (parent >= 0 and spelling == OTHERWISE):
         return _UNSURE, node
     if parent >= 0:
         size = end - at - 2
-        first = head(text, at + 1, size)
         edge, last = scan.nodes[parent * NODE_COLUMNS], scan.nodes[parent * NODE_COLUMNS + 1]
         while edge < last and node < 0:
-            alike = scan.edges[edge] == first and scan.edges[edge + 1] == size
-            if alike and same_tail(text, at + 1, scan.keys, scan.edges[edge + 2], size):
-                node = scan.edges[edge + 3]
+            if scan.edges[edge] == size and same(text, at + 1, scan.keys, scan.edges[edge + 1], size):
+                node = scan.edges[edge + 2]
             edge += EDGE_COLUMNS
-    if node >= 0:
-        if scan.visits[node] == record + 1:
-            return _UNSURE, node
-        scan.visits[node] = record + 1
     end = skip_space(text, end)
-    return skip_space(text, end + 1) if text[end] == _COLON else _UNSURE, node
+    return end + 1 if text[end] == _COLON else _UNSURE, node
 
 
 @inlined
-def _record(scan: _Scan, start: int, end: int, row: int, most_depth: int) -> int:
+def _key(scan: Scan, at: int, parent: int, ordinal: int) -> tuple[int, int]:
+    """As `_read_key`, but first expect the key that the last record had in this place.
+
+    The processor can run ahead of a comparison that nearly always holds, but not of a search for a quote.
+    """
+    recent, entry = scan.recent, ordinal % RECENT_KEYS * RECENT_COLUMNS
+    size = recent[entry + 1]
+    if size and recent[entry + 2] == parent and same(scan.text, at, scan.text, recent[entry], size):
+        return at + size, recent[entry + 3]
+    end, node = _read_key(scan, at, parent)
+    if end >= 0:
+        recent[entry], recent[entry + 1], recent[entry + 2], recent[entry + 3] = at, end - at, parent, node
+    return end, node
+
+
+@inlined
+def _first_visit(scan: Scan, node: int, record: int) -> bool:
+    first, scan.visits[node] = scan.visits[node] != record + 1, record + 1
+    return bool(first)
+
+
+@inlined
+def _record(scan: Scan, start: int, end: int, row: int, most_depth: int) -> int:
     """Lift the object at `start` into a row, and return the place after it."""
-    text, stack, at, depth, node = scan.text, scan.stack, start, 0, _ROOT
+    text, stack, at, depth, node, keys = scan.text, scan.stack, start, 0, _ROOT, 0
     for field in range(scan.fields):
         scan.numbers[field * scan.rows + row], scan.codes[field * scan.rows + row] = math.nan, ABSENT
     while 0 <= at < end:
@@ -182,12 +123,15 @@ def _record(scan: _Scan, start: int, end: int, row: int, most_depth: int) -> int
             at = skip_space(text, at + 1)
         node = _UNWANTED
         if stack[depth - 1] != _IN_ARRAY:
-            at, node = _key(scan, at, stack[depth - 1], start)
+            at, node = _key(scan, at, stack[depth - 1], keys)
+            if at < 0 or (node >= 0 and not _first_visit(scan, node, start)):
+                return _UNSURE
+            at, keys = skip_space(text, at), keys + 1
     return _UNSURE
 
 
 @inlined
-def _message(scan: _Scan, at: int, end: int, row: int) -> int:
+def _message(scan: Scan, at: int, end: int, row: int) -> int:
     """Lift one object, or an array of them; return the row after the last."""
     text = scan.text
     at = skip_space_within(text, at, end)
@@ -212,10 +156,10 @@ def scan_messages(
     data: Bytes, starts: Integers, sizes: Integers, paths: Paths, sheet: Sheet, seed: int
 ) -> tuple[int, int]:
     """Return the numbers of rows and of unsure messages; the first is negative if the sheet is too small."""
-    scan = _Scan(
+    scan = Scan(
         pointer(data), pointer(paths.nodes), pointer(paths.edges), pointer(paths.keys),
         pointer(sheet.numbers), pointer(sheet.codes), pointer(sheet.tokens), pointer(sheet.slots),
-        pointer(sheet.counts), pointer(sheet.visits), pointer(sheet.stack),
+        pointer(sheet.counts), pointer(sheet.visits), pointer(sheet.recent), pointer(sheet.stack),
         len(sheet.numbers), len(sheet.message), len(sheet.slots) - 1, seed,
     )  # fmt: skip
     owners, indices, doubts = pointer(sheet.message), pointer(sheet.places), pointer(sheet.unsure)
@@ -232,17 +176,3 @@ def scan_messages(
             owners[row], indices[row] = message, row - rows
         rows = max(rows, after)
     return rows, unsure
-
-
-@compiled
-def list_tokens(data: Bytes, tokens: Integers, field: int, listing: Bytes) -> int:
-    """Write one field's tokens in the order of their codes, each with a comma; return the size."""
-    at = 0
-    for token in range(len(tokens)):
-        if tokens[token, 2] == field:
-            for place in range(tokens[token, 0], tokens[token, 0] + tokens[token, 1]):
-                listing[at] = data[place]
-                at += 1
-            listing[at] = _COMMA
-            at += 1
-    return at

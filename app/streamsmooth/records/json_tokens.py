@@ -32,12 +32,13 @@ def head(text: Pointer, at: int, size: int) -> int:
 
 
 @inlined
-def same_tail(left: Pointer, left_at: int, right: Pointer, right_at: int, size: int) -> bool:
-    """Whether two runs of `size` bytes agree after their heads."""
-    at = 8
-    while at < size and head(left, left_at + at, size - at) == head(right, right_at + at, size - at):
-        at += 8
-    return at >= size
+def same(left: Pointer, left_at: int, right: Pointer, right_at: int, size: int) -> bool:
+    """Whether two runs of `size` bytes agree. Nothing is read past the word in which they first differ."""
+    while size > 8:
+        if load_word(left, left_at) != load_word(right, right_at):
+            return False
+        left_at, right_at, size = left_at + 8, right_at + 8, size - 8
+    return head(left, left_at, size) == head(right, right_at, size)
 
 
 @inlined

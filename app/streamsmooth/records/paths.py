@@ -11,7 +11,7 @@ from streamsmooth.core.arrays import Integers
 from streamsmooth.records.batches import Bytes
 
 NODE_COLUMNS = 4
-EDGE_COLUMNS = 4
+EDGE_COLUMNS = 3
 NOWHERE = object()
 
 
@@ -50,7 +50,7 @@ class Paths(NamedTuple):
     nodes: Integers
     """Where its edges start and end in flat `edges`, its field or -1, and whether that is a reading."""
     edges: Integers
-    """The key's first eight bytes, its size, its start in `keys`, and the node that it leads to."""
+    """The key's size, its start in `keys`, and the node that it leads to."""
     keys: Bytes
 
 
@@ -65,8 +65,7 @@ def paths_to(fields: Mapping[str, bool]) -> Paths:
         for node, longer in enumerate(prefixes):
             if len(longer) > len(prefix) and longer[: len(prefix)] == prefix:
                 for key in _spellings(".".join(longer[len(prefix) :])):
-                    word = int.from_bytes(key[:8].ljust(8, b"\0"), "little", signed=True)
-                    edges.append((word, len(key), len(keys), node))
+                    edges.append((len(key), len(keys), node))
                     keys += key
         nodes.append((first * EDGE_COLUMNS, len(edges) * EDGE_COLUMNS, *wanted.get(prefix, (-1, False))))
     return Paths(np.array(nodes, np.int64), np.array(edges, np.int64), np.array([*keys, *bytes(8)], np.uint8))
