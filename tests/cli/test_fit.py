@@ -116,7 +116,8 @@ def test_the_summary_draws_and_lists_the_streams(run, file, flags, words):
 def test_flags_override_a_settings_file(run, file, tmp_path):
     config = tmp_path / "farm.toml"
     config.write_text(
-        'name = "farm"\n[kafka]\nbootstrap_servers = "127.0.0.1:1"\n[estimators.spread]\ntopic = "t"\nx = "wind"\n'
+        'name = "farm"\n[kafka]\nbootstrap_servers = "127.0.0.1:1"\n'
+        '[estimators.spread]\ntopic = "t"\nx = "wind"\n'
         '[estimators.curve]\ntopic = "t"\nx = "wind"\ny = "power"\nbandwidth = 2\npoints = [1]\nlevel = 0.5\n'
     )
     event = json.loads(
