@@ -61,7 +61,10 @@ def woodbury(x, y, target, h, degree, window):
             beta = inverse @ (z.T * w @ y[rows])
             continue
         half = z * np.sqrt(w)[:, None]
-        inverse = inverse - inverse @ half.T @ np.linalg.inv(np.eye(len(w)) + half @ inverse @ half.T) @ half @ inverse
+        inverse = (
+            inverse
+            - inverse @ half.T @ np.linalg.inv(np.eye(len(w)) + half @ inverse @ half.T) @ half @ inverse
+        )
         beta = beta + inverse @ (z.T * w @ (y[rows] - z @ beta))
     return derivatives(beta, x.shape[1], degree)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.accuracy.fitting import curve_of, engine_for, fitted, one_stream, targets_of
 from tests.engine import oracles
-from tests.engine.driving import batch, curve_of, engine_for, fitted, targets_of
 
 EXACT = 1e-9  # the promise; it is relative to the largest entry of each quantity
 
@@ -121,7 +121,9 @@ def test_batches_other_streams_reading_and_restoring_change_no_bit(options, cuts
     stream, names = np.random.default_rng(seed).integers(0, 3, 1500, np.int32), ["p", "q", "r"]
     mixed = engine_for(**options)
     for rows in np.split(np.arange(1500), sorted(cuts)):
-        mixed.fold(batch(x[rows], None if y is None else y[rows], stream[rows], names))
+        mixed.fold(
+            one_stream(x[rows], None if y is None else y[rows])._replace(names=names, stream=stream[rows])
+        )
         previous, mixed = mixed, engine_for(**options)
         for name in previous.streams:
             previous.curve(name)

@@ -1,8 +1,11 @@
 """Chooses a density's bandwidths from the summary, by solving the plug-in equation.
 
-The asymptotic error of a Gaussian product kernel is (4 pi)^(-d/2) / (n prod h) + sum of h_a^2 h_b^2 psi_ab / 4,
-where psi_ab is the integral of f_aa f_bb. As Sheather and Jones do, psi is estimated with a pilot bandwidth
-that is tied to h itself, so no overall scale of the data comes in and narrow modes are found.
+With psi_ab the integral of f_aa f_bb, the asymptotic error of a Gaussian product kernel is
+
+    (4 pi)^(-d/2) / (n prod h) + sum of h_a^2 h_b^2 psi_ab / 4
+
+As Sheather and Jones do, psi is estimated with a pilot bandwidth that is tied to h itself, so no overall
+scale of the data comes in and narrow modes are found.
 """
 
 import math
@@ -18,7 +21,7 @@ _REACH, _STEPS = 6, 256
 _U = np.arange(_REACH * _STEPS + 2) / _STEPS
 _BELL = np.exp(-(_U**2) / 2) / math.sqrt(2 * math.pi)
 _DERIVATIVES = {0: _BELL, 2: (_U**2 - 1) * _BELL, 4: (_U**4 - 6 * _U**2 + 3) * _BELL}
-_NARROWEST = 0.6  # gaps between anchors: any narrower and rounded data show as a comb
+_NARROWEST, _NARROWEST_ROUNDED = 0.6, 1.2  # gaps between cells, or between values: any less shows a comb
 _RESOLUTION = 6  # cells to a pilot bandwidth
 _MOST_ROUNDS = 30
 
@@ -55,7 +58,9 @@ def _coarsened(shares: Floats, positions: list[Floats]) -> tuple[Floats, list[Fl
 
 
 def _along(counts: Floats, axis: int) -> Floats:
-    return np.asarray(counts.sum(axis=tuple(other for other in range(counts.ndim) if other != axis), keepdims=True))
+    return np.asarray(
+        counts.sum(axis=tuple(other for other in range(counts.ndim) if other != axis), keepdims=True)
+    )
 
 
 def _roughness(shares: Floats, positions: list[Floats]) -> Floats:
@@ -102,7 +107,7 @@ def _deviation(profile: Profile) -> float:
 
 
 def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> Floats:
-    """The bandwidths for a Gaussian kernel, sought from the logs in `start`. An axis without spread gets 1."""
+    """A Gaussian kernel's bandwidths, sought from the logs in `start`. An axis without spread gets 1."""
     axes, room = summary.anchors.shape
     counts = summary.cells[:, :, 0].sum(axis=0).reshape((room,) * axes)[tuple(map(slice, summary.sizes))]
     counts = _without_atoms(counts)
@@ -111,14 +116,17 @@ def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> F
     normal = (4 / ((axes + 2) * count)) ** (1 / (axes + 4))
     pilot = math.sqrt(2) * (2 / ((axes + 4) * count)) ** (1 / (axes + 6))
     gaps = np.array([profile.gap or 1 / _NARROWEST for profile in profiles])
-    least = _NARROWEST * gaps
-    most = np.maximum([1.1 * normal * _deviation(profile) for profile in profiles], least)
+    most = np.maximum([1.1 * normal * _deviation(profile) for profile in profiles], _NARROWEST * gaps)
+    least = np.minimum(np.where(summary.joined, _NARROWEST, _NARROWEST_ROUNDED) * gaps, most)
     h = most if start is None else np.exp(start).clip(least, most)
     for _ in range(_MOST_ROUNDS):
         g = np.maximum(h * pilot / normal, gaps)
         anchors = [summary.anchors[axis, :size] for axis, size in enumerate(summary.sizes)]
         positions = [(along - along[along.size // 2]) / g[axis] for axis, along in enumerate(anchors)]
-        h, last = (g * _balance(_roughness(*_coarsened(counts / count, positions)), count)).clip(least, most), h
+        h, last = (
+            (g * _balance(_roughness(*_coarsened(counts / count, positions)), count)).clip(least, most),
+            h,
+        )
         if abs(h / last - 1).max() < 0.01:
             break
     return h

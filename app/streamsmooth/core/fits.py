@@ -13,6 +13,7 @@ from streamsmooth.core.solving import blank_undetermined, coefficients, factor, 
 
 _FEWEST_BLOCKS = 2
 _LEAST_SCORED_SHARE = 0.05
+_LEVERAGE_IN_BLOCKS = 0.6  # found by simulation, to hold the level at the edges of two axes
 
 
 class Fits(NamedTuple):
@@ -23,7 +24,7 @@ class Fits(NamedTuple):
     """The bias-corrected estimate, which the interval surrounds."""
     stderr: Floats
     blocks: Floats
-    """The effective number of blocks that reach the target."""
+    """The effective number of blocks behind the standard error."""
     effective_count: Floats
     leverage: Floats
     """About the variance of a fitted value, over that of one observation."""
@@ -78,6 +79,10 @@ def fit_regression(table: Floats, basis: Basis, scales: Floats, fits: Fits) -> N
         scored = table[tile, basis.scored_row, lane] / sums[0]
         if fits.blocks[target] < _FEWEST_BLOCKS or scored < _LEAST_SCORED_SHARE:
             continue
+        # Where a few observations decide the fit, the variance is as unsure as if the blocks were that few.
+        _inverse_column(lower, terms, 0, column)
+        leverage = column[0] * sums[0] / fits.effective_count[target]
+        fits.blocks[target] = 1 / (1 / fits.blocks[target] + _LEVERAGE_IN_BLOCKS * leverage)
         for term in range(reported):
             _inverse_column(lower, terms, term, column)
             variance = 0.0 * beta[term]  # NaN along with the centre

@@ -28,7 +28,7 @@ def even_lattice(least: float, most: float, room: int) -> Floats:
     spacing = 2.0 ** math.ceil(math.log2(max((most - least) / (room - 1), math.ulp(max(-least, most)))))
     while (last := math.ceil(most / spacing)) - (first := math.floor(least / spacing)) >= room:
         spacing *= 2
-    return np.arange(first, last + 1) * spacing
+    return np.arange(first, last + 1).astype(np.float64) * spacing
 
 
 @inlined

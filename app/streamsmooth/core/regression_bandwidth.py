@@ -23,7 +23,7 @@ _SORTED = 0.7
 
 def _counts_along(summary: Summary, axis: int) -> Floats:
     """Counts by fold and by one axis's anchor."""
-    axes, room = summary.anchors.shape
+    room = summary.anchors.shape[1]
     return np.asarray(summary.cells[:, :, 0].reshape(FOLDS, room**axis, room, -1).sum(axis=(1, 3)))
 
 
@@ -57,6 +57,13 @@ def _scoring(summary: Summary, sample: Sample, along: list[Floats]) -> Floats:
     return scoring
 
 
+def _narrowest(profile: Profile) -> float:
+    """Discrete values may each stand alone. Others need neighbours: more, the fewer observations each has."""
+    return profile.gap * (
+        0.9 if profile.discrete else 2 + 3 * profile.counts.size / float(profile.counts.sum())
+    )
+
+
 def _descend(error: Callable[[Floats], float], at: Floats, axis: int, least: float, most: float) -> Floats:
     """Walk downhill along one axis, and finish at the vertex of the parabola through the last three."""
 
@@ -87,7 +94,7 @@ def choose(summary: Summary, profiles: list[Profile], basis: Basis, start: Float
     sample, anchors = sample_of(summary.cells), Mesh(summary.anchors, summary.sizes)
     scoring, known = _scoring(summary, sample, along), dict[bytes, float]()
     y = sample.rows[:, -1]
-    rounding = 1e-20 * float(scoring @ y**2)  # errors below it are equal, and then the widest wins
+    rounding = 1e-12 * float(scoring @ y**2)  # errors below it are equal, and then the widest wins
 
     def error(logs: Floats) -> float:
         if (key := logs.round(9).tobytes()) not in known:
@@ -95,11 +102,11 @@ def choose(summary: Summary, profiles: list[Profile], basis: Basis, start: Float
         return known[key]
 
     most = np.log([_WIDEST * profile.range or 1 for profile in profiles])
-    least = np.log([profile.gap * (0.9 if profile.discrete else 2) or 1 for profile in profiles])
+    least = np.log([_narrowest(profile) or 1 for profile in profiles]).clip(max=most)
     if start is None:
         steps = range(math.ceil((most - least).max() / _SCAN_STEP) + 1)
         start = min((np.maximum(most - step * _SCAN_STEP, least) for step in steps), key=error)
     best = start.clip(least, most)
     for axis in range(basis.axes):
         best = _descend(error, best, axis, least[axis], most[axis])
-    return np.exp(best)
+    return np.asarray(np.exp(best))

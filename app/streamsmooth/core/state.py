@@ -115,7 +115,9 @@ def header_of(state: Floats) -> Header:
     return state[: HEADER.itemsize // 8].view(HEADER)[0]
 
 
-overload(header_of, strict=False)(lambda state: lambda state: carray(pointer(state.ctypes.data), 1, HEADER)[0])
+overload(header_of, strict=False)(
+    lambda state: lambda state: carray(pointer(state.ctypes.data), 1, HEADER)[0]
+)
 
 
 @portable

@@ -155,7 +155,11 @@ def _locate(summary: Summary, axis: int, rows: Floats) -> tuple[Integers, bool]:
     anchors, radii, size = summary.anchors[axis], summary.radii[axis], summary.sizes[axis]
     indices, near = count_below(Mesh(summary.anchors, summary.sizes), axis, rows, 0.0), size > 0
     for i in range(indices.size):
-        x, above, below = rows[i, axis], np.uint64(max(min(indices[i], size - 1), 0)), np.uint64(max(indices[i] - 1, 0))
+        x, above, below = (
+            rows[i, axis],
+            np.uint64(max(min(indices[i], size - 1), 0)),
+            np.uint64(max(indices[i] - 1, 0)),
+        )
         indices[i] = index = below if x - anchors[below] < anchors[above] - x else above
         near &= abs(x - anchors[index]) <= radii[index]
     return indices, near

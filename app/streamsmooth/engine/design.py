@@ -88,7 +88,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
             f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.degree} at "
-            f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower the degree, or use fewer targets"
+            f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower one or the other"
         )
     warmup = settings.window * (1 if given else math.ceil(settings.warmup / settings.window))
     return Design(settings, basis, layout, _given_targets(settings), targets, schedule, warmup)

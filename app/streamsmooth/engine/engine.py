@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Sequence
 from itertools import repeat
+from typing import Final
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from streamsmooth.settings.estimator import Estimator
 log = logging.getLogger(__name__)
 
 _CHANGED, _UNSAVED = 1, 2
+_PLAIN: Final = ("C", "A", "W")  # any other kind of array would be compiled for anew
 
 
 class Engine:
@@ -55,8 +57,9 @@ class Engine:
     def fold(self, observations: Observations) -> int:
         """Fold a batch in, and return how many rows were refused because there are too many streams."""
         names, design = observations.names, self._design
-        stream = np.require(observations.stream, np.int32, "CAW")
-        batch = stream, *(np.require(column, np.float64, "CAW") for column in observations[2:])
+        stream = np.require(observations.stream, np.int32, _PLAIN)
+        x, y, time = (np.require(column, np.float64, _PLAIN) for column in observations[2:])
+        batch = stream, x, y, time
         absent = UNKNOWN if len(self._names) < self._max_streams else REFUSED
         slots = np.fromiter(map(self._slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0

@@ -20,7 +20,7 @@ _HEAD = struct.Struct("<qqq")  # the stream's count, its state's size in bytes, 
 
 def to_blocks(stream: Stream) -> list[bytes]:
     """Take a snapshot."""
-    state = memoryview(stream.state).cast("B")
+    state = stream.state.data.cast("B")
     return [
         seal(_HEAD.pack(stream.count, len(state), start) + state[start : start + BLOCK_BYTES])
         for start in range(0, len(state), BLOCK_BYTES)
@@ -34,7 +34,7 @@ def from_blocks(design: Design, blocks: Sequence[bytes], place: str) -> Stream:
     if len(joined) < 8 * HELD_AT or len(joined) % 8:
         raise StateError(f"{place} is damaged: it has only {len(joined)} bytes")
     state = blank(len(joined) // 8)
-    memoryview(state).cast("B")[:] = joined
+    state.data.cast("B")[:] = joined
     stream = Stream(design, state)
     heads = [_HEAD.pack(stream.count, len(joined), index * BLOCK_BYTES) for index in range(len(payloads))]
     if any(payload[: _HEAD.size] != head for payload, head in zip(payloads, heads, strict=True)):

@@ -1,0 +1,1 @@
+"""How close the default estimates are to the truth, and how often their intervals cover it."""

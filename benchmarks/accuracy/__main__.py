@@ -1,0 +1,53 @@
+"""Prints the accuracy tables, and fails if a figure is outside its limit: python -m benchmarks.accuracy."""
+
+import itertools
+import sys
+from typing import Literal
+
+import cyclopts
+
+from benchmarks.accuracy import coverage, one_axis, two_axes
+from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS
+
+Part = Literal["one-axis", "two-axes", "coverage", "hard"]
+
+
+def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
+    """Measure the named parts, or all. Two axes get a fifth of the runs for their search by hindsight."""
+    met = []
+    if "one-axis" in parts or not parts:
+        print("\n| Kind | Shape | Error over KernSmooth's |\n|---|---|---|")
+        for kind, shapes in (("Regression", REGRESSIONS), ("Density", DENSITIES)):
+            for name, shape in shapes.items():
+                ratio = one_axis.error_ratio(shape, runs, seed)
+                met.append(ratio <= one_axis.MOST_RATIO)
+                print(f"| {kind} | {name} | {ratio:.2f} |", flush=True)
+    if "two-axes" in parts or not parts:
+        print("\n| Two axes | Error over the best fixed bandwidths' |\n|---|---|")
+        for name, surface in two_axes.SURFACES.items():
+            ratio = two_axes.error_ratio(surface, max(runs // 5, 1), seed)
+            met.append(ratio <= two_axes.MOST_RATIO)
+            print(f"| {name} | {ratio:.2f} |", flush=True)
+    if "coverage" in parts or not parts:
+        print("\n| Axes | n | Data | Value | First derivative | Density |\n|---|---|---|---|---|---|")
+        for axes, count, dependent in itertools.product((1, 2), (2000, 20_000), (False, True)):
+            case = coverage.Case(axes, count, coverage.DEPENDENT if dependent else coverage.INDEPENDENT)
+            shares = coverage.coverage(case, runs, seed).values()
+            met.extend(coverage.LIMITS[0] <= share <= coverage.LIMITS[1] for share in shares)
+            cells = (
+                axes,
+                f"{count:,}",
+                "dependent" if dependent else "independent",
+                *(f"{s:.3f}" for s in shares),
+            )
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    if "hard" in parts or not parts:  # these have no limits: they show where the intervals fall short
+        print("\n| Case | Value | First derivative | Density |\n|---|---|---|---|")
+        for name, case in coverage.HARD.items():
+            shares = coverage.coverage(case, runs // case.axes, seed).values()
+            print(f"| {name} |", " | ".join(f"{share:.2f}" for share in shares), "|", flush=True)
+    sys.exit(0 if all(met) else f"{met.count(False)} figures are outside their limits")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,1 @@
+"""Reproduces the two papers' simulations and limit laws with the product's own engine."""

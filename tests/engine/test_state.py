@@ -1,0 +1,108 @@
+"""A stream's state is bounded, survives a snapshot, and is never misread."""
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy.fitting import engine_for, fitted, one_stream
+from streamsmooth.engine import envelope, lifecycle, snapshots
+from streamsmooth.errors import SettingsError, StateError
+
+
+def rows(count, axes=1, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(count, axes))
+    return x, np.sin(x).sum(axis=1) + random.normal(size=count)
+
+
+def size(engine):
+    return sum(map(len, engine.snapshot("all")))
+
+
+@pytest.mark.parametrize("regression", [True, False])
+def test_ten_million_observations_take_the_room_of_a_hundred_thousand(regression):
+    engine, sizes = engine_for(1, regression), set()
+    for seed in range(100):
+        engine.fold(one_stream(*rows(100_000, seed=seed)))
+        sizes.add((engine.nbytes, size(engine)))
+    assert engine.curve("all").count == 10_000_000
+    assert len(sizes) == 1 and max(sizes.pop()) <= 64_000
+
+
+def test_a_handful_of_observations_takes_little_room():
+    engine = fitted(*rows(10))
+    assert max(engine.nbytes, size(engine)) < 1500
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"degree": 5}, "must fit in 64 MB, but degree 5 at 1,296 targets"),
+        ({"grid": 20}, "at most 100,000 targets"),
+    ],
+)
+def test_a_degree_and_grid_that_cannot_fit_are_refused(settings, message):
+    with pytest.raises(SettingsError, match=message):
+        engine_for(4, **settings)
+
+
+def test_damage_is_refused_by_name():
+    blocks, newer = fitted(*rows(700, 2)).snapshot("all"), fitted(*rows(900, 2)).snapshot("all")
+    assert len(blocks) > 2 and max(map(len, blocks)) < snapshots.BLOCK_BYTES + 100
+    flipped = blocks[1][:99] + bytes([blocks[1][99] ^ 1]) + blocks[1][100:]
+    later = blocks[0][:4] + (envelope.FORMAT + 1).to_bytes(4, "little") + blocks[0][8:]
+    for damaged, message in [
+        ([blocks[0], flipped, *blocks[2:]], "checksum"),
+        ([later, *blocks[1:]], "newer streamsmooth"),
+        (blocks[:-1], "not one whole snapshot"),
+        ([blocks[0], newer[1], *blocks[2:]], "not one whole snapshot"),
+        ([b""], "mark"),
+        ([], "only 0 bytes"),
+        (fitted(*rows(700)).snapshot("all"), "does not fit"),
+    ]:
+        engine = engine_for(2)
+        with pytest.raises(StateError, match=f"stream 'T01' of simulated .*{message}"):
+            engine.restore("T01", damaged)
+        assert not engine.streams
+
+
+def test_streams_past_the_limit_are_refused_in_the_order_of_their_rows():
+    engine, stream = engine_for(max_streams=2), np.array([3, 1, 0, 1, 0], np.int32)
+    batch = one_stream(*rows(5))._replace(names=["p", "q", "unused", "r"], stream=stream)
+    assert (engine.fold(batch), engine.fold(batch)) == (2, 2)
+    assert {name: engine.curve(name).count for name in engine.streams} == {"r": 2, "q": 4}
+
+
+def test_changed_and_unsaved_streams_are_each_given_once():
+    engine = fitted(*rows(5))
+    assert (engine.take_changed(), engine.take_changed()) == (["all"], [])
+    assert (engine.take_unsaved(), engine.take_unsaved()) == (["all"], [])
+    engine.restore("copy", engine.snapshot("all"))
+    assert engine.take_changed() == engine.take_unsaved() == []
+
+
+def test_the_time_is_the_latest_known():
+    engine = fitted(*rows(3))
+    assert engine.curve("all").time is None
+    engine.fold(one_stream(*rows(3))._replace(time=np.array([7.0, np.nan, 5.0])))
+    assert engine.curve("all").time == 7
+
+
+def test_a_stream_whose_fold_fails_is_set_aside_and_the_others_go_on(monkeypatch, caplog):
+    attend = lifecycle.attend
+    monkeypatch.setattr(
+        lifecycle, "attend", lambda stream: 1 / 0 if stream.held[0, 0] == 99 else attend(stream)
+    )
+    x, y = rows(2000)
+    x[0], engine = 99, engine_for()
+    engine.fold(one_stream(x, y)._replace(names=["bad", "good"], stream=np.arange(2000, dtype=np.int32) % 2))
+    assert engine.curve("bad").notes == ["set-aside"] and "'bad' cannot be folded" in caplog.text
+    assert engine.curve("good").count == 1000
+
+
+@pytest.mark.parametrize("kind", [np.int16, np.float32, np.float64])
+def test_any_numeric_array_is_taken_and_left_untouched(kind):
+    both = np.random.default_rng(1).integers(0, 500, (900, 2))
+    given = both.astype(kind)
+    given.flags.writeable = False
+    assert fitted(given[:, 0], given[:, 1]).snapshot("all") == fitted(*both.T.astype(float)).snapshot("all")
+    assert (given == both).all()
