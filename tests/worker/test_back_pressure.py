@@ -2,7 +2,7 @@ import pytest
 
 from streamsmooth.settings.service import Worker
 from streamsmooth.worker.backlog import MOST_BYTES, Backlog
-from streamsmooth.worker.pacing import Pace
+from streamsmooth.worker.pacing import Cost, Pace
 
 
 def test_ingest_pauses_while_any_one_shard_is_too_far_behind():
@@ -23,8 +23,7 @@ def test_checkpoints_are_spaced_to_take_at_most_a_fifth_of_the_time():
     pace = Pace(Worker())
     assert (pace.publish_every, pace.snapshot_every) == (1, 30)
     for shard in range(8):
-        pace.published(shard, 0.5, 0)
-        pace.saved(shard, 1.0, 0)
+        pace.spent(shard, Cost(0.5, 0), Cost(1.0, 0))
     assert 0.15 < 4 / pace.publish_every + 8 / pace.snapshot_every <= 0.2
     for shard in range(8):
         pace.idle(shard, snapshot=True)
@@ -34,5 +33,5 @@ def test_checkpoints_are_spaced_to_take_at_most_a_fifth_of_the_time():
 def test_publishing_keeps_to_its_rate():
     pace = Pace(Worker(max_publish_rate="10MB"))
     for shard in range(8):
-        pace.published(shard, 0.01, 30_000_000)
+        pace.spent(shard, Cost(0.01, 30_000_000), None)
     assert pace.publish_every == pytest.approx(24)

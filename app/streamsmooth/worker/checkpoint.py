@@ -2,7 +2,7 @@
 
 This is the only place that writes events or the changelog, and its order is what makes counts exact:
 
-1. With folding paused, serialise an event for every changed stream, the cut's offset as `published`
+1. Between two folds, serialise an event for every changed stream, the cut's offset as `published`
    and, if a snapshot is due, every changed row with the marks and the same offset as `snapshot`.
 2. Begin the transaction, send it all, and await every acknowledgement. Kafka would commit without
    a record that it had rejected.
@@ -18,46 +18,46 @@ from aiokafka import AIOKafkaProducer
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.records.events import estimate_event
 from streamsmooth.worker import rows
-from streamsmooth.worker.pacing import Pace
+from streamsmooth.worker.pacing import Cost
 from streamsmooth.worker.runtime.clients import Outbox, Record
 from streamsmooth.worker.state import ShardState, Sums
-from streamsmooth.worker.tasks import Turns
 
 TRANSACTION_TIMEOUT = 600
 
 
 class Checkpoint:
-    """Call `cut` while nothing folds, then `commit`."""
+    """Making one is the cut, so that is a job for the computing thread."""
 
-    def __init__(self, state: ShardState, producer: AIOKafkaProducer, topics: Topics) -> None:
+    def __init__(self, state: ShardState, producer: AIOKafkaProducer, topics: Topics, snapshot: bool) -> None:
         self._state, self._producer = state, producer
         self._changelog = Outbox(producer, topics.changelog, state.shard)
         self._events = {name: Outbox(producer, topics.estimates(name), state.shard) for name in state.sums}
         self._covered: list[tuple[Sums, int, list[int]]] = []
-        self._position, self._saved = state.position, state.saved
+        self._position, self._saved = state.position, state.position if snapshot else state.saved
+        self.began = time.monotonic()
+        self.publishing = self._cut_events()
+        self.saving = self._cut_snapshot() if snapshot else None
 
     @property
     def nbytes(self) -> int:
         return self._changelog.nbytes + sum(outbox.nbytes for outbox in self._events.values())
 
-    async def cut(self, pace: Pace, *, snapshot: bool) -> None:
-        state, turns = self._state, Turns()
-        for name, sums in state.sums.items():
+    def _cut_events(self) -> Cost:
+        began = time.thread_time()
+        for name, sums in self._state.sums.items():
             changed = sums.engine.take_changed()
             for stream in changed:
                 self._events[name].add(Record(stream.encode(), estimate_event(sums.engine.curve(stream))))
-                await turns.share()
             self._covered.append((sums, len(changed), sums.unpublished))
             sums.unpublished = []
         self._changelog.add(Record(rows.PUBLISHED, rows.write_note(self._position)))
-        pace.published(state.shard, turns.spent, self.nbytes)
-        if snapshot:
-            turns = Turns()
-            for key, value in state.changes():
-                self._changelog.add(Record(key, value))
-                await turns.share()
-            pace.saved(state.shard, turns.spent, self._changelog.nbytes)
-            self._saved = self._position
+        return Cost(time.thread_time() - began, self.nbytes)
+
+    def _cut_snapshot(self) -> Cost:
+        began = time.thread_time()
+        for key, value in self._state.changes():
+            self._changelog.add(Record(key, value))
+        return Cost(time.thread_time() - began, self._changelog.nbytes)
 
     async def commit(self) -> None:
         async with asyncio.timeout(TRANSACTION_TIMEOUT):

@@ -25,8 +25,11 @@ def check_limits(settings: Settings) -> None:
             event + engine.most_stream_bytes
         )
     if (total := sum(sizes.values())) > MOST_CHECKPOINT_BYTES:
+        name = max(sizes, key=sizes.__getitem__)
+        streams = settings.estimators[name].max_streams
+        fitting = streams * MOST_CHECKPOINT_BYTES // total
         raise SettingsError(
-            f"estimators.{max(sizes, key=sizes.__getitem__)}.max_streams: a shard's checkpoint must fit in "
-            f"{MOST_CHECKPOINT_BYTES / 1e9:.0f} GB, and with so many streams may take {total / 1e9:.0f} GB. "
-            "Lower it, or use a smaller grid"
+            f"estimators.{name}.max_streams: must be at most about {fitting:,} "
+            f"with this grid and degree, got {streams:,}. A shard's checkpoint could take "
+            f"{total / 1e9:.0f} GB, and must fit in {MOST_CHECKPOINT_BYTES / 1e9:.0f} GB"
         )

@@ -39,7 +39,7 @@ class Metrics:
         self.messages = count("messages", "Source messages read.", "topic")
         self.records = count("records", "Records by what became of them.", "estimator", "outcome")
         self.skipped = count("skipped_records", "Records skipped, by reason.", "estimator", "reason")
-        self.dead = count("dead_letters", "Dead letters written, by reason.", "estimator", "reason")
+        self.dead = count("dead_letters", "Dead letters, by reason.", "estimator", "reason")
         self.lost = count("lost_offsets", "Source offsets deleted before they were read.", "topic")
         self.estimates = count("estimates", "Estimate events committed.", "estimator")
         self.dropped = count("dropped_shards", "Shards dropped after fencing or a failed checkpoint.")

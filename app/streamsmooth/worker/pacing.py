@@ -1,6 +1,7 @@
 """How often checkpoints come: as the settings ask, unless they would take over a fifth of the time."""
 
 import asyncio
+from typing import NamedTuple
 
 from streamsmooth.settings.service import Worker
 
@@ -9,6 +10,17 @@ _PUBLISHING = 7
 _SNAPSHOTS = 18
 _SENT_IN_A_SECOND = 400e6
 """Bytes that one CPU-second compresses and sends, roughly."""
+
+
+class Cost(NamedTuple):
+    """Of the events or the snapshot in one checkpoint."""
+
+    serialising: float
+    nbytes: int
+
+    @property
+    def seconds(self) -> float:
+        return self.serialising + self.nbytes / _SENT_IN_A_SECOND
 
 
 class Pace:
@@ -29,12 +41,11 @@ class Pace:
     def snapshot_every(self) -> float:
         return max(self._settings.snapshot_every, sum(self._snapshots.values()))
 
-    def published(self, shard: int, seconds: float, nbytes: int) -> None:
-        work = seconds + nbytes / _SENT_IN_A_SECOND
-        self._publishing[shard] = max(_PUBLISHING * work, nbytes / self._settings.max_publish_rate)
-
-    def saved(self, shard: int, seconds: float, nbytes: int) -> None:
-        self._snapshots[shard] = _SNAPSHOTS * (seconds + nbytes / _SENT_IN_A_SECOND)
+    def spent(self, shard: int, publishing: Cost, saving: Cost | None) -> None:
+        at_full_rate = publishing.nbytes / self._settings.max_publish_rate
+        self._publishing[shard] = max(_PUBLISHING * publishing.seconds, at_full_rate)
+        if saving:
+            self._snapshots[shard] = _SNAPSHOTS * saving.seconds
 
     def idle(self, shard: int, *, snapshot: bool) -> None:
         """A shard with nothing to write stretches no interval."""

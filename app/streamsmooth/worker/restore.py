@@ -10,9 +10,9 @@ from streamsmooth.errors import StateError
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import rows
 from streamsmooth.worker.cluster import Cluster
-from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Link, leader_of
+from streamsmooth.worker.computing import compute
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
 from streamsmooth.worker.state import ShardState, Sums
-from streamsmooth.worker.tasks import Turns
 
 
 async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -> None:
@@ -22,7 +22,7 @@ async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -
     place = f"{changelog.topic} partition {state.shard}"
     # Trimming follows a snapshot, so a start that is read first cannot be past the snapshot read next.
     first = await cluster.offset(routed, end=False)
-    await load(state, await _latest_values(changelog, cluster, client), place)
+    await compute(load, state, await _latest_values(changelog, cluster, client), place)
     end = await cluster.offset(routed, end=True)
     if not first <= state.saved <= state.published <= end:
         raise StateError(
@@ -41,18 +41,22 @@ async def _latest_values(log: TopicPartition, cluster: Cluster, client: AIOKafka
             for fetched in await link.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
-                messages = unpack(fetched.data, position, fetched.aborted)
-                for at in range(len(messages)):
-                    key, value = messages.key(at) or b"", messages.value(at)
-                    if value is None:
-                        values.pop(key, None)
-                    else:
-                        values[key] = value
-                position = messages.end
+                position = await compute(_apply, fetched, values)
     return values
 
 
-async def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
+def _apply(fetched: Fetched, values: dict[bytes, bytes]) -> int:
+    messages = unpack(fetched.data, fetched.start, fetched.aborted)
+    for at in range(len(messages)):
+        key, value = messages.key(at) or b"", messages.value(at)
+        if value is None:
+            values.pop(key, None)
+        else:
+            values[key] = value
+    return messages.end
+
+
+def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
     """Move the changelog's latest values into the state. Each is freed as its stream is rebuilt."""
 
     def offset(key: bytes) -> int:
@@ -69,20 +73,18 @@ async def load(state: ShardState, values: dict[bytes, bytes], place: str) -> Non
         elif row:
             sums.stored[row.stream] = max(sums.stored.get(row.stream, 0), row.block + 1)
     for sums in state.sums.values():
-        await _load_sums(sums, values, f"estimator {sums.name} in {place}")
+        _load_sums(sums, values, f"estimator {sums.name} in {place}")
 
 
-async def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:
+def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:
     sealed = values.pop(rows.marks_key(sums.name, sums.generation), None)
     note: Any = rows.read_note(sealed, f"the marks of {place}") if sealed else {"rows": 0, "marks": []}
     if note["rows"] != (found := sum(sums.stored.values())):
         raise StateError(f"{place} is damaged: its snapshot has {note['rows']} rows, and {found} were found")
     sums.marks = {source: (offset, index) for source, offset, index in note["marks"]}
-    turns = Turns()
     for stream, count in sums.stored.items():
         keys = (rows.row_key(rows.Row(sums.name, stream, block), sums.generation) for block in range(count))
         try:
             sums.engine.restore(stream, [values.pop(key, b"") for key in keys])
         except StateError as error:
             raise StateError(f"{place}: {error}") from None
-        await turns.share()

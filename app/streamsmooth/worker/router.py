@@ -4,23 +4,33 @@ import asyncio
 import logging
 from collections import Counter
 from functools import partial
+from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
 from streamsmooth.records import blocks
 from streamsmooth.records.decoder import Decoded, Decoder
 from streamsmooth.records.fetched import Messages
+from streamsmooth.records.verdicts import Dead
 from streamsmooth.worker.absences import Absences
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.computing import compute
 from streamsmooth.worker.dead_letters import dead_letter
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.runtime.clients import Outbox, new_producer
-from streamsmooth.worker.tasks import Turns
 
-# A block is folded in one call, which this keeps short.
+# A closing shard finishes the block in hand, which this keeps short.
 _BLOCK_BYTES = 512 * 2**10
+
+
+class _Parcel(NamedTuple):
+    """What one estimator takes from a batch of messages, ready to send."""
+
+    key: bytes
+    pieces: dict[int, list[bytes]]
+    letters: Outbox
 
 
 class Router:
@@ -46,19 +56,26 @@ class Router:
 
     async def route(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> None:
         """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
-        manifest = self._cluster.manifest
-        oldest = int(messages.timestamp.min())
+        sends = []
+        for key, pieces, letters in await compute(self._pack, source, messages, estimators):
+            sends += [self._send_in_order(shard, key, pieces[shard]) for shard in pieces]
+            if letters.nbytes:
+                sends.append(
+                    self._cluster.patiently(f"write {self._cluster.topics.dead_letters}", letters.send)
+                )
+        await asyncio.gather(*sends)
+
+    def _pack(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> list[_Parcel]:
+        manifest, oldest = self._cluster.manifest, int(messages.timestamp.min())
         decoded = self._decoders[source.topic].decode(messages)
         self._metrics.messages.labels(source.topic).inc(len(messages))
-        sends = []
+        parcels = []
         for name in estimators:
             key = Label(name, manifest.estimators[name].generation, source.partition, oldest).write()
             pieces = blocks.split(decoded[name], manifest.shards, _BLOCK_BYTES)
-            sends += [self._send_in_order(shard, key, pieces[shard]) for shard in pieces]
-            if decoded[name].dead:
-                sends.append(self._send_dead(source, messages, name, decoded[name]))
+            parcels.append(_Parcel(key, pieces, self._letters(source, messages, name, decoded[name].dead)))
             self._count_skipped(name, decoded[name], len(messages))
-        await asyncio.gather(*sends)
+        return parcels
 
     async def _send_in_order(self, shard: int, key: bytes, pieces: list[bytes]) -> None:
         topic = self._cluster.topics.routed
@@ -68,26 +85,23 @@ class Router:
             written = await self._cluster.patiently(f"write {topic}", send)
             self._backlog.routed(shard, written.offset, len(piece))
 
-    async def _send_dead(
-        self, source: TopicPartition, messages: Messages, name: str, decoded: Decoded
-    ) -> None:
-        topics, turns = self._cluster.topics, Turns()
+    def _letters(self, source: TopicPartition, messages: Messages, name: str, dead: list[Dead]) -> Outbox:
+        topics = self._cluster.topics
         outbox = Outbox(self._producer, topics.dead_letters, source.partition % self._cluster.manifest.shards)
-        for dead in decoded.dead:
-            outbox.add(dead_letter(messages, dead, source, name, topics.most_record_bytes))
-            await turns.share()
-        await self._cluster.patiently(f"write {topics.dead_letters}", outbox.send)
-        self._metrics.records.labels(name, "dead").inc(len(decoded.dead))
-        for reason, count in Counter(dead.reason for dead in decoded.dead).items():
+        for each in dead:
+            outbox.add(dead_letter(messages, each, source, name, topics.most_record_bytes))
+        for reason, count in Counter(each.reason for each in dead).items():
             self._metrics.dead.labels(name, reason).inc(count)
-        first = decoded.dead[0]
-        self._cluster.reminders.say(
-            ("dead", name),
-            logging.WARNING,
-            f"estimators.{name}: unreadable records are going to {topics.dead_letters}, such as "
-            f"{source.topic} partition {source.partition}, offset {messages.offset[first.message]}: "
-            f"{first.reason}",
-        )
+            self._metrics.records.labels(name, "dead").inc(count)
+        if dead:
+            self._cluster.reminders.say(
+                ("dead", name),
+                logging.WARNING,
+                f"estimators.{name}: unreadable records are going to {topics.dead_letters}, such as "
+                f"{source.topic} partition {source.partition}, offset {messages.offset[dead[0].message]}: "
+                f"{dead[0].reason}",
+            )
+        return outbox
 
     def _count_skipped(self, name: str, decoded: Decoded, messages: int) -> None:
         for reason, count in decoded.skipped.items():

@@ -14,6 +14,7 @@ from streamsmooth.worker import web
 from streamsmooth.worker.agents import build_app
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding
 from streamsmooth.worker.limits import check_limits
 from streamsmooth.worker.logs import log
@@ -50,7 +51,7 @@ class Service:
         """Ends only by raising, or by being cancelled."""
         settings = self._settings
         await web.listen(settings.worker, self._metrics, health=self._unhealthy, readiness=self._unready)
-        await asyncio.to_thread(check_limits, settings)
+        await compute(check_limits, settings)
         manifest = await prepare(settings)
         decoders = await self._compile()
         admin = await Admin(settings.kafka, patience=_ADMIN_PATIENCE).__aenter__()
@@ -83,7 +84,7 @@ class Service:
             compile_blocks()
             return decoders
 
-        compiling = asyncio.ensure_future(asyncio.to_thread(compile_all))
+        compiling = asyncio.ensure_future(compute(compile_all))
         if not (await asyncio.wait([compiling], timeout=3))[0]:
             log.info("compiling, which only the first run after an install has to do")
         return await compiling

@@ -16,6 +16,7 @@ from streamsmooth.records.fetched import unpack
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.checkpoint import TRANSACTION_TIMEOUT, Checkpoint
 from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding, Lost
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.logs import log
@@ -27,7 +28,7 @@ from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
 from streamsmooth.worker.state import ShardState, Sums, streams_in_a_shard
-from streamsmooth.worker.tasks import Turns, wait_briefly
+from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
 # A new owner would be refused in the same way, so restoring is no remedy.
@@ -70,7 +71,6 @@ class Shard(Holding):
         super().__init__(partition)
         cluster = shared.cluster
         self._shared = shared
-        self._folding = asyncio.Lock()
         self._lost: Lost | None = None
         self.state = shared.empty_state(partition.partition)
         self._producer = new_producer(
@@ -113,17 +113,21 @@ class Shard(Holding):
             await abandon(self._producer)
 
     async def fold(self, fetched: Fetched) -> None:
-        """Fold a batch of routed blocks. A checkpoint may cut between any two."""
-        state, turns = self.state, Turns()
-        if fetched.start != state.position:
-            raise RuntimeError(f"{self.partition}: expected offset {state.position}, got {fetched.start}")
+        """Fold a batch of routed blocks."""
+        if fetched.start != self.position:
+            raise RuntimeError(f"{self.partition}: expected offset {self.position}, got {fetched.start}")
+        await compute(self._fold_batch, fetched)
+        self._shared.backlog.folded(self.state.shard, self.position)
+        if self.closing.is_set():
+            self._shared.lane.discard(self)
+
+    def _fold_batch(self, fetched: Fetched) -> None:
         messages = unpack(fetched.data, fetched.start, fetched.aborted)
         for at, offset in enumerate(messages.offset.tolist()):
-            async with self._folding:
-                self._fold_block(offset, messages.key(at) or b"", messages.value(at) or b"")
-                state.advance(offset + 1)
-            await turns.share()
-        self._shared.backlog.folded(state.shard, state.position)
+            if self.closing.is_set():
+                break  # The next owner is waiting, and can fold the rest.
+            self._fold_block(offset, messages.key(at) or b"", messages.value(at) or b"")
+            self.state.advance(offset + 1)
 
     def _fold_block(self, offset: int, key: bytes, piece: bytes) -> None:
         state = self.state
@@ -184,10 +188,8 @@ class Shard(Holding):
             return False
         async with contextlib.AsyncExitStack() as turn:
             await turn.enter_async_context(shared.pace.turn)
-            async with self._folding:
-                began = time.monotonic()
-                checkpoint = Checkpoint(state, self._producer, shared.cluster.topics)
-                await checkpoint.cut(shared.pace, snapshot=snapshot)
+            checkpoint = await compute(Checkpoint, state, self._producer, shared.cluster.topics, snapshot)
+            shared.pace.spent(state.shard, checkpoint.publishing, checkpoint.saving)
             if checkpoint.nbytes < _LARGE_CHECKPOINT:
                 await turn.aclose()
             try:
@@ -198,7 +200,6 @@ class Shard(Holding):
                 ) from None
             except (errors.KafkaError, TimeoutError) as error:
                 raise Lost(f"its checkpoint failed with {type(error).__name__}") from None
-        shared.metrics.checkpoint.labels("snapshot" if snapshot else "publish").observe(
-            time.monotonic() - began
-        )
+        duration = shared.metrics.checkpoint.labels("snapshot" if snapshot else "publish")
+        duration.observe(time.monotonic() - checkpoint.began)
         return True

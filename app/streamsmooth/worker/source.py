@@ -9,6 +9,7 @@ from streamsmooth.records.batches import PADDING
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import bookmarks
 from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding
 from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
@@ -77,7 +78,7 @@ class Source(Holding):
         while True:
             start = self.position
             try:
-                messages = unpack(fetched.data, start, fetched.aborted)
+                messages = await compute(unpack, fetched.data, start, fetched.aborted)
             except StreamsmoothError as error:
                 raise StreamsmoothError(f"{self._place}: {error}") from None
             if messages.end <= start:

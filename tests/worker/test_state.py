@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.envelope import FORMAT
+from streamsmooth.errors import SettingsError, StateError
+from streamsmooth.records import blocks
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.fetched import messages_of
+from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker import rows
+from streamsmooth.worker.labels import Label
+from streamsmooth.worker.limits import check_limits
+from streamsmooth.worker.metrics import Metrics
+from streamsmooth.worker.restore import load
+from streamsmooth.worker.state import ShardState, Sums
+from tests.worker.deployment import readings, tally
+
+FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
+POWER = Estimator.checked(FIELDS)
+RECORDS = readings(300, streams=3)
+
+
+def empty(generation=2):
+    engine = Engine("power", POWER, generation=generation)
+    return ShardState(0, {"power": Sums("power", engine, generation, Metrics().of("power"))})
+
+
+def fold(state, records, source=0):
+    decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
+    for piece in blocks.split(decoded["power"], 1, 1000)[0]:
+        state.sums["power"].fold(Label("power", 2, source, 0), piece, replaying=False)
+        state.advance(state.position + 1)
+
+
+def counts(state):
+    engine = state.sums["power"].engine
+    return {stream: engine.curve(stream).count for stream in engine.streams}
+
+
+@pytest.fixture
+def saved():
+    state = empty()
+    fold(state, RECORDS[:200])
+    return state, {**dict(state.changes()), rows.PUBLISHED: rows.write_note(state.position)}
+
+
+def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(saved):
+    state, changelog = saved
+    restored = empty()
+    load(restored, changelog, "the log")
+    assert len(restored) == 3
+    assert dict(restored) == dict(state)
+    assert restored.position == restored.saved == state.position
+    fold(restored, RECORDS)
+    assert counts(restored) == tally(RECORDS)
+    fold(restored, RECORDS, source=1)
+    assert counts(restored) == tally(RECORDS * 2)
+
+
+def test_rows_of_a_past_generation_are_deleted_and_those_of_a_later_one_refused(saved):
+    _, changelog = saved
+    later = empty(generation=3)
+    load(later, dict(changelog), "the log")
+    assert counts(later) == {}
+    deleted = {key for key, value in later.changes() if value is None}
+    assert deleted == changelog.keys() - {rows.SNAPSHOT, rows.PUBLISHED}
+    with pytest.raises(StateError, match="generation 2"):
+        load(empty(generation=1), changelog, "the log")
+
+
+def test_a_block_that_a_stream_no_longer_has_is_deleted(saved):
+    state, _ = saved
+    state.sums["power"].stored["T0"] = 2
+    fold(state, RECORDS)
+    assert [key for key, value in state.changes() if value is None] == [b'["row","power",2,"T0",1]']
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda value: None,
+        lambda value: value[:-1] + bytes([value[-1] ^ 1]),
+        lambda value: value[:4] + bytes([FORMAT + 1]) + value[5:],
+    ],
+    ids=["missing", "flipped", "newer"],
+)
+def test_damage_to_any_record_of_a_snapshot_is_refused_by_name(saved, damage):
+    _, changelog = saved
+    for key in changelog.keys() - {rows.PUBLISHED}:
+        damaged = {
+            other: value for other, value in (changelog | {key: damage(changelog[key])}).items() if value
+        }
+        with pytest.raises(StateError, match="the log"):
+            load(empty(), damaged, "the log")
+
+
+def settings(**keys):
+    return Settings.checked({"name": "a", "estimators": {"power": {"topic": "t", **FIELDS, **keys}}})
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3, 4])
+def test_default_settings_fit_the_limits_and_too_many_streams_do_not(axes):
+    check_limits(settings(x=[*"abcd"[:axes]]))
+    with pytest.raises(SettingsError, match=r"estimators\.power\.max_streams"):
+        check_limits(settings(x=[*"abcd"[:axes]], max_streams=10**7))
+
+
+def test_an_event_that_kafka_could_not_take_is_refused():
+    grid = [{"min": 0, "max": 1, "count": 180}] * 2
+    with pytest.raises(SettingsError, match="an event must fit"):
+        check_limits(settings(x=["a", "b"], grid=grid, bandwidth=0.1))
