@@ -84,7 +84,7 @@ def test_in_a_pipe_it_prints_the_farms_true_curves_and_ends(tmp_path):
     rows = re.findall(r"(T0\d) +([\d,]+) +([\d,]+) ", done.stdout)
     power = {turbine: float(value.replace(",", "")) for turbine, _, value in rows}
     # The simulator's means at 8 m/s over a year. A few days' air is up to 10% denser or thinner.
-    truth = {"T01": 844, "T02": 898, "T03": 606, "T04": 673}
+    truth = {"T01": 1404, "T02": 898, "T03": 597, "T04": 340}
     assert power == pytest.approx(truth, rel=0.15)
     assert not list(tmp_path.iterdir())
 

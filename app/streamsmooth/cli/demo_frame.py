@@ -27,15 +27,21 @@ class Frame:
         events = [self.curves[turbine] for turbine in sorted(self.curves)]
         width = min(options.max_width, _WIDEST)
         days = max(event["count"] for event in events) // READINGS_A_DAY + 1
-        title = Text.assemble(("streamsmooth", "bold"), f"  power curves of a simulated farm, day {days:,}")
-        # Besides the table's rows: its heading, the title, the footer and two empty lines.
-        height = min(options.size.height, _TALLEST) - len(events) - 5
+        title = Text.assemble(("streamsmooth", "bold"), f"  a simulated wind farm, day {days:,}")
+        # Besides the table's rows: its heading, the title, the footer and three empty lines.
+        height = min(options.size.height, _TALLEST) - len(events) - 6
+        picture = plot([_with_units(event) for event in events], width, height)
         yield title
-        yield Text.from_ansi(plot(events, width, height), no_wrap=True, overflow="crop")
+        yield ""
+        yield Text.from_ansi(picture, no_wrap=True, overflow="crop")
         yield ""
         yield _table(events)
         if self.footer:
             yield Text(f"\n{self.footer}", style="dim", no_wrap=True, overflow="ellipsis", end="")
+
+
+def _with_units(event: Event) -> Event:
+    return {**event, "y": "power (kW)", "points": {"wind (m/s)": event["points"]["wind"]}}
 
 
 def _table(events: list[Event]) -> Table:

@@ -34,10 +34,10 @@ class Turbine(NamedTuple):
 
 
 TURBINES = (
-    Turbine("T01", 3600, 13.0, 1.04),
+    Turbine("T01", 3600, 11.0, 1.04),
     Turbine("T02", 3000, 12.0, 1.00),
-    Turbine("T03", 2300, 12.5, 0.98),
-    Turbine("T04", 1500, 10.5, 0.95),
+    Turbine("T03", 2000, 12.0, 0.98),
+    Turbine("T04", 1000, 11.5, 0.95),
 )
 
 
