@@ -13,7 +13,7 @@ Part = Literal["one-axis", "two-axes", "coverage", "hard"]
 
 
 def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
-    """Measure the named parts, or all. Two axes get a fifth of the runs for their search by hindsight."""
+    """Measure the named parts, or all. Coverage gets four times the runs, and the search on two axes a fifth."""
     met = []
     if "one-axis" in parts or not parts:
         print("\n| Kind | Shape | Error over KernSmooth's |\n|---|---|---|")
@@ -32,7 +32,7 @@ def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
         print("\n| Axes | n | Data | Value | First derivative | Density |\n|---|---|---|---|---|---|")
         for axes, count, dependent in itertools.product((1, 2), (2000, 20_000), (False, True)):
             case = coverage.Case(axes, count, coverage.DEPENDENT if dependent else coverage.INDEPENDENT)
-            shares = coverage.coverage(case, runs, seed).values()
+            shares = coverage.coverage(case, 4 * runs, seed).values()
             met.extend(coverage.LIMITS[0] <= share <= coverage.LIMITS[1] for share in shares)
             cells = (
                 axes,

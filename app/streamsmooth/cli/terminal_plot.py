@@ -59,9 +59,32 @@ def plot(events: Sequence[Event], width: int, height: int) -> str:
         legend.append(f"{sign} {_label(event['stream'])}{where}")
     if len(drawn) > MOST_STREAMS:
         legend.append(f"and {len(drawn) - MOST_STREAMS:,} more")
+    _round_ticks(
+        figure,
+        "x",
+        [x for event in drawn[:MOST_STREAMS] for x in _known(event, next(iter(event["points"].values())))],
+        width // 10,
+    )
+    _round_ticks(
+        figure, "y", [y for event in drawn[:MOST_STREAMS] for y in _known(event, event["value"])], height // 2
+    )
     figure.title(f"{_label(drawn[0]['y'] or 'density')} against {_label(next(iter(drawn[0]['points'])))}")
     picture = figure.build().string(colorless=not coloured).rstrip("\n")
     return f"{picture}\n{'   '.join(legend)}"
+
+
+def _known(event: Event, column: Sequence[float]) -> list[float]:
+    return [entry for entry, value in zip(column, event["value"], strict=True) if value is not None]
+
+
+def _round_ticks(figure: Any, axis: str, values: list[float], most: int) -> None:
+    """Mark an axis at multiples of 1, 2 or 5 times a power of ten."""
+    low, high = min(values), max(values)
+    if (least := (high - low) / max(most, 5)) > 1e-9 * max(abs(low), abs(high)):
+        power = 10 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+        ticks = [step * n for n in range(math.ceil(low / step - 0.1), math.floor(high / step + 0.1) + 1)]
+        figure.ruler(axis).ticks(ticks, [f"{tick:.12g}" for tick in ticks])
 
 
 def _label(text: str) -> str:

@@ -11,8 +11,11 @@ from streamsmooth.records.checksum import crc32c
 from streamsmooth.records.columns import Codes
 from streamsmooth.records.machine import pointer
 
-HASH = "crc32c"
-"""A stream's shard is the CRC-32C of its name in UTF-8, modulo the number of shards."""
+HASH = "crc32c-fibonacci"
+"""The CRC-32C of a name in UTF-8, times 2654435761 modulo 2 ** 32, as a fraction of the shards.
+
+A CRC is linear, so on its own it would send names that differ in one digit to a few shards only.
+"""
 NAME_END = 0xFF
 """Follows each name: no UTF-8 holds this byte."""
 
@@ -33,7 +36,8 @@ def _route(routes: Routes, shards: int) -> None:
     for name in range(len(routes.shard)):
         while text[at] != NAME_END:
             at += 1
-        shard[name] = np.uint32(crc32c(text, starts[name], at)) % np.uint32(shards)
+        mixed = np.int64(crc32c(text, starts[name], at)) * 2654435761 & 0xFFFFFFFF
+        shard[name] = mixed * shards >> 32
         at += 1
         starts[name + 1] = at
 
@@ -49,7 +53,9 @@ def route(names: list[str], shards: int) -> Routes:
 def shards_of(names: list[str], shards: int) -> Codes:
     """The shard of each name.
 
-    >>> shards_of(["123456789"], 1000).tolist() == [0xE3069283 % 1000]
+    >>> shards_of(["123456789"], 1000).tolist() == [0xE3069283 * 2654435761 % 2**32 * 1000 // 2**32]
     True
+    >>> len(set(shards_of([f"T{number}" for number in range(12)], 4).tolist()))
+    4
     """
     return route(names, shards).shard
