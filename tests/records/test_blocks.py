@@ -32,6 +32,10 @@ def batch(names, count, axes=1, regression=True, timed=True, seed=0):
     )
 
 
+def shard_of(name, shards):
+    return calc_crc32c(name.encode()) * 2654435761 % 2**32 * shards >> 32
+
+
 def rows(block):
     names, stream, x, y, time = block.observations
     return [
@@ -53,7 +57,7 @@ def rows(block):
 def test_each_shard_gets_its_rows_bit_for_bit_in_order_in_pieces_that_fit(decoded, shards, most):
     pieces = split(decoded, shards, most)
     for shard in range(shards):
-        expected = [row for row in rows(decoded) if calc_crc32c(row[0].encode()) % shards == shard]
+        expected = [row for row in rows(decoded) if shard_of(row[0], shards) == shard]
         assert [row for piece in pieces.get(shard, []) for row in rows(read(piece, NOTHING_SEEN))] == expected
         assert all(len(piece) <= most for piece in pieces.get(shard, []))
 
