@@ -1,8 +1,26 @@
+import itertools
+
 import pytest
 
 from streamsmooth.settings.service import Worker
 from streamsmooth.worker.backlog import MOST_BYTES, Backlog
 from streamsmooth.worker.pacing import Cost, Pace
+
+HOUR = 3600
+
+
+def turns_taken(pace, publishing, saving):
+    """When eight busy shards checkpoint during an hour."""
+    times = {"publishing": [], "saving": []}
+    for shard in range(8):
+        pace.restored(shard, 0)
+    while (now := min(pace.publishing.due.values())) < HOUR:
+        shard = min(pace.publishing.due, key=pace.publishing.due.get)
+        snapshot = now >= pace.saving.due[shard]
+        pace.spent(shard, now, publishing, saving if snapshot else None)
+        times["publishing"].append(now)
+        times["saving"] += [now] * snapshot
+    return times
 
 
 def test_ingest_pauses_while_any_one_shard_is_too_far_behind():
@@ -20,18 +38,16 @@ def test_ingest_pauses_while_any_one_shard_is_too_far_behind():
 
 
 def test_checkpoints_are_spaced_to_take_at_most_a_fifth_of_the_time():
-    pace = Pace(Worker())
-    assert (pace.publish_every, pace.snapshot_every) == (1, 30)
-    for shard in range(8):
-        pace.spent(shard, Cost(0.5, 0), Cost(1.0, 0))
-    assert 0.15 < 4 / pace.publish_every + 8 / pace.snapshot_every <= 0.2
-    for shard in range(8):
-        pace.idle(shard, snapshot=True)
-    assert (pace.publish_every, pace.snapshot_every) == (1, 30)
+    times = turns_taken(Pace(Worker()), Cost(0.5, 0), Cost(1.0, 0))
+    assert 0.15 < (0.5 * len(times["publishing"]) + len(times["saving"])) / HOUR <= 0.2
+    times = turns_taken(Pace(Worker()), Cost(0.001, 0), Cost(0.001, 0))
+    assert (len(times["publishing"]), len(times["saving"])) == pytest.approx(
+        (8 * HOUR, 8 * HOUR / 30), rel=0.01
+    )
 
 
 def test_publishing_keeps_to_its_rate():
     pace = Pace(Worker(max_publish_rate="10MB"))
-    for shard in range(8):
-        pace.spent(shard, Cost(0.01, 30_000_000), None)
-    assert pace.publish_every == pytest.approx(24)
+    times = turns_taken(pace, Cost(0.01, 30_000_000), Cost(0, 0))["publishing"][8:]
+    assert {round(later - earlier) for earlier, later in itertools.pairwise(times)} == {3}
+    assert pace.publishing.interval == pytest.approx(24)

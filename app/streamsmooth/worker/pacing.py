@@ -23,32 +23,42 @@ class Cost(NamedTuple):
         return self.serialising + self.nbytes / _SENT_IN_A_SECOND
 
 
+class Turns:
+    """When each shard may next do one kind of work. Times are those of the monotonic clock.
+
+    A shard that has worked books its next turn after all that are booked already. So under load the shards
+    take turns at even steps, and estimates flow steadily, not in bursts with long silences between.
+    """
+
+    def __init__(self, every: float) -> None:
+        self.every = self.interval = every
+        self.due: dict[int, float] = {}
+        self._booked_until = 0.0
+
+    def book(self, shard: int, now: float, seconds: float = 0) -> None:
+        """Set a shard's next turn, after work that calls for so many seconds of the worker's time."""
+        self._booked_until = max(self._booked_until, now) + seconds
+        self.interval = max(self.every, self._booked_until - now)
+        self.due[shard] = now + (self.interval if seconds else self.every)
+
+
 class Pace:
-    """The intervals of all of a worker's shards, from what the last checkpoint of each one cost."""
+    """The turns of all of a worker's shards, from what their checkpoints cost."""
 
     def __init__(self, settings: Worker) -> None:
-        self._settings = settings
-        self._publishing: dict[int, float] = {}
-        self._snapshots: dict[int, float] = {}
+        self._rate = settings.max_publish_rate
+        self.publishing, self.saving = Turns(settings.publish_every), Turns(settings.snapshot_every)
         self.turn = asyncio.Lock()
         """Held while a large checkpoint is in memory, so that there is only ever one."""
 
-    @property
-    def publish_every(self) -> float:
-        return max(self._settings.publish_every, sum(self._publishing.values()))
+    def restored(self, shard: int, now: float) -> None:
+        """Its subscribers have waited long enough, so a shard that has moved does not queue."""
+        self.publishing.book(shard, now)
+        self.saving.book(shard, now)
 
-    @property
-    def snapshot_every(self) -> float:
-        return max(self._settings.snapshot_every, sum(self._snapshots.values()))
-
-    def spent(self, shard: int, publishing: Cost, saving: Cost | None) -> None:
-        at_full_rate = publishing.nbytes / self._settings.max_publish_rate
-        self._publishing[shard] = max(_PUBLISHING * publishing.seconds, at_full_rate)
+    def spent(self, shard: int, now: float, publishing: Cost, saving: Cost | None) -> None:
+        self.publishing.book(
+            shard, now, max(_PUBLISHING * publishing.seconds, publishing.nbytes / self._rate)
+        )
         if saving:
-            self._snapshots[shard] = _SNAPSHOTS * saving.seconds
-
-    def idle(self, shard: int, *, snapshot: bool) -> None:
-        """A shard with nothing to write stretches no interval."""
-        self._publishing.pop(shard, None)
-        if snapshot:
-            self._snapshots.pop(shard, None)
+            self.saving.book(shard, now, _SNAPSHOTS * saving.seconds)

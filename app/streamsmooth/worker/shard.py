@@ -109,7 +109,6 @@ class Shard(Holding):
                 await self._checkpoint(snapshot=True)
         finally:
             shared.lane.discard(self)
-            shared.pace.idle(self.state.shard, snapshot=True)
             await abandon(self._producer)
 
     async def fold(self, fetched: Fetched) -> None:
@@ -164,32 +163,27 @@ class Shard(Holding):
             log.info("shard %d: restored %d streams, with %d blocks to replay", state.shard, streams, replay)
 
     async def _checkpoint_until_closing(self) -> None:
-        pace, least = self._shared.pace, self._shared.cluster.settings.worker.publish_every
-        published = saved = time.monotonic()
+        pace, shard = self._shared.pace, self.state.shard
+        pace.restored(shard, time.monotonic())
         while not self.closing.is_set():
             now = time.monotonic()
-            # The other shards' checkpoints move the interval, so it is read again on the way.
-            if (wait := published + pace.publish_every - now) > 0:
-                await wait_briefly(self.closing, min(wait, least))
-                continue
-            snapshot = now - saved >= pace.snapshot_every
-            if await self._checkpoint(snapshot=snapshot) and snapshot:
-                saved = now
-            published = now
+            if (wait := pace.publishing.due[shard] - now) > 0:
+                await wait_briefly(self.closing, wait)
+            else:
+                await self._checkpoint(snapshot=now >= pace.saving.due[shard])
 
-    async def _checkpoint(self, *, snapshot: bool) -> bool:
-        """Returns false if there was nothing to write."""
+    async def _checkpoint(self, *, snapshot: bool) -> None:
         shared, state = self._shared, self.state
         # The published offset never falls, so nothing is committed until a replay has reached it.
         if state.position < state.published or state.position == (
             state.saved if snapshot else state.published
         ):
-            shared.pace.idle(state.shard, snapshot=snapshot)
-            return False
+            shared.pace.publishing.book(state.shard, time.monotonic())
+            return
         async with contextlib.AsyncExitStack() as turn:
             await turn.enter_async_context(shared.pace.turn)
             checkpoint = await compute(Checkpoint, state, self._producer, shared.cluster.topics, snapshot)
-            shared.pace.spent(state.shard, checkpoint.publishing, checkpoint.saving)
+            shared.pace.spent(state.shard, checkpoint.began, checkpoint.publishing, checkpoint.saving)
             if checkpoint.nbytes < _LARGE_CHECKPOINT:
                 await turn.aclose()
             try:
@@ -202,4 +196,3 @@ class Shard(Holding):
                 raise Lost(f"its checkpoint failed with {type(error).__name__}") from None
         duration = shared.metrics.checkpoint.labels("snapshot" if snapshot else "publish")
         duration.observe(time.monotonic() - checkpoint.began)
-        return True

@@ -106,7 +106,7 @@ class Upkeep:
         metrics.shards.set_function(lambda: len(shared.table.parts))
         metrics.rows.set_function(lambda: sum(map(len, shared.table.parts)))
         metrics.backlog.set_function(lambda: shared.backlog.nbytes)
-        metrics.interval.set_function(lambda: shared.pace.publish_every)
+        metrics.interval.set_function(lambda: shared.pace.publishing.interval)
         metrics.broker_up.set_function(lambda: self.broker_up)
         for name in self._cluster.settings.estimators:
             self._show_estimator(name)
