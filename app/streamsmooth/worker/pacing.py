@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from streamsmooth.settings.service import Worker
 
-# Publishing may take a seventh of a worker's time and snapshots an eighteenth.
+# Publishing may take a seventh of a worker's time and snapshots a twentieth.
 _PUBLISHING = 7
-_SNAPSHOTS = 18
+_SNAPSHOTS = 20
 _SENT_IN_A_SECOND = 400e6
 """Bytes that one CPU-second compresses and sends, roughly."""
 
