@@ -36,6 +36,19 @@ _ADMIN_PATIENCE = 3
 _LONGEST_LINGER = 0.1
 
 
+def compile_all(settings: Settings) -> dict[str, Decoder]:
+    """Compile or load all the machine code that a worker needs, and return each source's decoder."""
+    estimators = settings.estimators
+    decoders = {}
+    for topic in settings.sources:
+        decoders[topic] = Decoder({name: each for name, each in estimators.items() if each.topic == topic})
+        decoders[topic].compile()
+    for estimator in estimators.values():
+        compile_for(estimator)
+    compile_blocks()
+    return decoders
+
+
 class Service:
     """Its connections last as long as the process, which ends without closing them."""
 
@@ -70,21 +83,7 @@ class Service:
 
     async def _compile(self) -> dict[str, Decoder]:
         """Numba holds the GIL while it compiles, so all of that is done before the first heartbeat."""
-        estimators = self._settings.estimators
-
-        def compile_all() -> dict[str, Decoder]:
-            decoders = {}
-            for topic in self._settings.sources:
-                decoders[topic] = Decoder(
-                    {name: each for name, each in estimators.items() if each.topic == topic}
-                )
-                decoders[topic].compile()
-            for estimator in estimators.values():
-                compile_for(estimator)
-            compile_blocks()
-            return decoders
-
-        compiling = asyncio.ensure_future(compute(compile_all))
+        compiling = asyncio.ensure_future(compute(compile_all, self._settings))
         if not (await asyncio.wait([compiling], timeout=3))[0]:
             log.info("compiling, which only the first run after an install has to do")
         return await compiling
