@@ -18,8 +18,8 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import TopicPartition
 
-from streamsmooth.kafka.connection import client_options, connect, explained, is_passing
-from streamsmooth.kafka.metadata import Layout, LayoutRequest, layouts_in
+from streamsmooth.kafka.connection import check_access, client_options, connect, explained, is_passing
+from streamsmooth.kafka.metadata import Layout, LayoutRequest, layouts_in, operations_in
 from streamsmooth.settings.service import Kafka
 
 Answer = TypeVar("Answer")
@@ -45,7 +45,7 @@ class Admin:
     async def __aenter__(self) -> Self:
         self._client = AIOKafkaClient(**client_options(self._kafka), request_timeout_ms=_REQUEST_MS)
         try:
-            await connect(self._client)
+            await connect(self._client, self._kafka)
         except BaseException:
             await self._client.close()
             raise
@@ -72,6 +72,11 @@ class Admin:
     async def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
         """The id of each topic that exists."""
         return {topic: layout.id for topic, layout in (await self.layouts(topics)).items()}
+
+    async def operations(self, topics: Collection[str]) -> dict[str, int]:
+        """What this client may do to each topic, existing or not: a bit for each AclOperation."""
+        request = LayoutRequest(topics, operations=True)
+        return operations_in(await self._insist("show this client's rights", lambda: self._ask_any(request)))
 
     async def configs(self, topic: str) -> dict[str, str]:
         """A topic's configuration, with the broker's defaults filled in."""
@@ -157,7 +162,10 @@ class Admin:
                 try:
                     return await ask()
                 except (errors.KafkaError, OSError) as error:
-                    if not is_passing(error) or time.monotonic() > deadline:
+                    if not is_passing(error):
+                        raise
+                    if time.monotonic() > deadline:
+                        await check_access(self._kafka)
                         raise
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, 0.5)

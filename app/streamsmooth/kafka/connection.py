@@ -6,24 +6,34 @@ a topic no longer creates it, and its log, which has a line for every retry, is 
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Any
 
 import aiokafka.client
+from aiokafka.conn import collect_hosts
 from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsmooth.errors import StreamsmoothError
+from streamsmooth.kafka.credentials import security_options
+from streamsmooth.kafka.probing import probe
 from streamsmooth.settings.service import Kafka
 
 # aiokafka has no option for this, and a topic made by a broker's defaults would lose state to retention.
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
-_PROBE_SECONDS = 2
+SEE_TOPICS = "`streamsmooth topics CONFIG` prints the topics and ACLs that are needed."
+
+# The codes of Kafka's authorizer, and what it wanted. A producer that may write nowhere gets the third.
+_DENIED = {
+    29: "on the topic",
+    30: "on the consumer group",
+    31: "to write to any topic",
+    53: "on the transactional id",
+}
 # Codes that Kafka's protocol calls retriable and aiokafka does not: a coordinator that is loading, absent or
 # elsewhere, a leader's epoch out of step, and a new leader that does not know its offsets yet.
 _ALSO_PASSING = {14, 15, 16, 74, 75, 78}
@@ -35,7 +45,8 @@ class Unavailable(StreamsmoothError):
 
 def client_options(kafka: Kafka) -> dict[str, Any]:
     """The keywords that every aiokafka producer, consumer and client is given."""
-    return {"bootstrap_servers": kafka.bootstrap_servers.split(","), "client_id": "streamsmooth"}
+    servers = kafka.bootstrap_servers.split(",")
+    return {"bootstrap_servers": servers, "client_id": "streamsmooth", **security_options(kafka)}
 
 
 def is_passing(error: BaseException) -> bool:
@@ -47,6 +58,14 @@ def is_passing(error: BaseException) -> bool:
     return False
 
 
+def described(error: BaseException) -> str:
+    """One of aiokafka's errors in words, with a plain account of a missing ACL."""
+    for cause in (error, error.__cause__):
+        if isinstance(cause, KafkaError) and (wanted := _DENIED.get(getattr(cause, "errno", 0))):
+            return f"an ACL is missing {wanted}. {SEE_TOPICS}"
+    return str(error) or "no answer in time"
+
+
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
     """Turn aiokafka's errors and timeouts into ours. `doing` completes "Kafka failed to ..."."""
@@ -54,7 +73,7 @@ def explained(doing: str) -> Iterator[None]:
         yield
     except (KafkaError, OSError) as error:
         kind = Unavailable if is_passing(error) else StreamsmoothError
-        raise kind(f"Kafka failed to {doing}: {str(error) or 'no answer in time'}") from error
+        raise kind(f"Kafka failed to {doing}: {described(error)}") from error
 
 
 @asynccontextmanager
@@ -72,32 +91,40 @@ async def reading(kafka: Kafka, doing: str, partitions: Iterable[Any]) -> AsyncI
             await reader.stop()
 
 
-async def connect(client: Any) -> None:
-    """Bootstrap an `AIOKafkaClient` and reach a broker, or raise `Unavailable` with the cause."""
+async def connect(client: Any, kafka: Kafka) -> None:
+    """Bootstrap an `AIOKafkaClient` and reach a broker, or raise with the cause.
+
+    The error is `Unavailable` only if waiting may help, so not for a wrong password or certificate.
+    """
     try:
         await client.bootstrap()
     except KafkaConnectionError:
-        causes = await asyncio.gather(*(_probe(host, port) for host, port, _ in client.hosts))
-        raise Unavailable(f"cannot reach Kafka at {'; '.join(causes)} (kafka.bootstrap_servers)") from None
+        causes = await check_access(kafka)
+        raise Unavailable(f"cannot reach Kafka at {causes} (kafka.bootstrap_servers)") from None
     brokers = client.cluster.brokers()
     for broker in brokers:
         if await client.ready(broker.nodeId):
             return
-    causes = await asyncio.gather(*(_probe(broker.host, broker.port) for broker in brokers))
+    causes = await _causes(
+        kafka, [(broker.host, broker.port) for broker in brokers], "its advertised address "
+    )
     raise Unavailable(
         "Kafka answered, but cannot be reached where its advertised.listeners send clients: "
-        + ("; ".join(causes) or "it names no broker")
+        + (causes or "it names no broker")
     )
 
 
-async def _probe(host: str, port: int) -> str:
-    """Find out why a broker could not be reached, which aiokafka's error leaves out."""
-    try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), _PROBE_SECONDS)
-    except TimeoutError:
-        return f"{host}:{port}: no answer"
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        return f"{host}:{port}: {(cause or 'no connection').lower()}"
-    writer.close()
-    return f"{host}:{port}: the port is open, but does not answer as a plaintext Kafka listener"
+async def check_access(kafka: Kafka) -> str:
+    """Raise if the brokers refuse these settings, which aiokafka takes for an outage, or say what ails."""
+    return await _causes(kafka, sorted(entry[:2] for entry in collect_hosts(kafka.bootstrap_servers)), "")
+
+
+async def _causes(kafka: Kafka, addresses: list[tuple[str, int]], role: str) -> str:
+    findings = await asyncio.gather(*(probe(kafka, *address) for address in addresses))
+    causes = {
+        f"{host}:{port}: {found.text if found else 'it answers only at times'}": found
+        for (host, port), found in zip(addresses, findings, strict=True)
+    }
+    if all(findings) and (lasting := [text for text, found in causes.items() if found and found.lasting]):
+        raise StreamsmoothError(f"cannot use Kafka at {role}{lasting[0]}") from None
+    return "; ".join(causes)

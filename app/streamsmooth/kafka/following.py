@@ -8,6 +8,7 @@ from contextlib import aclosing
 
 from aiokafka import TopicPartition
 
+from streamsmooth.kafka.acls import Grant, require_acls
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import Unavailable, reading
 from streamsmooth.kafka.topics import Topics
@@ -30,6 +31,7 @@ async def follow(settings: Settings, estimators: Iterable[str]) -> AsyncGenerato
     """
     names = {Topics(settings).estimates(estimator): estimator for estimator in estimators}
     async with Admin(settings.kafka, patience=_LOOK_SECONDS) as admin:
+        await require_acls(admin, [Grant("topic", list(names), ["Read"])])
         watch = _Watch(admin, list(names))
         await watch.look()
         if missing := [topic for topic in names if topic not in watch.ids]:

@@ -1,7 +1,7 @@
 """Version 10 of Kafka's Metadata request, the first that gives topics' ids. aiokafka stops at version 5."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,11 @@ class Layout:
     """The broker that leads each partition, or -1 during an election."""
 
 
+def partitions_of(layouts: Mapping[str, Layout]) -> list[tuple[str, int]]:
+    """Every partition of some topics."""
+    return [(topic, number) for topic, layout in layouts.items() for number in layout.leaders]
+
+
 class _Response(Response):  # type: ignore[misc]
     API_KEY = 3
     API_VERSION = 10
@@ -88,8 +93,8 @@ class LayoutRequest(Request[_Struct]):  # type: ignore[misc]
 
     API_KEY = 3
 
-    def __init__(self, topics: Iterable[str]) -> None:
-        self._topics = list(topics)
+    def __init__(self, topics: Iterable[str], *, operations: bool = False) -> None:
+        self._topics, self._operations = list(topics), operations
 
     def prepare(self, versions: dict[int, tuple[int, int]]) -> Any:
         if versions[self.API_KEY][1] < _Struct.API_VERSION:
@@ -97,15 +102,23 @@ class LayoutRequest(Request[_Struct]):  # type: ignore[misc]
         return super().prepare(versions)
 
     def build(self, request_struct_class: type[_Struct]) -> _Struct:
-        return request_struct_class([((0, 0), name, {}) for name in self._topics], False, False, False, {})
+        topics: Any = [((0, 0), name, {}) for name in self._topics]
+        return request_struct_class(topics, False, False, self._operations, {})
+
+
+def operations_in(response: Any) -> dict[str, int]:
+    """Each topic's authorized operations. A topic of which the broker does not say is left out."""
+    return {
+        name: max(allowed, 0)
+        for code, name, _, _, _, allowed, _ in response.topics
+        if allowed > 0 or code == TopicAuthorizationFailedError.errno
+    }
 
 
 def layouts_in(response: Any) -> dict[str, Layout]:
     """The topics of a response that exist."""
     found = {}
     for code, name, halves, _, partitions, *_ in response.topics:
-        if code == TopicAuthorizationFailedError.errno:
-            raise StreamsmoothError(f"topic {name}: this client is not allowed to describe it")
         if code == UnknownTopicOrPartitionError.errno:
             continue
         if code:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.connection import SEE_TOPICS
 from streamsmooth.kafka.metadata import Layout
 from streamsmooth.settings.service import Settings
 
@@ -90,7 +91,7 @@ class Topics:
             if not self._settings.kafka.create_topics:
                 absent = sorted(wanted.keys() - (await admin.layouts(wanted)).keys())
                 raise SettingsError(
-                    f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}"
+                    f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}\n{SEE_TOPICS}"
                 )
             for topic in (wanted[name] for name in missing):
                 await admin.create(topic.name, topic.partitions, topic.advised | topic.required)

@@ -5,6 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from pydantic import SecretStr
+
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.service import Kafka, Settings, TopicEstimator, Worker
 from streamsmooth.settings.validation import Section
@@ -12,6 +14,8 @@ from streamsmooth.settings.validation import Section
 MOST_FILE_BYTES = 16_000_000
 
 _PREFIX = "STREAMSMOOTH_"
+_SECRETS = {key for key, kind in get_type_hints(Kafka).items() if kind == SecretStr | None}
+_TEXTS = (str, str | None, SecretStr | None, Path | None)
 _SECTIONS: dict[str, type[Section]] = {"kafka": Kafka, "worker": Worker, "estimators": TopicEstimator}
 
 
@@ -21,13 +25,14 @@ def load(path: str | Path) -> Settings:
     Raises a `SettingsError` with a line for each fault.
     """
     given = _read(Path(path))
+    _anchor_paths(given.get("kafka"), Path(path).parent)
     origins = {
         place: variable
         for variable, text in sorted(os.environ.items())
         if variable.startswith(_PREFIX) and (place := _override(given, variable, text))
     }
     try:
-        return Settings.checked(given)
+        return Settings.checked(_concealed(given))
     except SettingsError as error:
         faults = (
             f"{origins.get(fault.partition(':')[0], path)}: {fault}" for fault in str(error).splitlines()
@@ -48,6 +53,25 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: the settings must be TOML in UTF-8: {error}") from None
 
 
+def _anchor_paths(table: Any, folder: Path) -> None:
+    """A path in the file means the same from any working directory."""
+    for key, given in table.items() if isinstance(table, dict) else ():
+        if key.endswith(("_location", "_file")) and isinstance(given, str) and given:
+            table[key] = str(folder / os.path.expanduser(given))  # noqa: PTH111 (Path's raises for ~nobody)
+
+
+def _concealed(given: Any, depth: int = 5) -> Any:
+    """Wrap passwords wherever they stand: an error about a misplaced one would quote it."""
+    if depth and isinstance(given, list):
+        return [_concealed(entry, depth - 1) for entry in given]
+    if depth and isinstance(given, dict):
+        return {
+            key: SecretStr(value) if key in _SECRETS else _concealed(value, depth - 1)
+            for key, value in given.items()
+        }
+    return given
+
+
 def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
     """Put a variable's value in its place and return that place, or None if it names no section."""
     section, _, key = variable.removeprefix(_PREFIX).lower().partition("__")
@@ -65,7 +89,7 @@ def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
     if not isinstance(table, dict):
         return None
     kind = get_type_hints(_SECTIONS[section]).get(key)
-    table[key] = text if kind in (str, str | None) else _value(text)
+    table[key] = text if kind in _TEXTS else _value(text)
     return f"{place}.{key}"
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable, client_options, explained
+from streamsmooth.kafka.connection import Unavailable, check_access, client_options, explained
 from streamsmooth.kafka.manifest import Manifest
 from streamsmooth.kafka.preparing import confirm
 from streamsmooth.kafka.topics import Topics
@@ -53,6 +53,8 @@ class Cluster:
                 tries += 1
                 if tries > _TRIES_IN_SILENCE:
                     self.waiting(error)
+                if tries % _TRIES_IN_SILENCE == 0:
+                    await check_access(self.settings.kafka)
             await asyncio.sleep(_PAUSE)
 
     def waiting(self, error: Unavailable) -> None:

@@ -9,6 +9,7 @@ from typing import NoReturn
 from aiokafka.errors import KafkaError
 
 from streamsmooth.errors import StreamsmoothError
+from streamsmooth.kafka.connection import described
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.logs import log, start_logging
 from streamsmooth.worker.service import Service
@@ -56,7 +57,7 @@ def _report(error: BaseException | None) -> int:
         log.error("%s", error)
         return error.exit_status
     if isinstance(error, KafkaError):
-        log.error("Kafka refused this worker: %s", error)
+        log.error("Kafka refused this worker: %s", described(error))
     else:
         log.error("stopping on an unexpected error; nothing uncommitted counts", exc_info=error)
     return StreamsmoothError.exit_status

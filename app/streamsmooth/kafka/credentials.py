@@ -1,0 +1,111 @@
+"""The security settings as aiokafka takes them: passwords read from their files, and a TLS context."""
+
+import ssl
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from streamsmooth.errors import SettingsError
+from streamsmooth.settings.security import Security
+
+MOST_PASSWORD_BYTES = 65_536
+
+
+class _Password(str):
+    """aiokafka needs plain text. This keeps it out of the repr of whatever holds it."""
+
+    def __repr__(self) -> str:
+        return "'**********'"
+
+
+@cache
+def security_options(security: Security) -> dict[str, Any]:
+    """Keywords for aiokafka. The files are read once, so all of a process's connections agree."""
+    options: dict[str, Any] = {"security_protocol": security.security_protocol}
+    if security.uses_tls:
+        options["ssl_context"] = _tls_context(security)
+    if security.uses_sasl:
+        options["sasl_mechanism"] = security.sasl_mechanism
+        options["sasl_plain_username"] = security.sasl_username
+        options["sasl_plain_password"] = _password(security, "sasl_password")
+    return options
+
+
+def _password(security: Security, key: str) -> str | None:
+    if given := getattr(security, key):
+        return _Password(given.get_secret_value())
+    if not (path := getattr(security, f"{key}_file")):
+        return None
+    # The path is not repeated, in case the password was written in its place.
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_PASSWORD_BYTES + 1)
+    except OSError as error:
+        raise SettingsError(f"kafka.{key}_file: cannot read the file: {error.strerror}") from None
+    text = content.decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    if not text or len(content) > MOST_PASSWORD_BYTES or any(mark in text for mark in "\0\r\n\ufffd"):
+        need = f"one line of UTF-8, of 1 to {MOST_PASSWORD_BYTES:,} bytes"
+        raise SettingsError(f"kafka.{key}_file: must hold the password alone, as {need}")
+    return _Password(text)
+
+
+def _tls_context(security: Security) -> ssl.SSLContext:
+    for key in ("ssl_ca_location", "ssl_certificate_location", "ssl_key_location"):
+        _check_readable(key, getattr(security, key))
+    # ssl.create_default_context would write session keys to wherever SSLKEYLOGFILE points.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = security.ssl_endpoint_identification_algorithm == "https"
+    _trust(context, security.ssl_ca_location)
+    if security.ssl_certificate_location:
+        _identify(context, security, security.ssl_certificate_location)
+    return context
+
+
+def _check_readable(key: str, path: Path | None) -> None:
+    """OpenSSL does not say which of several files it could not open."""
+    try:
+        if path and not (key == "ssl_ca_location" and path.is_dir()):
+            path.open("rb").close()
+    except OSError as error:
+        shown = "the file" if key == "ssl_key_location" else path
+        raise SettingsError(f"kafka.{key}: cannot read {shown}: {error.strerror}") from None
+
+
+def _trust(context: ssl.SSLContext, authorities: Path | None) -> None:
+    try:
+        if authorities is None:
+            context.load_default_certs()
+        elif authorities.is_dir():
+            context.load_verify_locations(capath=authorities)
+        else:
+            context.load_verify_locations(cafile=authorities)
+    except ssl.SSLError:
+        raise SettingsError(f"kafka.ssl_ca_location: {authorities} must hold certificates in PEM") from None
+
+
+def _identify(context: ssl.SSLContext, security: Security, certificate: Path) -> None:
+    password, encrypted = _password(security, "ssl_key_password"), False
+
+    # Without this, OpenSSL would ask at the terminal.
+    def unlock() -> str:
+        nonlocal encrypted
+        encrypted = True
+        if password is None:
+            raise SettingsError("kafka.ssl_key_password: is required, since the key is encrypted")
+        return password
+
+    try:
+        context.load_cert_chain(certificate, security.ssl_key_location, unlock)
+    except SettingsError:
+        raise
+    except (OSError, ValueError) as error:
+        if getattr(error, "reason", None) in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+            raise SettingsError(f"kafka.ssl_key_location: is not the key of {certificate}") from None
+        if encrypted:
+            raise SettingsError("kafka.ssl_key_password: does not decrypt the key") from None
+        raise SettingsError(
+            f"kafka.ssl_certificate_location: {certificate} must hold a certificate in PEM, "
+            "with its private key in PEM there or in ssl_key_location"
+        ) from None
+    if password and not encrypted:
+        raise SettingsError("kafka.ssl_key_password: is given, but the key is not encrypted")
