@@ -1,0 +1,92 @@
+"""A committed reader that holds every estimate against an offline replay of the ledger."""
+
+import json
+
+import numpy as np
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.observations import Observations
+from streamsmooth.records.events import estimate_event
+from tests.faults.load import SCATTERED
+
+
+class Broken(AssertionError):
+    """The guarantee does not hold."""
+
+
+class Replay:
+    """One estimator, fed straight from the ledger."""
+
+    def __init__(self, name, estimator, generation, ledger):
+        self._engine = Engine(name, estimator, generation=generation)
+        self._regression, self._ledger, self._folded = estimator.y is not None, ledger, {}
+
+    def estimate(self, stream, count):
+        """The event of a stream's first `count` records. Counts must be asked for in ascending order."""
+        wind, power, time = np.array(self._ledger[stream][self._folded.get(stream, 0) : count]).T
+        y = power if self._regression else np.empty(0)
+        self._engine.fold(Observations([stream], np.zeros(wind.size, np.int32), wind[:, None], y, time))
+        self._folded[stream] = count
+        return estimate_event(self._engine.curve(stream))
+
+
+class Audit:
+    """Of one generation of every estimator."""
+
+    def __init__(self, app, settings, ledger, generation=1):
+        self._settings, self._ledger, self._generation = settings, ledger, generation
+        self._replays = self._new_replays()
+        self._topics = {f"{app.name}.estimates.{name}": name for name in settings.estimators}
+        self._latest = {}
+        self.counts = {name: {} for name in settings.estimators}
+        self.events = 0
+        self.consumer = app.consumer()
+        shards = range(settings.kafka.partitions)
+        self.consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in self._topics for n in shards])
+
+    def read(self, seconds=0.05):
+        for message in self.consumer.consume(1000, seconds):
+            if not message.error() and message.value():
+                self._check(self._topics[message.topic()], message.key().decode(), message.value())
+
+    def behind(self, wanted):
+        """The streams whose estimates do not yet cover these counts."""
+        return {
+            (name, stream): (counts.get(stream, 0), count)
+            for name, counts in self.counts.items()
+            for stream, count in wanted.items()
+            if counts.get(stream, 0) < count
+        }
+
+    def conclude(self):
+        """Hold the last estimates against a replay in one go, which was never asked for a curve before."""
+        replays = self._new_replays()
+        for name, counts in self.counts.items():
+            for stream, records in self._ledger.items():
+                if counts.get(stream) != len(records):
+                    raise Broken(f"{name}, {stream}: {counts.get(stream)} of {len(records)} were counted")
+                self._compare(replays[name], name, stream)
+
+    def _new_replays(self):
+        estimators = self._settings.estimators.items()
+        return {name: Replay(name, each, self._generation, self._ledger) for name, each in estimators}
+
+    def _check(self, name, stream, value):
+        event = json.loads(value)
+        count, before = event["count"], self.counts[name].get(stream, 0)
+        if event["generation"] < self._generation and not before:
+            return
+        if count <= before or event["generation"] != self._generation:
+            raise Broken(f"{name}, {stream}: the count repeated or fell, from {before} to {count}")
+        if count > (sent := len(self._ledger.get(stream, ()))):
+            raise Broken(f"{name}, {stream}: {count} records were counted, and only {sent} sent")
+        self.counts[name][stream], self._latest[name, stream] = count, value
+        self.events += 1
+        self._compare(self._replays[name], name, stream)
+
+    def _compare(self, replay, name, stream):
+        count = self.counts[name][stream]
+        # The same sums in the same order give the same bits, so there is no tolerance.
+        if not stream.startswith(SCATTERED) and self._latest[name, stream] != replay.estimate(stream, count):
+            raise Broken(f"{name}, {stream}: the estimate at count {count} differs from the replay's")

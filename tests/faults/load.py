@@ -1,0 +1,91 @@
+"""Steady traffic to the source, and the ledger of all that must be counted."""
+
+import contextlib
+import json
+import random
+import threading
+import time
+from collections import defaultdict
+
+_TICK, _IN_A_TICK = 0.05, 25
+SCATTERED = "scattered"
+"""Streams so named go to any partition. Their order is unknown, so only their counts are compared."""
+
+
+class Load:
+    def __init__(self, app, topic, partitions, seed):
+        self._app, self.topic, self.partitions = app, topic, partitions
+        self._draw = random.Random(seed)
+        self.ledger = defaultdict(list)
+        """By stream, the (wind, power, timestamp) of each record, in order."""
+        self.failures = []
+        self._made, self._partition_of = 0, {}
+        self._turn, self._done = threading.RLock(), threading.Event()
+        self._thread = threading.Thread(target=self._flow, daemon=True)
+        self._producer = self.producer()
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.end()
+        self._thread.join()
+
+    def end(self):
+        self._done.set()
+
+    def producer(self, **options):
+        patient = {"message_timeout_ms": 0, "reconnect_backoff_max_ms": 300, "retry_backoff_max_ms": 300}
+        return self._app.producer(**patient, topic_metadata_refresh_interval_ms=1000, **options)
+
+    def counts(self):
+        with self._turn:
+            return {stream: len(records) for stream, records in self.ledger.items()}
+
+    @contextlib.contextmanager
+    def paused(self):
+        with self._turn:
+            self.flush()
+            yield
+
+    def flush(self):
+        assert self._producer.flush(60) == 0
+
+    def send(self, count, *, counted=True, producer=None, family="T", key=None):
+        """Send records of streams that keep to one partition. A family must keep to one producer."""
+        with self._turn:
+            for _ in range(count):
+                partition = self._draw.randrange(self.partitions)
+                # The last name keeps changing, so that some streams are always warming up.
+                suffix = self._draw.choice(["a", "b", f"young-{self._made // 8000}"])
+                self._send(f"{family}{partition}-{suffix}", partition, counted, producer, key)
+
+    def touch(self, stream):
+        """Send one more record of a stream, which makes its shard show what it holds."""
+        self._send(stream, self._partition_of[stream])
+
+    def _send(self, stream, partition, counted=True, producer=None, key=None):
+        self._made += 1
+        self._partition_of[stream] = partition
+        wind, now = round(self._draw.uniform(0, 25), 3), int(time.time() * 1000)
+        power = round(wind**2 + self._draw.gauss(0, 9), 3)
+        if counted:
+            self.ledger[stream].append((wind, power, now))
+        value = json.dumps({"turbine": stream, "wind": wind, "power": power})
+        (producer or self._producer).produce(
+            self.topic,
+            value,
+            key or str(self._made),
+            partition,
+            timestamp=now,
+            on_delivery=lambda error, _: counted and error and self.failures.append(error),
+        )
+
+    def _flow(self):
+        while not self._done.wait(_TICK):
+            with self._turn:
+                self.send(_IN_A_TICK)
+                for number in range(4):
+                    self._send(f"{SCATTERED}-{number}", self._draw.randrange(self.partitions))
+                self._producer.poll(0)

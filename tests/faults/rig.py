@@ -1,0 +1,160 @@
+"""An app under load and under audit, with the levers that faults pull."""
+
+import contextlib
+import math
+import random
+import signal
+import time
+
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+
+from streamsmooth.settings.loading import load
+from tests.faults.audit import Audit, Broken
+from tests.faults.load import Load
+from tests.worker.deployment import Deployment, Worker
+
+SESSION = 1.5
+SHARDS = 4
+STALLED_AFTER = 30
+_EAGER_COMPACTION = {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0}
+
+
+class Rig(Deployment):
+    """Inside its `with` block, two workers estimate a regression and a density from steady traffic."""
+
+    def __init__(self, brokers, launcher, name, folder, *, seed=0, build=None):
+        super().__init__(brokers.address, name, folder)
+        self.client["reconnect.backoff.max.ms"] = 300
+        self.nodes, self.draw = brokers.nodes, random.Random(seed)
+        self._proxied, self._launcher, self._build, self._seed = brokers.proxied, launcher, build, seed
+        self.running = []
+        """The workers that have no reason to end."""
+
+    def __enter__(self):
+        with contextlib.ExitStack() as unless_ready:
+            unless_ready.callback(self.close)
+            self.topic = self.source(partitions=3)
+            self.set_config(self.topic, {"cleanup.policy": "compact,delete", **_EAGER_COMPACTION})
+            self.configure(
+                {
+                    "power": {"topic": self.topic, "grid": 32},
+                    "wind": {"topic": self.topic, "y": None, "grid": 32},
+                },
+                kafka={
+                    "bootstrap_servers": self._proxied,
+                    "partitions": SHARDS,
+                    "session_timeout": f"{SESSION}s",
+                },
+                worker={"publish_every": "300ms", "snapshot_every": "1500ms"},
+            )
+            self.settings = load(self.settings_file())
+            self.start().ready()
+            self.set_config(f"{self.name}.changelog", _EAGER_COMPACTION)
+            self.load = self.enter_context(Load(self, self.topic, 3, self._seed))
+            self.audit = Audit(self, self.settings, self.load.ledger)
+            self.staff()
+            self.sleep(0.5)
+            self.settle()
+            unless_ready.pop_all()
+        return self
+
+    def start(self):
+        child = self._launcher.start(self.settings_file(), self._folder, self._build)
+        worker = Worker(self.enter_context(child))
+        self.workers.append(worker)
+        self.running.append(worker)
+        return worker
+
+    def staff(self):
+        """Replace the workers that have ended, as a supervisor would."""
+        while len(self.running) < 2:
+            self.start()
+
+    def release(self, worker=None):
+        """Take a worker, by default any, out of those that must keep running."""
+        worker = worker or self.draw.choice(self.running)
+        self.running.remove(worker)
+        return worker
+
+    def stop(self, *workers):
+        """Stop these workers at once, or all of them. Each must end with status 0."""
+        stopping = [self.release(worker) for worker in workers or [*self.running]]
+        for worker in stopping:
+            worker.process.send_signal(signal.SIGTERM)
+        for worker in stopping:
+            assert worker.process.wait(15) == 0, worker.log
+
+    def spring(self, step, action, provoke=None):
+        """Have the first worker that reaches a step act, and return it, released.
+
+        `provoke` is called every few seconds, for a step that steady traffic does not lead to.
+        """
+        trap = self._folder / step
+        (self._folder / "setting").write_text(action)
+        (self._folder / "setting").rename(trap)
+        provoked = -math.inf
+
+        def sprung():
+            nonlocal provoked
+            if provoke and trap.exists() and time.monotonic() > provoked + 3 * SESSION:
+                provoke()
+                provoked = time.monotonic()
+            return not trap.exists()
+
+        self.until(sprung, f"no worker has reached the step {step!r}")
+        (worker,) = [each for each in self.running if self._claim_of(each).exists()]
+        self._claim_of(worker).unlink()
+        return self.release(worker)
+
+    def until(self, holds, complaint, seconds=STALLED_AFTER):
+        """Go on auditing until something holds."""
+        deadline = time.monotonic() + seconds
+        while not holds():
+            if time.monotonic() > deadline:
+                raise Broken(f"after {seconds} s, {complaint() if callable(complaint) else complaint}")
+            self.audit.read()
+            assert not self.load.failures, f"the harness could not send: {self.load.failures[0]}"
+            for worker in self.running:
+                status = worker.process.poll()
+                if status is not None and not self._claim_of(worker).exists():
+                    raise Broken(f"a worker ended by itself with status {status}:\n{worker.log[-3000:]}")
+
+    def _claim_of(self, worker):
+        return self._folder / f"sprung-{worker.process.pid}"
+
+    def sleep(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end, "the clock stood still", seconds + STALLED_AFTER)
+
+    def settle(self, seconds=STALLED_AFTER):
+        """Wait until the estimates cover all that has been sent so far, and return how long that took."""
+        began, wanted = time.monotonic(), self.load.counts()
+        self.until(
+            lambda: not self.audit.behind(wanted),
+            lambda: f"these have stalled or lost records (counted, sent): {self.audit.behind(wanted)}",
+            seconds,
+        )
+        return time.monotonic() - began
+
+    def conclude(self):
+        """End the traffic, and hold the final state, as new workers restore it, against the ledger."""
+        with self.load.paused():
+            self.settle()
+            self.stop()
+            self.staff()
+            for stream in [*self.load.ledger]:
+                self.load.touch(stream)
+            self.load.flush()
+            self.settle()
+            self.stop()
+            self.sleep(0.5)
+            self.audit.conclude()
+            self.load.end()
+
+    def set_config(self, topic, configs):
+        entries = [
+            ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET)
+            for key, value in configs.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result(30)

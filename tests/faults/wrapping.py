@@ -1,0 +1,129 @@
+"""What the harness patches into a worker: traps at its steps, and safeguards taken out.
+
+A trap is a file named after a step, which holds an action. The first worker to reach the step
+claims the file by renaming it after its own process, and acts.
+"""
+
+import functools
+import inspect
+import os
+import signal
+import threading
+import weakref
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.conn import AIOKafkaConnection
+from aiokafka.protocol.transaction import EndTxnRequest
+
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.records import blocks
+from streamsmooth.worker import restore, rows, shard, upkeep
+from streamsmooth.worker.router import Router
+from streamsmooth.worker.runtime.clients import Outbox
+from streamsmooth.worker.state import Sums
+
+
+def _fail():
+    raise RuntimeError("an error that the harness put in")
+
+
+ACTIONS = {
+    "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "pause": lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    "hang": lambda: threading.Event().wait(),
+    "fail": _fail,
+}
+
+
+def _around(owner, name, *, before=None, after=None):
+    original = getattr(owner, name)
+
+    def call(hook, arguments, keywords):
+        if hook:
+            hook(*arguments, **keywords)
+
+    def plain(*arguments, **keywords):
+        call(before, arguments, keywords)
+        result = original(*arguments, **keywords)
+        call(after, arguments, keywords)
+        return result
+
+    async def awaited(*arguments, **keywords):
+        call(before, arguments, keywords)
+        result = await original(*arguments, **keywords)
+        call(after, arguments, keywords)
+        return result
+
+    setattr(
+        owner, name, functools.wraps(original)(awaited if inspect.iscoroutinefunction(original) else plain)
+    )
+
+
+def lay_traps(folder):
+    saving = weakref.WeakSet()
+
+    def reach(step):
+        try:
+            action = (folder / step).read_text()
+            (folder / step).rename(folder / f"sprung-{os.getpid()}")
+        except FileNotFoundError:
+            return
+        ACTIONS[action]()
+
+    def at(step):
+        return lambda *_, **__: reach(step)
+
+    def in_checkpoint(step, producer):
+        if producer._txn_manager:
+            reach(f"{'snapshot' if producer in saving else 'publish'} {step}")
+
+    def note_snapshot(outbox, record):
+        if record.key == rows.SNAPSHOT:
+            saving.add(outbox._producer)
+
+    def committed(producer):
+        in_checkpoint("committed", producer)
+        saving.discard(producer)
+
+    def requested(connection, request, *_, **__):
+        if isinstance(request, EndTxnRequest):
+            reach("commit requested")
+
+    def folded(*_, replaying, **__):
+        reach("replaying" if replaying else "folded")
+
+    _around(Outbox, "add", after=note_snapshot)
+    _around(AIOKafkaProducer, "begin_transaction", before=functools.partial(in_checkpoint, "cut"))
+    _around(Outbox, "send", after=lambda outbox: in_checkpoint("half sent", outbox._producer))
+    sent = functools.partial(in_checkpoint, "sent")
+    _around(AIOKafkaProducer, "commit_transaction", before=sent, after=committed)
+    _around(AIOKafkaConnection, "send", after=requested)
+    _around(Admin, "trim", before=at("trimming"), after=at("trimmed"))
+    _around(Router, "_send_in_order", after=at("half routed"))
+    _around(Router, "route", after=at("routed"))
+    _around(Sums, "fold", after=folded)
+    _around(shard.Shard, "_restore", before=at("assigned"))
+    _around(shard, "restore", before=at("fenced"), after=at("restored"))
+    _around(restore, "_apply", after=at("changelog read"))
+
+
+def without_deduplication():
+    read = blocks.read
+    blocks.read = lambda piece, after: read(piece, (-1, 0))
+
+
+def without_fencing():
+    make = shard.new_producer
+
+    def unrelated(*arguments, transactional_id, **keywords):
+        return make(*arguments, transactional_id=f"{transactional_id}-{os.getpid()}", **keywords)
+
+    shard.new_producer = unrelated
+
+
+def impatient():
+    """/healthz would take two minutes to call a worker stuck."""
+    upkeep._STUCK_AFTER = 2
+
+
+BUILDS = {build.__name__: build for build in (without_deduplication, without_fencing, impatient)}
