@@ -54,9 +54,10 @@ class Cluster:
         assert not producer.flush(20)
         assert not any(failures)
 
-    def transact(self, topic, records):
+    def transact(self, topic, records, producer_id=None):
         """Write records in a transaction, and return its producer with the transaction still open."""
-        producer = Producer(self.options | {"transactional.id": f"{self.name}-{time.monotonic()}"})
+        producer_id = producer_id or f"{self.name}-{time.monotonic()}"
+        producer = Producer(self.options | {"transactional.id": producer_id})
         producer.init_transactions(20)
         producer.begin_transaction()
         for key, value in records:
@@ -73,6 +74,22 @@ class Cluster:
         records = reader.consume(count, 20) if count else []
         reader.close()
         return records
+
+    def latest(self, topic):
+        """What a committed subscriber is left with: the last value of each key that has one."""
+        options = {"group.id": f"{self.name}-reader", "fetch.wait.max.ms": 20, "enable.partition.eof": True}
+        reader = Consumer(self.options | options | {"enable.auto.commit": False})
+        unread = set(self.topics()[topic].partitions)
+        reader.assign([TopicPartition(topic, number, 0) for number in unread])
+        values = {}
+        while unread:
+            record = reader.poll(20)
+            if record.error():
+                unread.discard(record.partition())
+            else:
+                values[record.key()] = record.value()
+        reader.close()
+        return {key: value for key, value in values.items() if value is not None}
 
     def commit(self, topic, partition, offset, *, thousands):
         """Commit one offset over and over, which leaves a long log for a coordinator to load."""

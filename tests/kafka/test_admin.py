@@ -72,7 +72,7 @@ def test_group_offsets_are_never_taken_for_none_while_a_crashed_broker_loads_the
         cluster = Cluster(broker.address, name)
         cluster.create(cluster.source, 2)
         cluster.commit(cluster.source, 1, 7, thousands=400)
-        assert asyncio.run(crash_and_ask()) == {(cluster.source, 1): 7}
+        assert asyncio.run(crash_and_ask()) == {(cluster.source, 1): (7, "")}
 
 
 def test_a_broker_that_advertises_a_wrong_address_is_told_apart():

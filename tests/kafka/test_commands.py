@@ -14,8 +14,9 @@ COMMAND = [sys.executable, "-m", "streamsmooth"]
 ODD_NAME = "T\x1b[2J\x9b1\n[b]é"
 
 
-def run(*arguments):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+def run(*arguments, answer=""):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, input=answer, capture_output=True, text=True, timeout=120)
 
 
 def start(*arguments):

@@ -66,7 +66,9 @@ def test_of_two_workers_that_start_together_and_differ_only_one_goes_on(cluster,
 
 def test_only_settings_that_the_state_depends_on_are_refused(cluster):
     first = prepared(cluster.settings())
-    with pytest.raises(SettingsError, match=r"^estimators\.curve\.degree: must stay 1, got 2"):
+    with pytest.raises(
+        SettingsError, match=r"^estimators\.curve\.degree: must stay 1, got 2\n.*streamsmooth reset"
+    ):
         prepared(cluster.settings(curve={"degree": 2}))
     with pytest.raises(SettingsError, match=r"^kafka\.partitions: must stay 2, got 4"):
         prepared(cluster.settings({"partitions": 4}))
@@ -92,7 +94,8 @@ def test_a_manifest_of_format_1_still_opens(cluster):
     shape |= {"points": "null", "tolerance": "null", "x": '["wind"]', "y": '"power"'}
     shape |= {"stream": '["turbine"]', "topic": f'"{cluster.source}"'}
     entry = {"generation": 4, "topic": cluster.source, "start": {"0": 17, "1": 0}, "shape": shape}
-    fields = {"revision": 2, "shards": 2, "routing": "crc32c", "topic_ids": ids, "retired": {"old": 3}}
+    fields = {"revision": 2, "shards": 2, "routing": "crc32c-fibonacci", "topic_ids": ids}
+    fields |= {"retired": {"old": 3}}
     payload = json.dumps(fields | {"estimators": {"curve": entry}}).encode()
     sealed = b"ssmo" + struct.pack("<II", 1, zlib.crc32(payload)) + payload
     cluster.produce(f"{cluster.name}.manifest", [(b"key", sealed)])

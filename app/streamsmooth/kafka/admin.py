@@ -16,7 +16,7 @@ from aiokafka.protocol.admin import (
 )
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
-from aiokafka.structs import TopicPartition
+from aiokafka.structs import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.kafka.connection import check_access, client_options, connect, explained, is_passing
 from streamsmooth.kafka.metadata import Layout, LayoutRequest, layouts_in, operations_in
@@ -129,18 +129,24 @@ class Admin:
 
         await self._insist("trim a topic", ask)
 
-    async def group_offsets(self, group: str, partitions: Iterable[Partition]) -> dict[Partition, int]:
-        """The group's committed offsets. A partition is left out only if it truly has none."""
+    async def group_offsets(
+        self, group: str, partitions: Iterable[Partition]
+    ) -> dict[Partition, OffsetAndMetadata]:
+        """The group's committed offsets and texts. A partition is left out only if it truly has none."""
         topics = _by_topic((topic, number) for topic, number in partitions)
 
-        async def ask() -> dict[Partition, int]:
+        async def ask() -> dict[Partition, OffsetAndMetadata]:
             response = await self._ask_coordinator(group, OffsetFetchRequest(group, topics))
             # A coordinator that is loading says so only here, and answers -1 for every partition.
             _check(response.error_code, group)
             found = _by_partition(response)
             for partition, (*_, code) in found.items():
                 _check(code, partition)
-            return {partition: offset for partition, (offset, *_) in found.items() if offset >= 0}
+            return {
+                partition: OffsetAndMetadata(at, text)
+                for partition, (at, text, _) in found.items()
+                if at >= 0
+            }
 
         return await self._insist(f"read the offsets of group {group}", ask)
 

@@ -5,25 +5,24 @@ follows the last that counted. So when several workers write at once, the first 
 by reading the topic again. Every record has its own key, so that compaction removes none.
 """
 
-import asyncio
 import hashlib
 import uuid
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, ConsumerRecord
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from streamsmooth.engine.envelope import seal, unseal
 from streamsmooth.errors import StateError
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import client_options, explained, reading
+from streamsmooth.kafka.connection import client_options, explained
+from streamsmooth.kafka.metadata import partitions_of
+from streamsmooth.kafka.scanning import scan
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 
-_PATIENCE_SECONDS = 30
-
 
 class Entry(BaseModel):
-    """What is fixed about an estimator when it is added."""
+    """What is fixed about an estimator when it is added or reset."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -51,33 +50,40 @@ class Manifest(BaseModel):
     """Exactly those of the settings. Blocks and rows of any other name are void."""
     retired: dict[str, int]
     """The last generation of each estimator that was removed."""
+    clearing: tuple[str, ...] = ()
+    """The estimators whose past generations are not yet fenced and deleted. No worker runs until they are."""
+    stale: dict[str, str] = {}
+    """The source id of each estimator that differs from `topic_ids`: it has yet to follow another's reset."""
+
+    def source_id(self, estimator: str) -> str:
+        """The id of the topic that an estimator's offsets refer to."""
+        return self.stale.get(estimator, self.topic_ids[self.estimators[estimator].topic])
+
+    def encode(self) -> bytes:
+        """Without the fields that are not in use, so that a release which adds one can join its elders."""
+        return self.model_dump_json(exclude_defaults=True).encode()
 
     @property
     def digest(self) -> str:
         """A short text that is equal for two workers only if they hold the same manifest."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        return hashlib.sha256(self.encode()).hexdigest()[:16]
 
 
 async def read_manifest(admin: Admin, settings: Settings) -> Manifest | None:
     """The manifest in force, or None if none was ever written. A damaged one is a `StateError`."""
-    partition = TopicPartition(Topics(settings).manifest, 0)
-    end = (await admin.offsets([partition], end=True))[partition]
-    if not end:
+    topic = Topics(settings).manifest
+    ends = await admin.offsets(partitions_of(await admin.layouts([topic])), end=True)
+    if not any(ends.values()):
         return None
-    records = []
-    async with (
-        reading(settings.kafka, f"read {partition.topic}", [partition]) as reader,
-        asyncio.timeout(_PATIENCE_SECONDS),
-    ):
-        while await reader.position(partition) < end:
-            records += (await reader.getmany(timeout_ms=100)).get(partition, [])
+    records: list[ConsumerRecord] = []
+    await scan(settings.kafka, ends, records.append)
     current = None
     for record in records:
-        found = _open(record.value or b"", f"the manifest at offset {record.offset} of {partition.topic}")
+        found = _open(record.value or b"", f"the manifest at offset {record.offset} of {topic}")
         if found.revision == (current.revision + 1 if current else 1):
             current = found
     if current is None:
-        raise StateError(f"{partition.topic} is damaged: its first manifest was deleted")
+        raise StateError(f"{topic} is damaged: its first manifest was deleted")
     return current
 
 
@@ -87,7 +93,7 @@ async def propose_manifest(settings: Settings, manifest: Manifest) -> None:
     writer = AIOKafkaProducer(
         **client_options(settings.kafka), acks="all", max_request_size=topics.most_record_bytes
     )
-    sealed = seal(manifest.model_dump_json().encode())
+    sealed = seal(manifest.encode())
     with explained(f"write {topics.manifest}"):
         try:
             await writer.start()

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,8 +12,10 @@ from aiokafka.errors import MessageSizeTooLargeError
 from aiokafka.partitioner import DefaultPartitioner
 
 from streamsmooth.errors import InputError
+from streamsmooth.kafka.acls import for_senders, require_acls
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import client_options, explained
+from streamsmooth.kafka.producing import abandon
 from streamsmooth.kafka.topics import find_sources
 from streamsmooth.settings.service import Settings
 
@@ -39,6 +40,7 @@ class Sender:
     async def send(self, chunks: Iterator[list[Row]]) -> None:
         """Send every row, and return when all are acknowledged. Nothing follows a row that was refused."""
         async with Admin(self._settings.kafka) as admin:
+            await require_acls(admin, for_senders([self._topic]))
             layouts = await find_sources(admin, self._settings, [self._topic])
         numbers = list(layouts[self._topic].leaders)
         partition_of = lru_cache(1 << 17)(
@@ -62,7 +64,7 @@ class Sender:
                 for failure in filter(None, await asyncio.gather(*sends, return_exceptions=True)):
                     raise failure
         finally:
-            await _abandon(producer)
+            await abandon(producer)
 
     async def _send_share(self, producer: Any, partition: int, rows: list[Row]) -> None:
         batch, now = producer.create_batch(), int(time.time() * 1000)
@@ -85,10 +87,3 @@ class Sender:
                     f"{batch.record_count():,} row(s) of {size:,} bytes"
                 ) from None
         self.sent[partition] += batch.record_count()
-
-
-async def _abandon(producer: Any) -> None:
-    """Stop a producer, which would otherwise retry an undelivered batch for ever."""
-    with suppress(TimeoutError):
-        await asyncio.wait_for(producer.stop(), 1)
-    await producer.client.close()

@@ -7,6 +7,7 @@ from aiokafka import TopicPartition
 from aiokafka.client import AIOKafkaClient
 
 from streamsmooth.errors import StateError
+from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import rows
 from streamsmooth.worker.cluster import Cluster
@@ -73,7 +74,10 @@ def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
         elif row:
             sums.stored[row.stream] = max(sums.stored.get(row.stream, 0), row.block + 1)
     for sums in state.sums.values():
-        _load_sums(sums, values, f"estimator {sums.name} in {place}")
+        try:
+            _load_sums(sums, values, f"estimator {sums.name} in {place}")
+        except StateError as error:
+            raise StateError(f"{error}. {how_to_rebuild(sums.name)}") from None
 
 
 def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:

@@ -105,7 +105,7 @@ class Service:
         linger = min(settings.worker.publish_every / 5, _LONGEST_LINGER)
         sources = Lane(fetching, tasks, app.deliver, linger=linger, gate=backlog.room)
         shards = Lane(fetching, tasks, app.deliver, linger=linger / 4)
-        ingesting = Ingesting(cluster, group, sources, router, metrics)
+        ingesting = Ingesting(cluster, sources, router, metrics)
         estimating = Estimating(cluster, fetching, shards, table, Pace(settings.worker), backlog, metrics)
 
         def take(partition: TopicPartition) -> Holding:

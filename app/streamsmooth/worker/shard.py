@@ -11,6 +11,8 @@ from aiokafka.client import AIOKafkaClient
 
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StateError, StreamsmoothError
+from streamsmooth.kafka.continuity import how_to_rebuild
+from streamsmooth.kafka.producing import abandon, shard_producer_id
 from streamsmooth.records import blocks
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker.backlog import Backlog
@@ -23,7 +25,7 @@ from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.pacing import Pace
 from streamsmooth.worker.restore import restore
-from streamsmooth.worker.runtime.clients import abandon, new_producer
+from streamsmooth.worker.runtime.clients import new_producer
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
@@ -76,7 +78,7 @@ class Shard(Holding):
         self._producer = new_producer(
             cluster.options,
             [cluster.topics.changelog, *map(cluster.topics.estimates, self.state.sums)],
-            transactional_id=f"{cluster.settings.name}.shard-{self.state.shard}",
+            transactional_id=shard_producer_id(cluster.settings.name, self.state.shard),
             transaction_timeout_ms=TRANSACTION_TIMEOUT * 1000,
             compression_type="snappy",
             retry_backoff_ms=25,
@@ -129,15 +131,17 @@ class Shard(Holding):
             self.state.advance(offset + 1)
 
     def _fold_block(self, offset: int, key: bytes, piece: bytes) -> None:
-        state = self.state
+        state, sums = self.state, None
         try:
             if offset != state.position:
                 raise StateError(f"a block is missing before it, at offset {state.position}")
             label = Label.read(key, "its key")
             sums = state.sums_of(label.estimator, label.generation, "it")
             if sums is None:
-                rows = len(blocks.read(piece, (-1, 0)).offset)
-                self._shared.metrics.records.labels(label.estimator, "outdated").inc(rows)
+                # It may be the very damage that its estimator was reset for.
+                with contextlib.suppress(StateError):
+                    rows = len(blocks.read(piece, (-1, 0)).offset)
+                    self._shared.metrics.records.labels(label.estimator, "outdated").inc(rows)
             elif sums.fold(label, piece, replaying=offset < state.published):
                 self._shared.cluster.reminders.say(
                     ("refused", sums.name),
@@ -146,8 +150,9 @@ class Shard(Holding):
                     f"{len(sums.engine.streams)} streams, and is refusing the records of new ones",
                 )
         except StateError as error:
+            remedy = f". {how_to_rebuild(sums.name)}" if sums else ""
             raise StateError(
-                f"{self.partition.topic} partition {state.shard}, offset {offset}: {error}"
+                f"{self.partition.topic} partition {state.shard}, offset {offset}: {error}{remedy}"
             ) from None
 
     async def _restore(self) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from aiokafka import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.errors import StateError, StreamsmoothError
+from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.records.batches import PADDING
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import bookmarks
@@ -15,7 +16,6 @@ from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.router import Router
 from streamsmooth.worker.runtime.fetching import Fetched
-from streamsmooth.worker.runtime.group import Group
 from streamsmooth.worker.runtime.lane import Lane
 
 
@@ -24,7 +24,6 @@ class Ingesting:
     """What all of a worker's source partitions share."""
 
     cluster: Cluster
-    group: Group
     lane: Lane
     router: Router
     metrics: Metrics
@@ -57,10 +56,12 @@ class Source(Holding):
 
     async def hold(self) -> None:
         shared = self._shared
-        committed = await shared.cluster.patiently(
-            "show the group's offsets", lambda: shared.group.offsets([self.partition])
+        cluster = shared.cluster
+        committed = await cluster.patiently(
+            "show the group's offsets",
+            lambda: cluster.admin.group_offsets(cluster.settings.name, [self.partition]),
         )
-        kept = bookmarks.read(committed[self.partition].metadata)
+        kept = bookmarks.read(committed[self.partition].metadata if committed else None)
         self._positions |= {name: kept[tag] for name, tag in self._tags.items() if tag in kept}
         self._unsure = {name for name, tag in self._tags.items() if tag not in kept}
         self.reading = True
@@ -100,7 +101,7 @@ class Source(Holding):
         elif self.position > (end := await cluster.offset(self.partition, end=True)):
             raise StateError(
                 f"{self._place} ends at offset {end}, but was read up to {self.position}. Kafka has lost "
-                "records, and new ones would be taken for repeats. Rebuild its estimators under new names"
+                f"records, and new ones would be taken for repeats. {how_to_rebuild(*self._positions)}"
             )
 
     def _skip_to(self, first: int) -> None:

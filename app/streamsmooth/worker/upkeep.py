@@ -66,7 +66,7 @@ class Upkeep:
         if others := [(routed, shard) for shard in backlog.waiting if shard not in ours]:
             positions = await self._cluster.admin.group_offsets(self._cluster.settings.name, others)
             for (_, shard), position in positions.items():
-                backlog.folded(shard, position)
+                backlog.folded(shard, position.offset)
 
     async def _trim(self) -> None:
         parts = self._shared.table.parts

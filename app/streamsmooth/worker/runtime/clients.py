@@ -1,6 +1,5 @@
 """aiokafka's clients, set up for a worker."""
 
-import asyncio
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -31,17 +30,6 @@ def new_producer(options: Mapping[str, Any], topics: Iterable[str], **more: Any)
     producer = AIOKafkaProducer(**options, acks="all", max_batch_size=_BATCH_BYTES, **more)
     producer.client._topics = set(topics)
     return producer
-
-
-async def abandon(producer: AIOKafkaProducer) -> None:
-    """Close a producer without flushing it, which would wait for ever on a broker that is down."""
-    producer._closed = True
-    sender = producer._sender.sender_task
-    # The sender answers its first cancellation by waiting for the requests in flight.
-    while sender and not sender.done():
-        sender.cancel()
-        await asyncio.sleep(0)
-    await producer.client.close()
 
 
 class Outbox:

@@ -11,7 +11,6 @@ from aiokafka.client import AIOKafkaClient
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
-from aiokafka.protocol.commit import OffsetFetchRequest
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.service import Settings
@@ -96,18 +95,6 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def leave(self) -> None:
         await self._coordinator.close()
-
-    async def offsets(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, OffsetAndMetadata]:
-        """The committed offsets, -1 where there is none. aiokafka would say so of a loading group too."""
-        coordinator = self._coordinator
-        await coordinator.ensure_coordinator_known()
-        request = OffsetFetchRequest(self._settings.name, _by_topic(partitions))
-        response = await self._client.send(coordinator.coordinator_id, request)
-        shares = [(topic, *share) for topic, listed in response.topics for share in listed]
-        for code in (response.error_code, *(share[-1] for share in shares)):
-            if code:
-                raise errors.for_code(code)(self._settings.name)
-        return {TopicPartition(*share[:2]): OffsetAndMetadata(*share[2:4]) for share in shares}
 
     async def commit(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> None:
         """Try once. A commit that fails costs some reading again, and nothing else."""

@@ -1,0 +1,125 @@
+"""Trying the estimators' fields on a source's recent records, fetched and decoded as a worker would."""
+
+import asyncio
+from collections import Counter
+from contextlib import closing
+
+from aiokafka import TopicPartition
+from aiokafka.client import AIOKafkaClient
+
+from streamsmooth.errors import InputError, StreamsmoothError
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.connection import client_options, connect, explained
+from streamsmooth.kafka.revising import source_offsets
+from streamsmooth.records.columns import wanted_fields
+from streamsmooth.records.decoder import Decoded, Decoder
+from streamsmooth.records.fetched import Messages, unpack
+from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker.runtime.clients import new_client
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Link, leader_of
+
+Finding = str | StreamsmoothError
+"""A line for the report, or a reason why a worker would stop or estimate nothing."""
+
+_OFFSETS = 1000
+_FEWEST_A_PARTITION = 20
+# A partition may end in nothing but aborted records and markers.
+_FURTHER_BACK = (1, 30, 900)
+_PATIENCE_SECONDS = 15
+_MOST_LISTED = 30
+
+
+class _Trial:
+    """What became of the records for one estimator."""
+
+    def __init__(self, name: str, estimator: Estimator, topic: str) -> None:
+        self._place, self._topic = f"estimators.{name}", topic
+        self._messages = self._observations = 0
+        self._streams: set[str] = set()
+        self._skipped, self._dead = Counter[str](), Counter[str]()
+        self._example = ""
+        self._absent = list(wanted_fields([estimator]))
+        self._present: dict[str, None] = {}
+        self._records = False
+
+    def note(self, decoded: Decoded, messages: Messages, partition: int) -> None:
+        self._messages += len(messages)
+        self._observations += len(decoded.offset)
+        observations = decoded.observations
+        self._streams.update(observations.names[stream] for stream in set(observations.stream.tolist()))
+        self._skipped.update(decoded.skipped)
+        self._dead.update(letter.reason for letter in decoded.dead)
+        if decoded.dead:
+            message, _, text = decoded.dead[-1]
+            self._example = f"partition {partition}, offset {messages.offset[message]}: {text}"
+        # Tombstones and unreadable messages say nothing of which fields there are.
+        if decoded.absent or len(decoded.offset):
+            self._records = True
+            self._absent = [field for field in self._absent if field in decoded.absent]
+            self._present |= dict.fromkeys(field for fields in decoded.absent.values() for field in fields)
+
+    def findings(self) -> list[Finding]:
+        recent = f"the last {self._messages:,} message(s) of {self._topic}"
+        if not self._messages:
+            return [f"note: {self._place}: {self._topic} has no recent records, so the fields were not tried"]
+        if self._records and self._absent:
+            present = ", ".join(repr(field[:100]) for field in [*self._present][:_MOST_LISTED]) or "none"
+            return [
+                InputError(f"{self._place}: none of {recent} has the field {field!r}. They have: {present}")
+                for field in self._absent
+            ]
+        losses = [f"skipped: {_tally(self._skipped)}"] if self._skipped else []
+        if self._dead:
+            losses.append(f"dead letters: {_tally(self._dead)}, such as {self._example}")
+        if not self._observations:
+            return [InputError("; ".join([f"{self._place}: none of {recent} can be used", *losses]))]
+        gain = f"{self._observations:,} observation(s) of {len(self._streams):,} stream(s)"
+        return [
+            f"ok: {self._place}: {recent} give {gain}",
+            *(f"note: {self._place}: {loss}" for loss in losses),
+        ]
+
+
+def _tally(reasons: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+
+
+async def try_fields(admin: Admin, settings: Settings, topic: str) -> list[Finding]:
+    """What each estimator of a source makes of the last committed records of every partition."""
+    estimators = {name: each for name, each in settings.estimators.items() if each.topic == topic}
+    decoder, trials = (
+        Decoder(estimators),
+        {name: _Trial(name, estimators[name], topic) for name in estimators},
+    )
+    first, end = [await source_offsets(admin, topic, end=end) for end in (False, True)]
+    filled = [number for number in end if first[number] < end[number]]
+    client = new_client(client_options(settings.kafka), [topic])
+    try:
+        await connect(client, settings.kafka)
+        for number in filled:
+            span = max(_OFFSETS // len(filled), _FEWEST_A_PARTITION)
+            messages = await _recent(
+                client, TopicPartition(topic, number), range(first[number], end[number]), span
+            )
+            for name, decoded in decoder.decode(messages).items() if messages else ():
+                trials[name].note(decoded, messages, number)
+    finally:
+        await client.close()
+    return [finding for trial in trials.values() for finding in trial.findings()]
+
+
+async def _recent(client: AIOKafkaClient, partition: TopicPartition, held: range, span: int) -> Messages:
+    """One fetch's worth of messages from near a partition's end."""
+    with closing(Link(client)) as link, explained(f"read {partition.topic}"):
+        for start in dict.fromkeys(held[-span * times :].start for times in _FURTHER_BACK):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while not (
+                    batches := await link.fetch(
+                        leader_of(client, partition), {partition: start}, PARTITION_BYTES
+                    )
+                ):
+                    continue
+            if len(messages := unpack(batches[0].data or b"", start, batches[0].aborted)):
+                break
+    return messages

@@ -1,0 +1,77 @@
+"""The steps of `check`. They are the worker's own checks, but a failure does not hide the ones after it."""
+
+from collections.abc import AsyncIterator
+
+from streamsmooth.cli.check_fields import Finding, try_fields
+from streamsmooth.errors import StreamsmoothError
+from streamsmooth.kafka.acls import for_workers, require_acls
+from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.connection import Unavailable
+from streamsmooth.kafka.continuity import estimator_faults, stored_manifest
+from streamsmooth.kafka.topics import Topics, find_sources
+from streamsmooth.settings.service import Settings
+from streamsmooth.worker.limits import check_limits
+
+_PATIENCE_SECONDS = 5
+
+
+async def findings(settings: Settings) -> AsyncIterator[Finding]:
+    """Every finding, as it is made. Raises if Kafka cannot be reached."""
+    yield f"ok: settings of {settings.name}: {', '.join(settings.estimators)}"
+    try:
+        check_limits(settings)
+        yield "ok: events and checkpoints fit the size limits"
+    except StreamsmoothError as error:
+        yield error
+    async with Admin(settings.kafka, patience=_PATIENCE_SECONDS) as admin:
+        yield f"ok: Kafka answers at {settings.kafka.bootstrap_servers}"
+        await require_acls(admin, for_workers(settings))
+        sources = (_source(admin, settings, topic) for topic in settings.sources)
+        for step in (_own_topics(admin, settings), _state(admin, settings), *sources):
+            try:
+                async for finding in step:
+                    yield finding
+            except Unavailable:
+                raise
+            except StreamsmoothError as error:
+                yield error
+
+
+async def _own_topics(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
+    never_creating = settings.kafka.model_copy(update={"create_topics": False})
+    topics = Topics(settings.model_copy(update={"kafka": never_creating}))
+    existing = await admin.layouts(topics.wanted)
+    if existing:
+        await topics.ensure(admin, existing)
+        yield f"ok: {len(existing)} of the app's {len(topics.wanted)} topics exist, and are set rightly"
+    if missing := [topic for topic in topics.wanted if topic not in existing]:
+        if not settings.kafka.create_topics:
+            await topics.ensure(admin, missing)
+        yield f"note: a worker will create {', '.join(missing)}"
+
+
+async def _state(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
+    stored = await stored_manifest(admin, settings)
+    if stored is None:
+        yield "note: there is no stored state: no worker has run under this name"
+        return
+    faults = await estimator_faults(admin, settings, stored)
+    for fault in faults:
+        yield fault
+    if not faults:
+        yield "ok: the settings and sources fit the manifest"
+    restart = "once all workers are restarted"
+    for name, estimator in settings.estimators.items():
+        if name not in stored.estimators:
+            yield f"note: estimators.{name} is new, and begins at the {estimator.start} offsets {restart}"
+        elif name in stored.clearing:
+            yield f"note: estimators.{name}: a reset or an addition was interrupted; a worker will finish it"
+    for name in sorted(stored.estimators.keys() - settings.estimators.keys()):
+        yield f"note: estimators.{name} is no longer in the settings, and its sums will be deleted {restart}"
+
+
+async def _source(admin: Admin, settings: Settings, topic: str) -> AsyncIterator[Finding]:
+    layout = (await find_sources(admin, settings, [topic]))[topic]
+    yield f"ok: source {topic} has {len(layout.leaders)} partition(s)"
+    for finding in await try_fields(admin, settings, topic):
+        yield finding

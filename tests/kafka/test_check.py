@@ -1,0 +1,83 @@
+import asyncio
+import json
+
+import pytest
+
+from streamsmooth.cli.check_steps import findings
+from streamsmooth.errors import StreamsmoothError
+from streamsmooth.kafka.preparing import prepare
+from tests.kafka.test_commands import run
+
+GOOD = {"turbine": "T1", "wind": 7.5, "power": 900}
+
+
+def checked(settings):
+    """The report's lines, and its errors."""
+
+    async def gather():
+        return [finding async for finding in findings(settings)]
+
+    found = asyncio.run(gather())
+    errors = [str(each) for each in found if isinstance(each, StreamsmoothError)]
+    return "\n".join(each for each in found if isinstance(each, str)), errors
+
+
+def keyless(*records):
+    return [(None, each if isinstance(each, bytes) else json.dumps(each).encode()) for each in records]
+
+
+def test_check_passes_a_new_app_fails_a_misspelt_field_and_creates_nothing(cluster, tmp_path):
+    cluster.produce(cluster.source, keyless(GOOD | {"tags": {"si\x1b[2Jte": "north"}}))
+    done = run("check", cluster.write_settings(tmp_path, 'stream = "turbine"'))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "1 observation(s) of 1 stream(s)" in done.stdout
+    done = run("check", cluster.write_settings(tmp_path, 'stream = "trubine"'))
+    assert done.returncode == 2
+    assert done.stderr.endswith("'trubine'. They have: 'turbine', 'wind', 'power', 'tags.si\\x1b[2Jte'\n")
+    assert [topic for topic in cluster.topics() if cluster.name in topic] == [cluster.source]
+    assert cluster.name not in [
+        group.group_id for group in cluster.admin.list_consumer_groups().result().valid
+    ]
+
+
+def test_only_recent_committed_records_are_tried_and_a_field_may_be_in_any_partition(cluster):
+    cluster.produce(cluster.source, keyless(*[GOOD | {"old": 1}] * 10, *[GOOD] * 1500, b"{"))
+    cluster.transact(cluster.source, keyless(GOOD | {"old": 1})).abort_transaction(20)
+    cluster.produce(cluster.source, keyless({"turbine": "T2", "gust": 9}), 1)
+    report, errors = checked(cluster.settings(curve={}, gust={"x": "gust", "y": None}, old={"x": "old"}))
+    assert "ok: estimators.curve: the last" in report and "ok: estimators.gust: the last" in report
+    assert "estimators.curve: skipped: 1 absent" in report
+    assert "dead letters: 1 invalid-json, such as partition 0, offset 1510" in report
+    assert [error.partition(":")[0] for error in errors] == ["estimators.old"]
+
+
+def test_records_behind_a_long_aborted_transaction_are_found(cluster):
+    cluster.produce(cluster.source, keyless(GOOD))
+    cluster.transact(cluster.source, keyless(*[GOOD] * 1200)).abort_transaction(20)
+    assert "the last 1 message(s)" in checked(cluster.settings())[0]
+
+
+def test_an_empty_source_is_a_note_and_one_of_no_use_an_error(cluster):
+    report, errors = checked(cluster.settings())
+    assert ("the fields were not tried" in report, errors) == (True, [])
+    cluster.produce(cluster.source, keyless(b"T1,7.5,900"))
+    (error,) = checked(cluster.settings())[1]
+    assert "can be used; dead letters: 1 invalid-json" in error
+
+
+def test_every_fault_is_reported_in_one_run_and_the_manifest_is_left_alone(cluster):
+    first = asyncio.run(prepare(cluster.settings(curve={}, dropped={})))
+    cluster.create(f"{cluster.name}.estimates.added", 2)
+    added = {"topic": "nowhere", "x": ["a", "b"], "max_streams": 10**7}
+    report, errors = checked(cluster.settings(curve={"degree": 2}, added=added))
+    causes = ["added.max_streams", "cleanup.policy must be compact", "--estimator curve", "nowhere does not"]
+    assert [cause in error for cause, error in zip(causes, errors, strict=True)] == [True] * 4
+    assert "estimators.added is new" in report and "estimators.dropped is no longer" in report
+    assert asyncio.run(prepare(cluster.settings(curve={}, dropped={}))) == first
+
+
+@pytest.mark.parametrize("create_topics", [True, False])
+def test_missing_topics_are_an_error_only_if_a_worker_may_not_create_them(cluster, create_topics):
+    report, errors = checked(cluster.settings({"create_topics": create_topics}))
+    assert len(errors) == (not create_topics)
+    assert f"{cluster.name}.routed" in (report if create_topics else errors[0])
