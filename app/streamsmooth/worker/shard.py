@@ -160,6 +160,8 @@ class Shard(Holding):
         # Starting the producer fences the last owner and settles its transaction, so it comes first.
         await shared.cluster.patiently(f"start the producer of shard {state.shard}", self._producer.start)
         async with shared.restores:
+            # A reset or a new estimator fences only the producers that had started by then.
+            await shared.cluster.confirm()
             await restore(state, shared.cluster, shared.client)
         shared.metrics.restore.observe(time.monotonic() - began)
         if state.published:
