@@ -51,7 +51,7 @@ def measure(peer: Peer, broker: str, source: Source) -> Run:
         job = Job(f"bench-{uuid.uuid4().hex[:8]}", broker, source.topic, source.workload, folder)
         with peer.start(job) as child:
             process, heard = psutil.Process(child.process.pid), time.monotonic()
-            for events in _follow(job):
+            for events in follow(job):
                 child.check()
                 if events:
                     heard = time.monotonic()
@@ -66,7 +66,7 @@ def measure(peer: Peer, broker: str, source: Source) -> Run:
     return Run(samples)
 
 
-def _follow(job: Job) -> Iterator[list[Any]]:
+def follow(job: Job) -> Iterator[list[Any]]:
     """The estimates committed in each tenth of a second, from before their topic exists."""
     options = {"bootstrap.servers": job.broker, "group.id": "unused", "isolation.level": "read_committed"}
     with closing(Consumer({**options, "enable.auto.commit": False, "fetch.wait.max.ms": 100})) as consumer:

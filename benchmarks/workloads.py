@@ -44,14 +44,8 @@ class Workload:
                 yield row[0], _RECORD % row
 
 
+_FIELDS: dict[str, Any] = {"stream": "turbine", "x": "wind", "y": "power"}
 WORKLOADS = {
-    "power-curves": Workload(
-        {
-            "stream": "turbine",
-            "x": "wind",
-            "y": "power",
-            "bandwidth": 1.0,
-            "grid": {"min": 0, "max": 25, "count": 128},
-        }
-    ),
+    "power-curves": Workload(_FIELDS | {"bandwidth": 1.0, "grid": {"min": 0, "max": 25, "count": 128}}),
+    "many-streams": Workload(_FIELDS, records=50_000_000, streams=10_000),
 }
