@@ -1,11 +1,15 @@
 """The ACLs that each command needs, and finding those that are missing before any work depends on them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from aiokafka.client import CoordinationType
 
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import SEE_TOPICS
+from streamsmooth.kafka.producing import shard_producer_id
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 
@@ -45,20 +49,29 @@ def for_senders(sources: Iterable[str]) -> list[Grant]:
     return [Grant("topic", list(sources), ["Write"])]
 
 
-async def require_acls(admin: Admin, grants: Iterable[Grant]) -> None:
-    """Raise, naming every operation on a topic that is not allowed.
+async def require_acls(admin: Admin, grants: list[Grant]) -> None:
+    """Raise, naming all that is not allowed. A worker would learn of some only at its first dead letter."""
+    missing = await _missing_on_topics(admin, [grant for grant in grants if grant.kind == "topic"])
+    for kind, (name, *_), operations, _ in grants:
+        if kind == "group" and not await admin.may_find(CoordinationType.GROUP, name):
+            missing.append(f"{', '.join(operations)} on group {name}")
+        if kind == "transactional-id":
+            first = shard_producer_id(name.removesuffix("."), 0)
+            if not await admin.may_find(CoordinationType.TRANSACTION, first):
+                missing.append(f"{', '.join(operations)} on transactional ids that start with {name}")
+    if missing:
+        lines = "".join(f"  {line}\n" for line in missing)
+        raise StreamsmoothError(f"ACLs are missing. This client needs:\n{lines}{SEE_TOPICS}")
 
-    A worker would otherwise learn of one only at its first dead letter or trim. Create is not asked for,
-    since it is needed only while a topic is missing.
-    """
-    needed: dict[str, list[str]] = {}
+
+async def _missing_on_topics(admin: Admin, grants: list[Grant]) -> list[str]:
+    """Create is not asked for, since it is needed only while a topic does not exist."""
+    needed: dict[str, list[str]] = defaultdict(list)
     for grant in grants:
-        for topic in grant.names if grant.kind == "topic" else ():
-            needed.setdefault(topic, []).extend(each for each in grant.operations if each in _CODES)
-    missing = [
-        f"  {', '.join(lacking)} on topic {topic}"
+        for topic in grant.names:
+            needed[topic] += [each for each in grant.operations if each in _CODES]
+    return [
+        f"{', '.join(lacking)} on topic {topic}"
         for topic, allowed in sorted((await admin.operations(needed)).items())
         if (lacking := [each for each in needed[topic] if not allowed >> _CODES[each] & 1])
     ]
-    if missing:
-        raise StreamsmoothError("\n".join(["Kafka's ACLs do not allow this client:", *missing, SEE_TOPICS]))

@@ -15,6 +15,7 @@ from aiokafka.protocol.admin import (
     DescribeGroupsRequest,
 )
 from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 
@@ -77,6 +78,16 @@ class Admin:
         """What this client may do to each topic, existing or not: a bit for each AclOperation."""
         request = LayoutRequest(topics, operations=True)
         return operations_in(await self._insist("show this client's rights", lambda: self._ask_any(request)))
+
+    async def may_find(self, kind: CoordinationType, name: str) -> bool:
+        """Whether this client may describe a group or a transactional id, as any use of it requires."""
+
+        async def ask() -> bool:
+            response = await self._ask_any(FindCoordinatorRequest(name, kind))
+            refusals = (errors.GroupAuthorizationFailedError, errors.TransactionalIdAuthorizationFailed)
+            return errors.for_code(response.error_code) not in refusals
+
+        return await self._insist("show this client's rights", ask)
 
     async def configs(self, topic: str) -> dict[str, str]:
         """A topic's configuration, with the broker's defaults filled in."""

@@ -1,0 +1,24 @@
+import pytest
+
+from streamsmooth.kafka.credentials import security_options
+from tests.security.secured import MECHANISMS, SecuredBroker, write_certificates
+
+
+@pytest.fixture(autouse=True)
+def files_are_read_afresh():
+    security_options.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("certificates")
+    write_certificates(folder)
+    return folder
+
+
+@pytest.fixture(scope="package")
+def secured(files):
+    with SecuredBroker(files) as broker:
+        for mechanism in MECHANISMS:
+            broker.set_password("scram", mechanism)
+        yield broker
