@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -9,6 +10,7 @@ from aiokafka import AIOKafkaProducer
 from confluent_kafka import KafkaException, TopicPartition
 
 from streamsmooth.errors import SettingsError, StateError, StreamsmoothError
+from streamsmooth.kafka.manifest import propose_manifest
 from streamsmooth.kafka.preparing import prepare
 from streamsmooth.kafka.resetting import carry_out, plan_reset
 from streamsmooth.worker import rows
@@ -103,6 +105,23 @@ def test_nothing_is_deleted_while_a_worker_runs_or_after_one_has_changed_the_est
     with pytest.raises(StreamsmoothError, match="run reset again"):
         asyncio.run(carry_out(settings, plan))
     assert len(leftovers(cluster)) == 5
+
+
+def test_a_worker_that_joins_as_a_reset_begins_holds_up_the_deleting(cluster, monkeypatch):
+    async def join_and_propose(*arguments):
+        running.enter_context(cluster.member())
+        await propose_manifest(*arguments)
+
+    settings = cluster.settings(**BOTH)
+    prepared(settings)
+    leave_state(cluster)
+    with ExitStack() as running, monkeypatch.context() as patch:
+        patch.setattr("streamsmooth.kafka.resetting.propose_manifest", join_and_propose)
+        with pytest.raises(StreamsmoothError, match="run reset again to finish it"):
+            reset(settings)
+        assert len(leftovers(cluster)) == 5
+    assert reset(settings).after.estimators["curve"].generation == 2
+    assert not leftovers(cluster)
 
 
 def test_each_estimator_of_a_recreated_source_needs_a_reset_of_its_own(cluster):

@@ -5,6 +5,7 @@ generation. Until that write nothing has changed. After it, no worker runs befor
 """
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ from streamsmooth.kafka.revising import revised, source_offsets
 from streamsmooth.kafka.scanning import scan
 from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings
+
+log = logging.getLogger(__name__)
+
+_UNCHANGED = "Stop them all first; nothing was changed"
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ async def plan_reset(settings: Settings, name: str) -> Plan | None:
         stored = await stored_manifest(admin, settings)
         if stored is None or name not in stored.estimators:
             return None
-        await _require_no_workers(admin, settings, "Stop them all first; nothing was changed")
+        await _require_no_workers(admin, settings, _UNCHANGED)
         first, end = [await source_offsets(admin, topic, end=end) for end in (False, True)]
         counts = await _published_counts(admin, settings, name)
     same_source = stored.source_id(name) == source.id
@@ -70,7 +75,7 @@ async def plan_reset(settings: Settings, name: str) -> Plan | None:
 async def carry_out(settings: Settings, plan: Plan) -> None:
     """Begin the new generation. It is safe to interrupt this anywhere, and to plan and carry out again."""
     async with Admin(settings.kafka) as admin:
-        await _require_no_workers(admin, settings, "Stop them all first; nothing was changed")
+        await _require_no_workers(admin, settings, _UNCHANGED)
         await propose_manifest(settings, plan.after)
         if await read_manifest(admin, settings) != plan.after:
             raise StreamsmoothError("a worker or another reset has changed the manifest; run reset again")
@@ -81,6 +86,8 @@ async def carry_out(settings: Settings, plan: Plan) -> None:
 
 async def _require_no_workers(admin: Admin, settings: Settings, remedy: str) -> None:
     deadline = session_deadline(settings)
+    if await admin.members(settings.name):
+        log.warning("Group %s has members. Waiting one session_timeout, in case they crashed.", settings.name)
     while members := await admin.members(settings.name):
         if time.monotonic() > deadline:
             raise StreamsmoothError(
