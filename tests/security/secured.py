@@ -26,6 +26,7 @@ LISTENERS = {
     "MUTUAL": "SSL",
     "EXPIRED": "SSL",
     "MISNAMED": "SSL",
+    "MISADVERTISED": "SSL",
     "SASLTLS": "SASL_SSL",
     "SASLCLEAR": "SASL_PLAINTEXT",
 }
@@ -76,7 +77,9 @@ class SecuredBroker(Broker):
         protocols = LISTENERS | {"CONTROLLER": "PLAINTEXT"}
         properties = {
             "listeners": ",".join(listeners),
-            "advertised.listeners": ",".join(listeners[:-1]),
+            "advertised.listeners": ",".join(listeners[:-1]).replace(
+                "MISADVERTISED://127.0.0.1", "MISADVERTISED://localhost"
+            ),
             "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             "num.network.threads": 1,

@@ -96,3 +96,8 @@ def test_a_refusal_names_its_cause_and_is_not_waited_out(secured, listener, keys
         connect(secured.keys(listener, **keys))
     assert not isinstance(refusal.value, Unavailable)
     assert "s3cr3t" not in str(refusal.value)
+
+
+def test_the_advertised_host_name_is_verified_too(secured):
+    with pytest.raises(StreamsmoothError, match=r"at localhost:\d+: .*certificate is for another host name"):
+        connect(secured.keys("MISADVERTISED"))

@@ -19,7 +19,7 @@ from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 
-from streamsmooth.kafka.connection import check_access, client_options, connect, explained, is_passing
+from streamsmooth.kafka.connection import check_brokers, client_options, connect, explained, is_passing
 from streamsmooth.kafka.metadata import Layout, LayoutRequest, layouts_in, operations_in
 from streamsmooth.settings.service import Kafka
 
@@ -182,7 +182,7 @@ class Admin:
                     if not is_passing(error):
                         raise
                     if time.monotonic() > deadline:
-                        await check_access(self._kafka)
+                        await check_brokers(self._client, self._kafka)
                         raise
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, 0.5)

@@ -18,7 +18,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.credentials import security_options
-from streamsmooth.kafka.probing import probe
+from streamsmooth.kafka.probing import Finding, probe
 from streamsmooth.settings.service import Kafka
 
 # aiokafka has no option for this, and a topic made by a broker's defaults would lose state to retention.
@@ -101,30 +101,43 @@ async def connect(client: Any, kafka: Kafka) -> None:
     except KafkaConnectionError:
         causes = await check_access(kafka)
         raise Unavailable(f"cannot reach Kafka at {causes} (kafka.bootstrap_servers)") from None
-    brokers = client.cluster.brokers()
-    for broker in brokers:
+    for broker in client.cluster.brokers():
         if await client.ready(broker.nodeId):
             return
-    causes = await _causes(
-        kafka, [(broker.host, broker.port) for broker in brokers], "its advertised address "
-    )
     raise Unavailable(
         "Kafka answered, but cannot be reached where its advertised.listeners send clients: "
-        + (causes or "it names no broker")
+        + (await check_brokers(client, kafka) or "it names no broker")
     )
 
 
 async def check_access(kafka: Kafka) -> str:
-    """Raise if the brokers refuse these settings, which aiokafka takes for an outage, or say what ails."""
-    return await _causes(kafka, sorted(entry[:2] for entry in collect_hosts(kafka.bootstrap_servers)), "")
+    """Say what ails the bootstrap servers. Raise if one refuses these settings, and none accepts them."""
+    findings = await _findings(kafka, (entry[:2] for entry in collect_hosts(kafka.bootstrap_servers)))
+    if all(findings.values()):
+        _raise_refusal(findings)
+    return _listed(findings)
 
 
-async def _causes(kafka: Kafka, addresses: list[tuple[str, int]], role: str) -> str:
-    findings = await asyncio.gather(*(probe(kafka, *address) for address in addresses))
-    causes = {
-        f"{host}:{port}: {found.text if found else 'it answers only at times'}": found
-        for (host, port), found in zip(addresses, findings, strict=True)
-    }
-    if all(findings) and (lasting := [text for text, found in causes.items() if found and found.lasting]):
-        raise StreamsmoothError(f"cannot use Kafka at {role}{lasting[0]}") from None
-    return "; ".join(causes)
+async def check_brokers(client: Any, kafka: Kafka) -> str:
+    """Say what ails a client's brokers. Raise if even one refuses these settings."""
+    findings = await _findings(kafka, ((broker.host, broker.port) for broker in client.cluster.brokers()))
+    _raise_refusal(findings)
+    return _listed(findings)
+
+
+async def _findings(kafka: Kafka, addresses: Iterable[tuple[str, int]]) -> dict[str, Finding | None]:
+    probes = {f"{host}:{port}": probe(kafka, host, port) for host, port in sorted(set(addresses))}
+    return dict(zip(probes, await asyncio.gather(*probes.values()), strict=True))
+
+
+def _raise_refusal(findings: dict[str, Finding | None]) -> None:
+    for address, found in findings.items():
+        if found and found.lasting:
+            raise StreamsmoothError(f"cannot use Kafka at {address}: {found.text}") from None
+
+
+def _listed(findings: dict[str, Finding | None]) -> str:
+    return "; ".join(
+        f"{address}: {found.text if found else 'it answers only at times'}"
+        for address, found in findings.items()
+    )
