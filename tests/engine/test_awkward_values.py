@@ -159,3 +159,48 @@ def test_any_number_of_observations_has_a_curve(count, axes, regression):
     assert known.any() or count < 30
     if regression:
         np.testing.assert_allclose(curve.band.value[known], sum(curve.points.values())[known], atol=1e-7)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_a_drifting_density_is_no_comb(jitter):
+    curve = curve_of(np.linspace(0, 1, 200_000) + np.random.default_rng(4).normal(0, jitter, 200_000))
+    np.testing.assert_allclose(at(curve, np.linspace(0.1, 0.9, 300)), 1, atol=0.1)
+
+
+def test_sorted_rows_keep_their_detail():
+    random, errors, x = np.random.default_rng(5), np.zeros(2), np.linspace(0, 1, 20_000)
+    for _ in range(4):
+        y = np.sin(60 * x) + random.normal(0, 0.3, x.size)
+        curves = [curve_of(x[order], y[order]) for order in (random.permutation(x.size), slice(None))]
+        errors += [np.mean((curve.band.value - np.sin(60 * curve.points["a"])) ** 2) for curve in curves]
+    assert errors[1] < 2 * errors[0]
+
+
+def test_a_skewed_density_on_three_axes_keeps_its_peak():
+    band = curve_of(np.random.default_rng(6).lognormal(size=(20_000, 3)), points=[[0.5] * 3]).band
+    assert band.value == pytest.approx(stats.lognorm(1).pdf(0.5) ** 3, rel=0.25)  # 25% is the best's bias
+
+
+@pytest.mark.parametrize("outlier", [100, -9999, 1e12])
+def test_a_wild_y_harms_only_its_neighbourhood(outlier):
+    x = np.random.default_rng(7).uniform(size=20_000)
+    y = wave(x) + np.random.default_rng(8).normal(0, 0.3, x.size)
+    clean = curve_of(x, y, points=[0.75, 0.95])
+    x[7000], y[7000] = 0.3, outlier
+    np.testing.assert_allclose(curve_of(x, y, points=[0.75, 0.95]).band.value, clean.band.value, atol=0.01)
+
+
+def test_a_few_far_values_each_keep_their_mass_and_have_no_interval():
+    curve = curve_of(np.random.default_rng(9).binomial(1, 0.25, 20_000).astype(float))
+    assert [mass(curve, most=0.5), mass(curve, 0.5)] == pytest.approx([0.75, 0.25], abs=0.02)
+    assert at(curve, 0.5) == 0 and np.isnan(curve.band.lower).all()
+
+
+def test_a_far_cluster_does_not_take_a_given_bandwidths_grid():
+    x = np.where(np.arange(1000) % 20, stats.norm.cdf(Z), -9999)
+    assert at(curve_of(x, 2 * x, bandwidth=0.05), 0.4) == pytest.approx(0.8)
+
+
+def test_collinear_axes_are_noted():
+    assert "collinear" in curve_of(np.c_[Z, 2.51 * Z], Z).notes
+    assert "collinear" not in curve_of(np.c_[Z, np.roll(Z, 1)], Z).notes

@@ -1,6 +1,7 @@
 """How well a regression bandwidth predicts each fold of the summary from the other folds.
 
-Leaving out long runs, and not single observations, keeps dependent noise from passing for signal.
+Leaving out long runs, and not single observations, keeps dependent noise from passing for signal. For
+the same reason one fold's offset from the others is forgiven. An offset that all share is bias.
 """
 
 import numpy as np
@@ -66,12 +67,16 @@ def held_out_error(sample: Sample, scoring: Floats, anchors: Mesh, basis: Basis,
     for i in range(rows.shape[0]):
         least, most = min(least, rows[i, y]), max(most, rows[i, y])
         total, count = total + rows[i, y] * sample.counts[i], count + sample.counts[i]
-    betas, error = np.empty((targets, basis.terms)), 0.0
+    betas, error, all_weight, all_offset = np.empty((targets, basis.terms)), 0.0, 0.0, 0.0
     for fold in range(FOLDS):
         start = starts[fold]
         _fit_without(fold, tables, basis, scales, total / count, betas)
         predicted = interpolate(mesh, basis.powers, betas, h, rows[start : starts[fold + 1]])
+        weight = offset = 0.0
         for i in range(predicted.size):
             miss = min(max(predicted[i], least), most) - rows[start + i, y]
             error += scoring[start + i] * miss * miss
-    return error
+            weight, offset = weight + scoring[start + i], offset + scoring[start + i] * miss
+        error -= offset * offset / weight if weight else 0.0
+        all_weight, all_offset = all_weight + weight, all_offset + offset
+    return error + (all_offset * all_offset / all_weight if all_weight else 0.0)

@@ -21,8 +21,11 @@ _REACH, _STEPS = 6, 256
 _U = np.arange(_REACH * _STEPS + 2) / _STEPS
 _BELL = np.exp(-(_U**2) / 2) / math.sqrt(2 * math.pi)
 _DERIVATIVES = {0: _BELL, 2: (_U**2 - 1) * _BELL, 4: (_U**4 - 6 * _U**2 + 3) * _BELL}
-_NARROWEST, _NARROWEST_ROUNDED = 0.6, 1.2  # gaps between cells, or between values: any less shows a comb
-_RESOLUTION = 6  # cells to a pilot bandwidth
+RESOLUTION = 0.6
+"""In gaps between cells, the least bandwidth that does not show them as a comb."""
+_ROUNDED = 1.5  # the same for rounded values, whose counts are uneven
+_ATOMIC = 0.2  # this keeps a few far values apart, each with its own mass
+_CELLS_IN_A_PILOT = 6
 _MOST_ROUNDS = 30
 
 
@@ -50,7 +53,7 @@ def _coarsened(shares: Floats, positions: list[Floats]) -> tuple[Floats, list[Fl
     """Join the cells that the pilot cannot tell apart, since the cost grows as the square of their number."""
     centres = []
     for axis, along in enumerate(positions):
-        firsts = np.flatnonzero(np.diff(np.floor(along * _RESOLUTION), prepend=-np.inf))
+        firsts = np.flatnonzero(np.diff(np.floor(along * _CELLS_IN_A_PILOT), prepend=-np.inf))
         masses = _along(shares, axis).ravel() + 1e-30
         centres.append(np.add.reduceat(masses * along, firsts) / np.add.reduceat(masses, firsts))
         shares = np.add.reduceat(shares, firsts, axis=axis)
@@ -101,13 +104,8 @@ def _without_atoms(counts: Floats) -> Floats:
     return counts
 
 
-def _deviation(profile: Profile) -> float:
-    mean = np.average(profile.positions, weights=profile.counts)
-    return float(np.average(abs(profile.positions - mean), weights=profile.counts)) * math.sqrt(math.pi / 2)
-
-
 def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> Floats:
-    """A Gaussian kernel's bandwidths, sought from the logs in `start`. An axis without spread gets 1."""
+    """A Gaussian kernel's bandwidths, sought from the logs in `start`."""
     axes, room = summary.anchors.shape
     counts = summary.cells[:, :, 0].sum(axis=0).reshape((room,) * axes)[tuple(map(slice, summary.sizes))]
     counts = _without_atoms(counts)
@@ -115,9 +113,12 @@ def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> F
     # The best bandwidth and the best pilot for a normal distribution, in its deviations.
     normal = (4 / ((axes + 2) * count)) ** (1 / (axes + 4))
     pilot = math.sqrt(2) * (2 / ((axes + 4) * count)) ** (1 / (axes + 6))
-    gaps = np.array([profile.gap or 1 / _NARROWEST for profile in profiles])
-    most = np.maximum([1.1 * normal * _deviation(profile) for profile in profiles], _NARROWEST * gaps)
-    least = np.minimum(np.where(summary.joined, _NARROWEST, _NARROWEST_ROUNDED) * gaps, most)
+    gaps = np.array([profile.gap or 1 for profile in profiles])
+    atomic = np.array([profile.atomic for profile in profiles])
+    rounded = (summary.joined == 0) & (count > 2 * summary.sizes)
+    least = np.where(atomic, _ATOMIC, np.where(rounded, _ROUNDED, RESOLUTION)) * gaps
+    oversmoothed = [1.1 * normal * profile.deviation for profile in profiles]
+    most = np.where(atomic, least, np.maximum(oversmoothed, least))
     h = most if start is None else np.exp(start).clip(least, most)
     for _ in range(_MOST_ROUNDS):
         g = np.maximum(h * pilot / normal, gaps)

@@ -1,5 +1,6 @@
 """What one axis of a stream's data looks like: its range, its resolution, whether it is discrete."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from streamsmooth.core.sorting import ascending
 from streamsmooth.core.summary import Summary, marginal
 
 _MOST_DISCRETE_VALUES = 64
+_ATOMIC_DEVIATION = 3  # in gaps
 _STRAY_DISTANCE = 3  # in ranges of the other observations
 
 
@@ -22,6 +24,17 @@ class Profile(NamedTuple):
     gap: float
     """The median distance between neighbouring positions; 0 when there is only one."""
     discrete: bool
+
+    @property
+    def deviation(self) -> float:
+        """The standard deviation, were the data normal with their mean absolute deviation."""
+        shares = self.counts / self.counts.sum()
+        return float(shares @ abs(self.positions - shares @ self.positions)) * math.sqrt(math.pi / 2)
+
+    @property
+    def atomic(self) -> bool:
+        """Whether the values are so few and far apart that they are no rounding of anything smooth."""
+        return self.discrete and self.deviation < _ATOMIC_DEVIATION * self.gap
 
     @property
     def range(self) -> float:

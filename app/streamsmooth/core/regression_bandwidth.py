@@ -13,12 +13,16 @@ from streamsmooth.core.samples import Sample, sample_of
 from streamsmooth.core.summary import FOLDS, Summary
 from streamsmooth.core.targets import Mesh
 
+RESOLUTION = 2
+"""In gaps between cells, the least triweight bandwidth that reaches enough of them."""
 _WIDEST = 4  # ranges of the data: the fit is all but global
 _STEP = math.log(1.4)
 _SCAN_STEP = math.log(2)
 _EDGE = 0.005
 _GROUPS = 24
 _SORTED = 0.7
+_NOISE = 30  # a gain of less than this many cells' errors may be chance
+_HOLE = 2.5  # in gaps
 
 
 def _counts_along(summary: Summary, axis: int) -> Floats:
@@ -32,6 +36,18 @@ def _is_sorted(counts: Floats) -> bool:
     passed = counts.sum(axis=0).cumsum()
     firsts = np.unique(np.searchsorted(passed, passed[-1] * np.arange(_GROUPS) / _GROUPS, "right"))
     return bool(np.add.reduceat(counts, firsts, axis=1).max(axis=0).sum() > _SORTED * passed[-1])
+
+
+def _without_outliers(summary: Summary) -> Summary:
+    """Empty the cells whose y is wild in their fold alone. It would widen the bandwidth everywhere."""
+    used, y = summary.cells[:, :, 0] > 0, summary.cells[:, :, -1]
+    ordered = np.sort(y[used])
+    low, high = ordered[[ordered.size // 50, -1 - ordered.size // 50]]
+    if low == high or (2 * low - high <= ordered[0] and ordered[-1] <= 2 * high - low):
+        return summary
+    wild = used & ((y < 2 * low - high) | (y > 2 * high - low))
+    wild &= 2 * wild.sum(axis=0) < used.sum(axis=0)
+    return summary._replace(cells=summary.cells * ~wild[:, :, None])
 
 
 def _dealt_by_position(summary: Summary) -> Summary:
@@ -60,7 +76,7 @@ def _scoring(summary: Summary, sample: Sample, along: list[Floats]) -> Floats:
 def _narrowest(profile: Profile) -> float:
     """Discrete values may each stand alone. Others need neighbours: more, the fewer observations each has."""
     return profile.gap * (
-        0.9 if profile.discrete else 2 + 3 * profile.counts.size / float(profile.counts.sum())
+        0.9 if profile.discrete else RESOLUTION + 3 * profile.counts.size / float(profile.counts.sum())
     )
 
 
@@ -82,13 +98,17 @@ def _descend(error: Callable[[Floats], float], at: Floats, axis: int, least: flo
             return moved(step + (narrower - wider) / (2 * bend) if inside and bend > 0 else step)
 
 
-def choose(summary: Summary, profiles: list[Profile], basis: Basis, start: Floats | None) -> Floats:
+def choose(
+    summary: Summary, profiles: list[Profile], basis: Basis, last: Floats | None, scan: bool
+) -> Floats:
     """The bandwidths, for the kernel of `basis`, that predict best. An axis without spread gets 1.
 
-    The search is local around the logs in `start`. Without them it first tries every width.
+    The search starts from the logs of the `last` choice, or with `scan` from the best of every width. It
+    goes far below the last choice only for a gain that noise does not explain.
     """
+    summary = _without_outliers(summary)
     along = [_counts_along(summary, axis) for axis in range(basis.axes)]
-    if any(map(_is_sorted, along)):
+    if dealt := any(map(_is_sorted, along)):
         summary = _dealt_by_position(summary)
         along = [_counts_along(summary, axis) for axis in range(basis.axes)]
     sample, anchors = sample_of(summary.cells), Mesh(summary.anchors, summary.sizes)
@@ -103,10 +123,15 @@ def choose(summary: Summary, profiles: list[Profile], basis: Basis, start: Float
 
     most = np.log([_WIDEST * profile.range or 1 for profile in profiles])
     least = np.log([_narrowest(profile) or 1 for profile in profiles]).clip(max=most)
-    if start is None:
+    start = last
+    if scan or start is None:
         steps = range(math.ceil((most - least).max() / _SCAN_STEP) + 1)
         start = min((np.maximum(most - step * _SCAN_STEP, least) for step in steps), key=error)
     best = start.clip(least, most)
     for axis in range(basis.axes):
         best = _descend(error, best, axis, least[axis], most[axis])
-    return np.asarray(np.exp(best))
+    if last is not None and error(last.clip(least, most)) < error(best) * (1 + _NOISE / scoring.size):
+        best = np.maximum(best, np.minimum(last - _STEP, most))
+    # Predicting a cell from its neighbours takes a bandwidth that also spans the hole.
+    hole = dealt * _HOLE * np.array([profile.gap for profile in profiles])
+    return np.asarray(np.sqrt(np.maximum(np.exp(2 * best) - hole**2, np.exp(2 * least))))

@@ -1,7 +1,7 @@
 """A stream's state: one array of float64, with a header at its start.
 
     young stream    header | held observations
-    settled stream  header | held observations | positions | table | anchors | radii | cells
+    settled stream  header | held observations | positions | table | anchors | loads | cells
 
 A stream holds at most one window, or its warm-up, so a batch costs one small write for each observation
 however many streams it mixes, and the way that batches are cut cannot change a result.
@@ -46,6 +46,8 @@ HEADER = np.dtype(
         ("log_bandwidths", *_BY_AXIS),  # summed over the folded observations
         ("chosen", *_BY_AXIS),  # the running average of the logs of the choices, brought to a count of 1
         ("chosen_range", *_BY_AXIS),  # how far the data ranged at the last choice
+        ("resolution", *_BY_AXIS),  # the least bandwidth at which the summary stands for its observations
+        ("joining_limits", *_BY_AXIS),
         ("span", "<f8", (2, 4)),  # what the targets were placed to cover
         ("served", "<f8", (2, 4)),  # data beyond these limits need more targets
         ("box", "<f8", (2, 4)),  # the least and the greatest target
@@ -64,6 +66,8 @@ def _padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
+# For a density and for a regression, by axes. Where anchors are few, the bulk needs them more than the tails.
+_JOINING_POWERS = (2.0, 1.0, 0.5, 0.5), (2.0, 2.0, 1.0, 1.0)
 HELD_AT = _padded(HEADER.itemsize // 8)
 
 
@@ -149,6 +153,8 @@ def summary_of(state: Floats, header: Header, basis: Basis, layout: Layout) -> S
     return Summary(
         frame[0],
         frame[1],
+        header["joining_limits"][:axes],
+        _JOINING_POWERS[int(basis.regression)][axes - 1],
         header["anchor_sizes"][:axes],
         header["joined"][:axes],
         flat.reshape((FOLDS, cells, 1 + layout.columns)),

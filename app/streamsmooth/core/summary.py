@@ -3,8 +3,8 @@
 Each axis has a limited number of anchors, and an observation belongs to the cell of its nearest anchors.
 A cell keeps a count and the means of x and y, so it acts as one heavy observation, and a straight line
 or a discrete value survives exactly. Anchors follow the data: an observation far from every anchor
-becomes one, and the neighbours that are cheapest to join make room. Their density tends to that of the
-data to the power 1/3, so a peak, a long tail, a gap and a stray each get what they need. Nothing here
+becomes one, and the neighbours that are cheapest to join make room. They lie closer together where
+the data do, so a peak, a long tail, a gap and a stray each get what they need. Nothing here
 depends on the origin or the unit of an axis.
 
 Runs of consecutive observations are dealt into a few folds, which are all but independent of each other
@@ -30,8 +30,12 @@ class Summary(NamedTuple):
 
     anchors: Floats
     """(axes, room), ascending."""
-    radii: Floats
-    """How far from each anchor an observation may lie before the anchors are placed anew."""
+    loads: Floats
+    """About how many observations each anchor has."""
+    limits: Floats
+    """By axis, the cost of joining an observation to its anchor at which the anchors are placed anew."""
+    power: float
+    """Joining costs distance ** power * count, so anchors are as dense as the data to the 1 / (1 + power)."""
     sizes: Integers
     joined: Integers
     """By axis, whether different values have had to share a cell."""
@@ -78,19 +82,25 @@ def marginal(summary: Summary, axis: int, rows: Floats) -> tuple[Floats, Floats,
 
 
 @inlined
-def _joining_costs(positions: Floats, counts: Floats, size: int) -> Floats:
+def _cost(distance: float, count: float, power: float) -> float:
+    return count * (distance * distance if power == 2 else distance if power == 1 else np.sqrt(distance))
+
+
+@inlined
+def _joining_costs(positions: Floats, counts: Floats, size: int, power: float) -> Floats:
     costs = np.empty(size - 1)
     for i in range(size - 1):
-        costs[i] = (positions[i + 1] - positions[i]) * np.sqrt(counts[i] + counts[i + 1])
+        costs[i] = _cost(positions[i + 1] - positions[i], counts[i] + counts[i + 1], power)
     return costs
 
 
 @compiled
 def _join_cheapest(
-    positions: Floats, counts: Floats, size: int, limit: float, most: int, owners: Integers
+    positions: Floats, counts: Floats, costs: Floats, limit: float, most: int, owners: Integers
 ) -> int:
     """Join equal neighbours, and `most` disjoint pairs that cost up to `limit`. Returns the new size."""
-    costs, moved = _joining_costs(positions, counts, size), np.zeros(size, np.int64)
+    size = costs.size + 1
+    moved = np.zeros(size, np.int64)
     last, free = 0, True
     for i in range(1, size):
         if costs[i - 1] == 0 or (free and most > 0 and costs[i - 1] <= limit):
@@ -132,16 +142,19 @@ def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
     owners, moved = np.empty(positions.size, np.int64), np.zeros(room, np.int64)
     for i in range(owners.size):
         owners[i] = i
-    size = _join_cheapest(positions, counts, positions.size, 0.0, positions.size, owners)
+    costs = _joining_costs(positions, counts, positions.size, summary.power)
+    size = _join_cheapest(positions, counts, costs, 0.0, positions.size, owners)
     while size > room:
-        costs, excess = _joining_costs(positions, counts, size), size - room
+        costs, excess = _joining_costs(positions, counts, size, summary.power), size - room
         limit = costs[ascending(costs)[min(excess - 1, size // 2)]]
-        size = _join_cheapest(positions, counts, size, limit, excess, owners)
+        size = _join_cheapest(positions, counts, costs, limit, excess, owners)
         summary.joined[axis] = 1
-    costs = _joining_costs(positions, counts, size)
-    usual = costs[ascending(costs)[costs.size // 2]] if summary.joined[axis] and size > 1 else 0.0
+    costs = _joining_costs(positions, counts, size, summary.power)
+    summary.limits[axis] = (
+        costs[ascending(costs)[costs.size // 2]] if summary.joined[axis] and size > 1 else 0.0
+    )
     for i in range(size):
-        summary.anchors[axis, i], summary.radii[axis, i] = positions[i], 3 * usual / np.sqrt(counts[i])
+        summary.anchors[axis, i], summary.loads[axis, i] = positions[i], counts[i]
     summary.sizes[axis] = size
     for i in range(anchors.size):
         if anchors[i] >= 0:
@@ -151,8 +164,8 @@ def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
 
 @compiled
 def _locate(summary: Summary, axis: int, rows: Floats) -> tuple[Integers, bool]:
-    """Each row's nearest anchor, and whether all rows lie within their anchor's radius."""
-    anchors, radii, size = summary.anchors[axis], summary.radii[axis], summary.sizes[axis]
+    """Each row's nearest anchor, and whether all rows are cheap to join to theirs."""
+    anchors, loads, size = summary.anchors[axis], summary.loads[axis], summary.sizes[axis]
     indices, near = count_below(Mesh(summary.anchors, summary.sizes), axis, rows, 0.0), size > 0
     for i in range(indices.size):
         x, above, below = (
@@ -161,7 +174,8 @@ def _locate(summary: Summary, axis: int, rows: Floats) -> tuple[Integers, bool]:
             np.uint64(max(indices[i] - 1, 0)),
         )
         indices[i] = index = below if x - anchors[below] < anchors[above] - x else above
-        near &= abs(x - anchors[index]) <= radii[index]
+        loads[index] += 1
+        near &= _cost(abs(x - anchors[index]), loads[index], summary.power) <= summary.limits[axis]
     return indices, near
 
 

@@ -17,8 +17,9 @@ GROWTH = 1.4
 """A bandwidth is chosen again when the count, or the range of the data, has grown by this factor."""
 _SCAN_EVERY = 3
 _MEMORY = 0.5
+_AT_RESOLUTION = 1.1
 _JUMP = math.log(2.5)
-_TOO_WIDE, _TOO_NARROW = math.log(1.3), math.log(1.5)
+_TOO_WIDE, _TOO_NARROW = 1.3, 1.5
 
 
 def _bias_order(design: Design) -> int:
@@ -42,18 +43,34 @@ def _choosing_basis(axes: int, degree: int) -> Basis:
     return basis_for(axes, degree, kernels.TRIWEIGHT, corrected=False)
 
 
-def _choose(stream: Stream, profiles: list[Profile], start: Floats | None) -> Floats:
-    """The logs of the best batch bandwidths for the stream's summary."""
-    axes, degree, regression = stream.basis.axes, stream.design.settings.degree, stream.basis.regression
-    choosing = kernels.TRIWEIGHT if regression else kernels.GAUSSIAN
+def _conversion(stream: Stream) -> float:
+    """From a bandwidth of the kernel that chooses, to one of the stream's own that smooths as much."""
+    axes, degree = stream.basis.axes, stream.design.settings.degree
+    choosing = kernels.TRIWEIGHT if stream.basis.regression else kernels.GAUSSIAN
     ours, theirs = (kernels.canonical_bandwidth(k, degree, axes) for k in (stream.basis.kernel, choosing))
-    conversion = math.log(ours / theirs)
-    start = None if start is None else start - conversion
-    if regression:
-        h = regression_bandwidth.choose(stream.summary, profiles, _choosing_basis(axes, degree), start)
+    return ours / theirs
+
+
+def _choose(stream: Stream, profiles: list[Profile], last: Floats | None, scan: bool) -> Floats:
+    """The logs of the best batch bandwidths for the stream's summary."""
+    conversion = math.log(_conversion(stream))
+    last = None if last is None else last - conversion
+    if stream.basis.regression:
+        basis = _choosing_basis(stream.basis.axes, stream.design.settings.degree)
+        h = regression_bandwidth.choose(stream.summary, profiles, basis, last, scan)
     else:
-        h = density_bandwidth.choose(stream.summary, profiles, start)
+        h = density_bandwidth.choose(stream.summary, profiles, None if scan else last)
     return np.asarray(np.log(h) + conversion)
+
+
+def note_resolution(stream: Stream, profiles: list[Profile]) -> None:
+    """Record the least bandwidths at which the summary's cells can stand for their observations."""
+    gaps = (
+        regression_bandwidth if stream.basis.regression else density_bandwidth
+    ).RESOLUTION * stream.summary.joined
+    stream.by_axis("resolution")[:] = (
+        gaps * _conversion(stream) * np.array([profile.gap for profile in profiles])
+    )
 
 
 def choose_from_all(stream: Stream, profiles: list[Profile]) -> None:
@@ -61,11 +78,17 @@ def choose_from_all(stream: Stream, profiles: list[Profile]) -> None:
     header, chosen, ranges = stream.header, stream.by_axis("chosen"), [profile.range for profile in profiles]
     shrinking = rate_of(stream.design) * math.log(stream.summary.progress[COUNT])
     afresh = has_outgrown(stream, profiles) or not header["choices"]
-    scan = afresh or header["choices"] % _SCAN_EVERY == 0
-    latest = _choose(stream, profiles, None if scan else chosen - shrinking) + shrinking
-    # Cross-validation is noisy, so its choices are averaged, unless it has found something new.
-    memory = _MEMORY if stream.basis.regression and not afresh else 0.0
-    chosen[:] = latest + np.where(abs(chosen - latest) < _JUMP, memory, 0.0) * (chosen - latest)
+    scan = header["choices"] % _SCAN_EVERY == 0
+    latest = _choose(stream, profiles, None if afresh else chosen - shrinking, scan) + shrinking
+    note_resolution(stream, profiles)
+    if not afresh:  # where the summary can show nothing finer, the power law goes on from the last choice
+        unresolved = np.exp(latest - shrinking) < _AT_RESOLUTION * stream.by_axis("resolution")
+        latest = np.where(unresolved, np.minimum(latest, chosen), latest)
+    if stream.basis.regression and not afresh:
+        # Cross-validation is noisy, so its choices are averaged, unless it has found much finer detail.
+        averaged = _MEMORY * chosen + (1 - _MEMORY) * np.minimum(latest, chosen + _JUMP)
+        latest = np.where(latest < chosen - _JUMP, latest, averaged)
+    chosen[:] = latest
     stream.by_axis("chosen_range")[:] = ranges
     header["choices"] += 1
 
@@ -77,7 +100,7 @@ def choose_from_window(stream: Stream, rows: Floats) -> None:
     profiles, chosen = window.profiles(), stream.by_axis("chosen")
     if all(profile.range for profile in profiles):
         stream.header["choices"] += 1
-        latest = _choose(window, profiles, None) + rate_of(stream.design) * math.log(len(rows))
+        latest = _choose(window, profiles, None, scan=True) + rate_of(stream.design) * math.log(len(rows))
         chosen += (latest - chosen) / stream.header["choices"]
 
 
@@ -99,9 +122,10 @@ def schedule_ahead(stream: Stream) -> None:
     stream.header["rate"] = rate_of(stream.design)
 
 
-def is_far_off(stream: Stream) -> bool:
-    """Whether the sums were made with bandwidths so unlike the latest choice that they should be redone."""
-    excess = np.log(stream.usual_bandwidth() / batch_bandwidth(stream, stream.count))
-    ranges = stream.by_axis("chosen_range")
-    both_global = np.minimum(stream.usual_bandwidth(), batch_bandwidth(stream, stream.count)) > ranges
-    return bool((((excess > _TOO_WIDE) | (excess < -_TOO_NARROW)) & ~both_global).any())
+def rebuilding_bandwidth(stream: Stream) -> Floats | None:
+    """The bandwidth with which to redo the sums, if theirs were far from the latest choice."""
+    usual, best = stream.usual_bandwidth(), batch_bandwidth(stream, stream.count)
+    possible = np.maximum(best, stream.by_axis("resolution"))
+    both_global = np.minimum(usual, best) > stream.by_axis("chosen_range")
+    far_off = (usual > _TOO_WIDE * possible) | (usual * _TOO_NARROW < best)
+    return possible if (far_off & ~both_global).any() else None

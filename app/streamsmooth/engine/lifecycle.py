@@ -92,8 +92,8 @@ def _finish_window(stream: Stream) -> None:
     )
     if choosing:
         bandwidths.choose_from_all(stream, profiles)
-    if (choosing or per_window) and bandwidths.is_far_off(stream):
-        h = bandwidths.batch_bandwidth(stream, stream.count)
+    bandwidths.note_resolution(stream, profiles)
+    if (choosing or per_window) and (h := bandwidths.rebuilding_bandwidth(stream)) is not None:
         retargeting.rebuild(stream, retargeting.plan(stream, profiles, h), h)
     elif design.targets is None:
         retargeting.move(stream, retargeting.plan(stream, profiles, stream.usual_bandwidth()))

@@ -72,6 +72,12 @@ def _is_coarse(stream: Stream, profiles: list[Profile]) -> bool:
     return False
 
 
+def _is_collinear(stream: Stream, fits: Fits) -> bool:
+    """Whether most targets with plenty of observations still have no value."""
+    plenty = fits.effective_count > 10 * stream.basis.terms
+    return stream.basis.axes > 1 and 2 * int(np.isnan(fits.value[0, plenty]).sum()) > int(plenty.sum())
+
+
 def _fields(design: Design, points: Floats, bands: Floats, effective: Floats) -> dict[str, Any]:
     if design.targets is not None and design.settings.points is not None:
         points, bands, effective = (
@@ -119,11 +125,14 @@ def read(stream: Stream) -> dict[str, Any]:
         bandwidth |= dict.fromkeys(flat)
         if not stream.basis.regression:
             bands[:] = np.nan
+    if not stream.basis.regression and any(profile.atomic for profile in profiles):
+        bands[1:] = np.nan  # there is no density for an interval to contain
     bands[np.isinf(bands)] = np.nan
     notes = {
         "warming-up": warming_up,
         "no-spread": bool(flat),
         "discrete": any(profile.discrete for profile in profiles),
+        "collinear": _is_collinear(stream, fits),
         "coarse-grid": design.targets is None and _is_coarse(stream, profiles),
     }
     judged = design.settings.tolerance is not None and stream.count >= stream.layout.window

@@ -17,6 +17,7 @@ from streamsmooth.core.windows import count_beyond, density_weight, volume
 from streamsmooth.engine.stream import Stream
 
 _FINE_ENOUGH = 1 / 3  # of a half-width
+_USELESS = 8  # half-widths: only such a spacing is worth giving up a given bandwidth's exact sums
 _SHRUNK = 4
 
 
@@ -46,7 +47,8 @@ def _plan_axis(stream: Stream, axis: int, profile: Profile, h: float) -> Floats:
         chosen and regression and profile.discrete and profile.positions.size <= room
     )
     targets = profile.positions if on_values else even_lattice(*span, room)
-    if chosen and not on_values and targets.size > 1 and targets[1] - targets[0] > _FINE_ENOUGH * width:
+    widest = width * (_FINE_ENOUGH if chosen else _USELESS)
+    if not on_values and targets.size > 1 and targets[1] - targets[0] > widest:
         coarse = even_lattice(*span, max(room // 8, 3))
         present = stream.positions()[axis]
         targets = refine(coarse, span, room, profile, max(width, margin), 0.5 if regression else 1.0, present)
@@ -105,9 +107,8 @@ def move(stream: Stream, positions: list[Floats]) -> None:
         return
     old_table, basis, header = stream.table.copy(), stream.basis, stream.header
     lay_out(stream, positions)
-    _fill_from_summary(
-        stream, stream.by_axis("bandwidth") if stream.design.schedule else stream.usual_bandwidth()
-    )
+    h = np.maximum(stream.usual_bandwidth(), stream.by_axis("resolution"))
+    _fill_from_summary(stream, stream.by_axis("bandwidth") if stream.design.schedule else h)
     # The unfinished block gets its share, or its score would take the rest of it for a shortfall.
     closed = stream.table[:, basis.closed_row : basis.scored_row]
     stream.table[:, basis.open_row : basis.squares_row] = opened = closed * (
