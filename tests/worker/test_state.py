@@ -103,7 +103,7 @@ def settings(**keys):
 
 @pytest.mark.parametrize("axes", [1, 2, 3, 4])
 def test_default_settings_fit_the_limits_and_too_many_streams_do_not(axes):
-    check_limits(settings(x=[*"abcd"[:axes]]))
+    check_limits(settings(x=[*"abcd"[:axes]], degree=2))
     with pytest.raises(SettingsError, match=r"estimators\.power\.max_streams"):
         check_limits(settings(x=[*"abcd"[:axes]], max_streams=10**7))
 

@@ -21,6 +21,7 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding, Lost
 from streamsmooth.worker.labels import Label
+from streamsmooth.worker.limits import streams_in_a_shard
 from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.pacing import Pace
@@ -29,7 +30,7 @@ from streamsmooth.worker.runtime.clients import new_producer
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
-from streamsmooth.worker.state import ShardState, Sums, streams_in_a_shard
+from streamsmooth.worker.state import ShardState, Sums
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
@@ -62,7 +63,7 @@ class Estimating:
         manifest, sums = self.cluster.manifest, {}
         for name, estimator in self.cluster.settings.estimators.items():
             generation = manifest.estimators[name].generation
-            most = streams_in_a_shard(estimator, manifest.shards)
+            most = streams_in_a_shard(name, self.cluster.settings)
             engine = Engine(name, estimator, generation=generation, max_streams=most)
             sums[name] = Sums(name, engine, generation, self.metrics.of(name))
         return ShardState(shard, sums)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StateError
 from streamsmooth.records import blocks
-from streamsmooth.settings.estimator import Estimator
 from streamsmooth.worker import rows
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.metrics import EstimatorMetrics
@@ -16,10 +15,6 @@ Change = tuple[bytes, bytes | None]
 """A changelog record: a key, and its value or a tombstone."""
 
 _NOTHING_YET = (-1, 0)
-
-
-def streams_in_a_shard(estimator: Estimator, shards: int) -> int:
-    return -(-estimator.max_streams // shards)
 
 
 class Sums:
