@@ -4,13 +4,16 @@
 PYTHON ?= python3
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: demo test bench lint environment
+.PHONY: demo test faults bench lint environment
 
 demo: environment
 	@.venv/bin/streamsmooth demo $(ARGS)
 
 test: environment
 	.venv/bin/pytest $(ARGS)
+
+faults: environment
+	.venv/bin/python -m tests.faults $(ARGS)
 
 bench: environment
 	.venv/bin/python -m benchmarks.worker $(ARGS)

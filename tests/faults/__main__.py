@@ -44,9 +44,10 @@ def run(rig, names):
         recoveries.append(rig.settle())
         print(f"caught up in {recoveries[-1]:4.1f} s", flush=True)
     rig.conclude()
+    records = rig.load.forgotten + sum(rig.load.counts().values())
     print(
         f"{len(names)} faults in {time.monotonic() - began:.0f} s: nothing lost, counted twice or stalled.\n"
-        f"{sum(rig.load.counts().values()):,} records, {rig.audit.events:,} estimates, {len(rig.workers)} "
+        f"{records:,} records, {rig.audit.events:,} estimates, {len(rig.workers)} "
         f"workers. Caught up in a median of {statistics.median(recoveries):.1f} s, "
         f"at most {max(recoveries):.1f} s."
     )

@@ -32,21 +32,25 @@ class Replay:
 
 
 class Audit:
-    """Of one generation of every estimator."""
+    """Of every estimator of an app."""
 
-    def __init__(self, app, settings, ledger, generation=1):
-        self._settings, self._ledger, self._generation = settings, ledger, generation
-        self._replays = self._new_replays()
+    def __init__(self, app, settings, ledger):
+        self._settings, self._ledger, self._generation = settings, ledger, 0
+        self.start_over()
         self._topics = {f"{app.name}.estimates.{name}": name for name in settings.estimators}
-        self._latest = {}
-        self.counts = {name: {} for name in settings.estimators}
         self.events = 0
-        self.consumer = app.consumer()
+        self._consumer = app.consumer()
         shards = range(settings.kafka.partitions)
-        self.consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in self._topics for n in shards])
+        self._consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in self._topics for n in shards])
+
+    def start_over(self):
+        """Expect the next generation, and nothing more of the last."""
+        self._generation += 1
+        self._replays, self._latest = self._new_replays(), {}
+        self.counts = {name: {} for name in self._settings.estimators}
 
     def read(self, seconds=0.05):
-        for message in self.consumer.consume(1000, seconds):
+        for message in self._consumer.consume(1000, seconds):
             if not message.error() and message.value():
                 self._check(self._topics[message.topic()], message.key().decode(), message.value())
 
@@ -75,9 +79,9 @@ class Audit:
     def _check(self, name, stream, value):
         event = json.loads(value)
         count, before = event["count"], self.counts[name].get(stream, 0)
-        if event["generation"] < self._generation and not before:
-            return
-        if count <= before or event["generation"] != self._generation:
+        if event["generation"] != self._generation:
+            raise Broken(f"{name}, {stream}: generation {event['generation']} came in {self._generation}")
+        if count <= before:
             raise Broken(f"{name}, {stream}: the count repeated or fell, from {before} to {count}")
         if count > (sent := len(self._ledger.get(stream, ()))):
             raise Broken(f"{name}, {stream}: {count} records were counted, and only {sent} sent")

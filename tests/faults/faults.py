@@ -1,12 +1,14 @@
 """Every fault. Each does its damage to a rig under load, and returns once the cause has been removed."""
 
+import asyncio
 import signal
 import time
 from functools import partial
 
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import NewPartitions, OffsetSpec
 
+from streamsmooth.kafka.resetting import carry_out, plan_reset
 from streamsmooth.kafka.topics import Topics
 from tests.faults.rig import SESSION, SHARDS
 
@@ -21,7 +23,7 @@ CHECKPOINT_STEPS = [
     "trimmed",
 ]
 OTHER_STEPS = ["half routed", "routed", "folded"]
-RESTORE_STEPS = ["assigned", "fenced", "changelog read", "restored", "replaying"]
+RESTORE_STEPS = ["assigned", "fenced", "changelog measured", "changelog read", "restored", "replaying"]
 _MOST_PARTITIONS = 6
 
 
@@ -55,10 +57,18 @@ def pause(rig):
     _resume_when_replaced(rig, worker)
 
 
-def _resume_when_replaced(rig, worker):
+def pause_through_compaction(rig):
+    """A restoring worker sleeps until the records that it set out to read have been compacted away."""
+    worker = _spring(rig, "changelog measured", "pause")
+    rig.staff()
+    _resume_when_replaced(rig, worker, seconds=8)
+    rig.stop(rig.running[0])
+
+
+def _resume_when_replaced(rig, worker, seconds=SESSION):
     if not rig.running:
         rig.start()
-    rig.sleep(SESSION)
+    rig.sleep(seconds)
     rig.settle()
     worker.process.send_signal(signal.SIGCONT)
     rig.running.append(worker)
@@ -86,18 +96,24 @@ def crowd(rig):
     rig.stop(*rig.running[:-2])
 
 
-def kill_broker(rig, seconds=0):
+def kill_broker(rig, seconds=0, *, silently=False):
     """With several brokers, the one that leads a partition of ours; the others must carry on meanwhile."""
     topic = rig.draw.choice(
         [rig.topic, *Topics(rig.settings).wanted, "__consumer_offsets", "__transaction_state"]
     )
     partitions = rig.admin.list_topics(topic, timeout=30).topics[topic].partitions
     node = rig.nodes[rig.draw.choice([*partitions.values()]).leader - 1]
+    for worker in rig.running:
+        worker.ready()
+    if silently:
+        node.proxy.deaf = True
+        node.proxy.silence()
     node.kill()
     rig.sleep(seconds)
     if len(rig.nodes) > 1:
         rig.settle()
     node.start()
+    node.proxy.deaf = False
     rig.until(partial(_in_sync, rig), "the replicas are not in sync")
 
 
@@ -134,10 +150,11 @@ def slow_connections(rig):
 
 
 def silence_connections(rig):
+    for worker in rig.running:
+        worker.ready()
     for node in rig.nodes:
         node.proxy.silence()
     rig.sleep(1)
-    rig.settle(120)
 
 
 def abort_input(rig):
@@ -179,8 +196,8 @@ def compact_input(rig):
 
 def _ends(rig):
     partitions = [TopicPartition(rig.topic, number) for number in range(rig.load.partitions)]
-    ends = [rig.audit.consumer.get_watermark_offsets(each, 30)[1] for each in partitions]
-    return [TopicPartition(rig.topic, *end) for end in enumerate(ends)]
+    ends = rig.admin.list_offsets(dict.fromkeys(partitions, OffsetSpec.latest()))
+    return [TopicPartition(rig.topic, each.partition, end.result(30).offset) for each, end in ends.items()]
 
 
 def trim_input(rig):
@@ -237,6 +254,28 @@ def reject_writes(suffix, rig):
     rig.staff()
 
 
+def recreate_source(rig):
+    """The source starts again from offset 0. Workers must end within 10 s, and go on after a `reset`."""
+    with rig.load.paused():
+        rig.settle()
+        workers = [rig.release(worker) for worker in [worker.ready() for worker in rig.running]]
+        rig.admin.delete_topics([rig.topic])[rig.topic].result(30)
+        rig.until(
+            lambda: rig.topic not in rig.admin.list_topics(timeout=30).topics, "the source is still there"
+        )
+        rig.create_source(rig.load.partitions)
+        for worker in workers:
+            assert worker.process.wait(10) == 1
+            assert f"topic {rig.topic} was deleted" in worker.log and "reset" in worker.log
+        rig.sleep(0.3)
+        rig.audit.conclude()
+        for estimator in rig.settings.estimators:
+            asyncio.run(carry_out(rig.settings, asyncio.run(plan_reset(rig.settings, estimator))))
+        rig.load.start_over()
+        rig.audit.start_over()
+    rig.staff()
+
+
 def _named(*faults):
     return {fault.__name__.replace("_", " "): fault for fault in faults}
 
@@ -252,8 +291,11 @@ REJECTIONS = {
 MEMBERSHIP = _named(kill, kill_all, pause, join, leave, crowd)
 NETWORK = _named(cut_connections, lose_replies, slow_connections)
 INPUT = _named(abort_input, compact_input, trim_input, lose_offsets)
-SLOW = _named(kill_broker, add_partition)
-LONG = {"broker down for two minutes": partial(kill_broker, seconds=120), **_named(silence_connections)}
+SLOW = _named(kill_broker, add_partition, pause_through_compaction, recreate_source, silence_connections)
+LONG = {
+    "broker down for two minutes": partial(kill_broker, seconds=120),
+    "broker lost in silence": partial(kill_broker, silently=True),
+}
 FAULTS = KILLS | PAUSES | REJECTIONS | MEMBERSHIP | NETWORK | INPUT | SLOW | LONG
 
 _WEIGHTED = [

@@ -10,7 +10,12 @@ import time
 import traceback
 from pathlib import Path
 
+import streamsmooth.worker.process  # noqa: F401 (so that no worker has to import it)
+from streamsmooth.cli.worker import worker
 from streamsmooth.demo.lifetime import Child
+from streamsmooth.settings.loading import load
+from streamsmooth.worker.service import compile_all
+from tests.faults import builds, wrapping
 
 
 class _Process:
@@ -80,16 +85,11 @@ def _serve():
 
     signal.signal(signal.SIGCHLD, reap)
     try:
-        from streamsmooth.cli.worker import worker
-        from streamsmooth.settings.loading import load
-        from streamsmooth.worker.service import compile_all
-        from tests.faults import wrapping
-
         for line in sys.stdin:
             settings, traps, build = json.loads(line)
             compile_all(load(Path(settings)))
             if not (pid := os.fork()):
-                _become_worker(worker, wrapping, Path(settings), Path(traps), build)
+                _become_worker(Path(settings), Path(traps), build)
             running[pid] = Path(settings).with_suffix(".status")
             reap()
             print(pid, flush=True)
@@ -98,15 +98,17 @@ def _serve():
             os.kill(pid, signal.SIGKILL)
 
 
-def _become_worker(worker, wrapping, settings, traps, build):
+def _become_worker(settings, traps, build):
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with settings.with_suffix(".log").open("ab") as log:
             os.dup2(log.fileno(), sys.stdout.fileno())
             os.dup2(log.fileno(), sys.stderr.fileno())
+        signal.signal(signal.SIGUSR1, wrapping.show_tasks)
+        wrapping.forbid_late_compiling()
         wrapping.lay_traps(traps)
         if build:
-            wrapping.BUILDS[build]()
+            getattr(builds, build)()
         worker(settings)
     except SystemExit as asked:
         os._exit(asked.code)

@@ -19,6 +19,7 @@ class Load:
         self.ledger = defaultdict(list)
         """By stream, the (wind, power, timestamp) of each record, in order."""
         self.failures = []
+        self.forgotten = self._incarnation = 0
         self._made, self._partition_of = 0, {}
         self._turn, self._done = threading.RLock(), threading.Event()
         self._thread = threading.Thread(target=self._flow, daemon=True)
@@ -37,7 +38,19 @@ class Load:
 
     def producer(self, **options):
         patient = {"message_timeout_ms": 0, "reconnect_backoff_max_ms": 300, "retry_backoff_max_ms": 300}
-        return self._app.producer(**patient, topic_metadata_refresh_interval_ms=1000, **options)
+        options = {"client_id": f"source-{self._incarnation}", **patient, **options}
+        return self._app.producer(topic_metadata_refresh_interval_ms=1000, **options)
+
+    def start_over(self):
+        """Forget a source that was deleted. A producer's sequence numbers do not outlast it either."""
+        self.forgotten += sum(self.counts().values())
+        self.ledger.clear()
+        self._incarnation += 1
+        self._producer = self.producer()
+
+    @property
+    def unacknowledged(self):
+        return len(self._producer)
 
     def counts(self):
         with self._turn:

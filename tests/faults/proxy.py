@@ -14,6 +14,8 @@ class Proxy:
         self.delay = 0.0
         """Seconds for which each piece is held back, in either direction."""
         self.refusing = False
+        self.deaf = False
+        """It accepts connections and does nothing with them, as a hung host does."""
         self.losing_replies = False
         """Requests still arrive, so a client cannot know what they did."""
         self._writers, self._silent = set(), set()
@@ -52,7 +54,9 @@ class Proxy:
 
     async def _carry(self, requests, client):
         with contextlib.closing(client), contextlib.suppress(OSError, asyncio.CancelledError):
-            if not self.refusing:
+            if self.deaf:
+                await requests.read()
+            elif not self.refusing:
                 replies, broker = await asyncio.open_connection("127.0.0.1", self._upstream_port)
                 await asyncio.gather(self._copy(requests, broker, False), self._copy(replies, client, True))
 
@@ -71,5 +75,6 @@ class Proxy:
         except OSError:
             pass
         finally:
-            self._writers.discard(writer)
-            writer.close()
+            if writer not in self._silent:
+                self._writers.discard(writer)
+                writer.close()

@@ -33,8 +33,7 @@ class Rig(Deployment):
     def __enter__(self):
         with contextlib.ExitStack() as unless_ready:
             unless_ready.callback(self.close)
-            self.topic = self.source(partitions=3)
-            self.set_config(self.topic, {"cleanup.policy": "compact,delete", **_EAGER_COMPACTION})
+            self.create_source(3)
             self.configure(
                 {
                     "power": {"topic": self.topic, "grid": 32},
@@ -58,8 +57,12 @@ class Rig(Deployment):
             unless_ready.pop_all()
         return self
 
-    def start(self):
-        child = self._launcher.start(self.settings_file(), self._folder, self._build)
+    def create_source(self, partitions):
+        self.topic = self.source(partitions=partitions)
+        self.set_config(self.topic, {"cleanup.policy": "compact,delete", **_EAGER_COMPACTION})
+
+    def start(self, build=None):
+        child = self._launcher.start(self.settings_file(), self._folder, build or self._build)
         worker = Worker(self.enter_context(child))
         self.workers.append(worker)
         self.running.append(worker)
@@ -111,6 +114,9 @@ class Rig(Deployment):
         deadline = time.monotonic() + seconds
         while not holds():
             if time.monotonic() > deadline:
+                for worker in self.running:
+                    worker.process.send_signal(signal.SIGUSR1)
+                time.sleep(0.5)
                 raise Broken(f"after {seconds} s, {complaint() if callable(complaint) else complaint}")
             self.audit.read()
             assert not self.load.failures, f"the harness could not send: {self.load.failures[0]}"
@@ -131,7 +137,10 @@ class Rig(Deployment):
         began, wanted = time.monotonic(), self.load.counts()
         self.until(
             lambda: not self.audit.behind(wanted),
-            lambda: f"these have stalled or lost records (counted, sent): {self.audit.behind(wanted)}",
+            lambda: (
+                f"these have stalled or lost records (counted, sent): {self.audit.behind(wanted)}. "
+                f"Kafka has yet to acknowledge {self.load.unacknowledged} records of the harness"
+            ),
             seconds,
         )
         return time.monotonic() - began

@@ -1,25 +1,28 @@
-"""What the harness patches into a worker: traps at its steps, and safeguards taken out.
+"""What the harness patches into a worker: traps at its steps, and a few checks.
 
 A trap is a file named after a step, which holds an action. The first worker to reach the step
 claims the file by renaming it after its own process, and acts.
 """
 
+import asyncio
 import functools
 import inspect
 import os
 import signal
+import sys
 import threading
 import weakref
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.conn import AIOKafkaConnection
 from aiokafka.protocol.transaction import EndTxnRequest
+from numba.core.dispatcher import Dispatcher
 
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.records import blocks
-from streamsmooth.worker import restore, rows, shard, upkeep
+from streamsmooth.worker import restore, rows, shard
 from streamsmooth.worker.router import Router
 from streamsmooth.worker.runtime.clients import Outbox
+from streamsmooth.worker.runtime.group import Group
 from streamsmooth.worker.state import Sums
 
 
@@ -55,7 +58,9 @@ def _around(owner, name, *, before=None, after=None):
         return result
 
     setattr(
-        owner, name, functools.wraps(original)(awaited if inspect.iscoroutinefunction(original) else plain)
+        owner,
+        name,
+        functools.wraps(original, updated=())(awaited if inspect.iscoroutinefunction(original) else plain),
     )
 
 
@@ -104,26 +109,24 @@ def lay_traps(folder):
     _around(Sums, "fold", after=folded)
     _around(shard.Shard, "_restore", before=at("assigned"))
     _around(shard, "restore", before=at("fenced"), after=at("restored"))
+    _around(restore, "Link", before=at("changelog measured"))
     _around(restore, "_apply", after=at("changelog read"))
 
 
-def without_deduplication():
-    read = blocks.read
-    blocks.read = lambda piece, after: read(piece, (-1, 0))
+def forbid_late_compiling():
+    """Numba holds the GIL while it compiles, which would cost a member its heartbeats."""
+
+    def refuse(dispatcher, *_, **__):
+        raise RuntimeError(f"{dispatcher} would be compiled after joining the group")
+
+    _around(Group, "attend", before=lambda *_: setattr(Dispatcher, "_compile_for_args", refuse))
 
 
-def without_fencing():
-    make = shard.new_producer
-
-    def unrelated(*arguments, transactional_id, **keywords):
-        return make(*arguments, transactional_id=f"{transactional_id}-{os.getpid()}", **keywords)
-
-    shard.new_producer = unrelated
-
-
-def impatient():
-    """/healthz would take two minutes to call a worker stuck."""
-    upkeep._STUCK_AFTER = 2
-
-
-BUILDS = {build.__name__: build for build in (without_deduplication, without_fencing, impatient)}
+def show_tasks(*_):
+    """Print what each task awaits, which is how a stall is told from its causes."""
+    for task in asyncio.all_tasks():
+        step, places = task.get_coro(), []
+        while frame := getattr(step, "cr_frame", None):
+            places.append(f"{frame.f_code.co_qualname}:{frame.f_lineno}")
+            step = step.cr_await
+        print("task:", " > ".join(places), file=sys.stderr, flush=True)

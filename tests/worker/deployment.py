@@ -104,6 +104,12 @@ class Reader:
         self._messages += [message for message in self._consumer.consume(10_000, 0.05) if not message.error()]
         return self._messages
 
+    def at_end(self):
+        """Whether it has read all that the topic holds, to its last transaction's marker."""
+        self.messages()
+        places = self._consumer.position(self._consumer.assignment())
+        return all(place.offset >= self._consumer.get_watermark_offsets(place, 30)[1] for place in places)
+
 
 class Estimates:
     """Follows one estimator's events, and fails on any count that repeats or falls."""
@@ -140,7 +146,7 @@ class Deployment(ExitStack):
 
     def source(self, suffix="scada", partitions=3):
         topic = f"{self.name}-{suffix}"
-        self.admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result(30)
+        self.admin.create_topics([NewTopic(topic, partitions)])[topic].result(30)
         eventually(lambda: topic in self.admin.list_topics(timeout=30).topics)
         return topic
 

@@ -12,6 +12,7 @@ from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.connection import described
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.logs import log, start_logging
+from streamsmooth.worker.runtime.silence import notice_silence
 from streamsmooth.worker.service import Service
 from streamsmooth.worker.tasks import Tasks
 
@@ -21,6 +22,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 def run(settings: Settings) -> NoReturn:
     """Work until a signal or a failure, then end the process."""
     start_logging()
+    notice_silence()
     status = asyncio.new_event_loop().run_until_complete(_live(settings))
     logging.shutdown()
     # An orderly exit would wait for a compilation, or for clients that retry a dead broker for ever.

@@ -12,29 +12,42 @@ from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import rows
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
+from streamsmooth.worker.holding import Lost
 from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
 from streamsmooth.worker.state import ShardState, Sums
 
 
 async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -> None:
     """Fill an empty state, or raise a `StateError`. Damage is never read as a fresh start."""
-    routed = TopicPartition(cluster.topics.routed, state.shard)
     changelog = TopicPartition(cluster.topics.changelog, state.shard)
-    place = f"{changelog.topic} partition {state.shard}"
     # Trimming follows a snapshot, so a start that is read first cannot be past the snapshot read next.
-    first = await cluster.offset(routed, end=False)
-    await compute(load, state, await _latest_values(changelog, cluster, client), place)
-    end = await cluster.offset(routed, end=True)
+    first = await cluster.offset((cluster.topics.routed, state.shard), end=False)
+    # The committed end could stop short of the last owner's final commit, whose marker is on its way.
+    end = await cluster.offset(changelog, end=True)
+    try:
+        values = await _latest_values(changelog, end, cluster, client)
+        await compute(load, state, values, f"{changelog.topic} partition {state.shard}")
+        await _check_routed(state, first, cluster)
+    except StateError:
+        # A worker that was paused here may have read a part of its successor's snapshots.
+        if await cluster.offset(changelog, end=True) != end:
+            raise Lost("another worker has written its changelog") from None
+        raise
+
+
+async def _check_routed(state: ShardState, first: int, cluster: Cluster) -> None:
+    topics = cluster.topics
+    end = await cluster.offset((topics.routed, state.shard), end=True)
     if not first <= state.saved <= state.published <= end:
         raise StateError(
-            f"{place} needs offsets {state.saved} to {state.published} of {routed.topic}, "
-            f"which holds {first} to {end}: records of one of the two have been deleted"
+            f"{topics.changelog} partition {state.shard} needs offsets {state.saved} to {state.published} of "
+            f"{topics.routed}, which holds {first} to {end}: records of one of the two have been deleted"
         )
 
 
-async def _latest_values(log: TopicPartition, cluster: Cluster, client: AIOKafkaClient) -> dict[bytes, bytes]:
-    # The committed end could stop short of the last owner's final commit, whose marker is on its way.
-    end = await cluster.offset(log, end=True)
+async def _latest_values(
+    log: TopicPartition, end: int, cluster: Cluster, client: AIOKafkaClient
+) -> dict[bytes, bytes]:
     position = await cluster.offset(log, end=False)
     values: dict[bytes, bytes] = {}
     with contextlib.closing(Link(client)) as link:

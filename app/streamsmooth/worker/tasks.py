@@ -21,7 +21,12 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._running.remove(task)
-        if not task.cancelled() and (error := task.exception()) and not self.failure.done():
+        if task.cancelled():
+            # A cancellation that leaks out of a library would otherwise end the task in silence.
+            error: BaseException | None = None if task.cancelling() else RuntimeError(f"{task} ended unasked")
+        else:
+            error = task.exception()
+        if error and not self.failure.done():
             self.failure.set_exception(error)
 
 

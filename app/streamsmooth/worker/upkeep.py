@@ -6,19 +6,20 @@ They run apart from the agents, so their figures stay true when the agents stop.
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from aiokafka import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.kafka.connection import Unavailable
+from streamsmooth.worker.computing import job_in_hand
 from streamsmooth.worker.holding import Holding
 from streamsmooth.worker.logs import log
 from streamsmooth.worker.ownership import Ownership
 from streamsmooth.worker.runtime.group import Group
 from streamsmooth.worker.shard import Estimating
+from streamsmooth.worker.stalls import Stalls, Wait
 from streamsmooth.worker.tasks import Tasks
 
-_STUCK_AFTER = 120
 # Offsets that have not moved are committed again this often, in case they were lost.
 _RECOMMIT = 10
 
@@ -30,7 +31,7 @@ class Upkeep:
         self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
         self._committed_at = 0.0
         self._trimmed: dict[int, int] = {}
-        self._progress: dict[Holding, tuple[int, float]] = {}
+        self._stalls = Stalls()
         self.broker_up = True
 
     def start(self, tasks: Tasks) -> None:
@@ -39,12 +40,8 @@ class Upkeep:
             tasks.spawn(self._repeat(seconds, chore))
 
     def stall(self) -> str | None:
-        """A partition that has long had records to read, on a broker that answers, and has not moved."""
-        for holding, (position, since) in self._progress.items():
-            if (idle := time.monotonic() - since) > _STUCK_AFTER:
-                topic, number = holding.partition
-                return f"{topic} partition {number} has been stuck at offset {position} for {idle:.0f} s"
-        return None
+        """What has long made no progress, although Kafka answers."""
+        return self._stalls.overdue()
 
     async def _repeat(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         while True:
@@ -83,22 +80,31 @@ class Upkeep:
             partitions = [holding.partition for holding in reading]
             ends = await self._cluster.admin.offsets(partitions, end=True, committed=True) if reading else {}
         except Unavailable as error:
-            self.broker_up, self._progress = False, {}
+            self.broker_up = False
+            self._stalls.note([])
             self._cluster.waiting(error)
             return
         if not self.broker_up and self._cluster.reminders.over(Unavailable):
             log.info("Kafka is back")
         self.broker_up = True
         self._metrics.lag.clear()
-        progress, paused = {}, not self._shared.backlog.room.is_set()
-        for holding in reading:
-            lag = max(0, ends[holding.partition] - holding.position)
+        lags = {holding: max(0, ends[holding.partition] - holding.position) for holding in reading}
+        for holding, lag in lags.items():
             self._metrics.lag.labels(*holding.partition).set(lag)
-            if lag and not (paused and holding.partition.topic != self._cluster.topics.routed):
-                before = self._progress.get(holding)
-                still = before and before[0] == holding.position
-                progress[holding] = before if before and still else (holding.position, time.monotonic())
-        self._progress = progress
+        self._stalls.note(self._waits([holding for holding, lag in lags.items() if lag]))
+
+    def _waits(self, behind: list[Holding]) -> Iterator[Wait]:
+        if job := job_in_hand():
+            yield Wait("the computing thread has been on one job", job)
+        if not self._group.joined:
+            yield Wait("this worker has been joining the group")
+        for holding in behind:
+            topic, number = holding.partition
+            if topic == self._cluster.topics.routed or self._shared.backlog.room.is_set():
+                yield Wait(f"{topic} partition {number} has been stuck at offset {holding.position}")
+        for part in self._shared.table.parts:
+            if (due := self._shared.pace.publishing.due[part.shard]) < time.monotonic():
+                yield Wait(f"shard {part.shard} has been late with a checkpoint", due)
 
     def show(self) -> None:
         """Have the gauges read the worker's state whenever they are scraped."""

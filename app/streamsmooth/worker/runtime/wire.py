@@ -5,6 +5,7 @@ aiokafka's own copies a response five times on its way in, each time into fresh 
 
 import asyncio
 import struct
+import time
 from typing import Any, Self
 
 import numpy as np
@@ -57,8 +58,13 @@ class Wire(asyncio.BufferedProtocol):
         message = header.encode() + body.encode()
         self._filled, self._reply = 0, asyncio.get_running_loop().create_future()
         self._transport.write(_SIZE.pack(len(message)) + message)
-        async with asyncio.timeout(connection._request_timeout):
-            frame = _Frame(await self._reply)
+        # A large response may take any time on a slow network, so long as it keeps coming.
+        while not self._reply.done():
+            before = self._filled
+            await asyncio.wait([self._reply], timeout=connection._request_timeout)
+            if self._filled == before and not self._reply.done():
+                raise TimeoutError
+        frame = _Frame(self._reply.result())
         body.parse_response_header(frame)
         return body.RESPONSE_TYPE.decode(frame)
 
@@ -70,6 +76,7 @@ class Wire(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._filled += nbytes
+        self._connection._last_action = time.monotonic()
         if self._filled < _SIZE.size:
             return
         end = _SIZE.size + _SIZE.unpack_from(self._buffer)[0]

@@ -1,0 +1,48 @@
+"""Giving up on a broker that has gone silent, as one does when its host dies or a firewall forgets it.
+
+aiokafka waits 40 s on each connection in turn, and keeps one whose metadata request has timed out.
+Here a question that any broker answers at once tells for all of the process's connections to it.
+Closing one is always safe: whatever it carried is sent again.
+"""
+
+import asyncio
+import time
+import weakref
+from typing import Any, ClassVar
+
+import aiokafka.conn
+from aiokafka.conn import AIOKafkaConnection, CloseReason
+
+_ANSWER_SECONDS = 5
+_CONNECT_SECONDS = 10
+# Metadata, FindCoordinator, Heartbeat and ApiVersions. Upkeep and the group ask the first and third often.
+_ANSWERED_AT_ONCE = {3, 10, 12, 18}
+
+
+class _Connection(AIOKafkaConnection):  # type: ignore[misc]
+    _all: ClassVar[weakref.WeakSet["_Connection"]] = weakref.WeakSet()
+
+    async def connect(self) -> Any:
+        # A client opens one connection at a time, so a dead host would keep it from the live ones.
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            self._all.add(self)
+            return await super().connect()
+
+    def send(self, request: Any, expect_response: bool = True) -> Any:
+        # A broker answers in order, so a request behind another may have to wait.
+        first = not self._requests
+        response = super().send(request, expect_response)
+        if first and request.API_KEY in _ANSWERED_AT_ONCE:
+            deadline = self._loop.call_later(_ANSWER_SECONDS, self._give_up, time.monotonic())
+            self._requests[-1][-1].add_done_callback(lambda _: deadline.cancel())
+        return response
+
+    def _give_up(self, asked: float) -> None:
+        for other in [*self._all]:
+            if (other.host, other.port) == (self.host, self.port) and other._last_action <= asked:
+                other.close(CloseReason.CONNECTION_TIMEOUT)
+
+
+def notice_silence() -> None:
+    """Apply this to every connection that the process opens from now on."""
+    aiokafka.conn.AIOKafkaConnection = _Connection

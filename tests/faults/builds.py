@@ -1,0 +1,49 @@
+"""Workers that differ from the product in one way. A rig names one of these functions."""
+
+import asyncio
+import os
+
+from aiokafka import AIOKafkaProducer
+
+from streamsmooth.kafka.manifest import Manifest
+from streamsmooth.records import blocks
+from streamsmooth.worker import backlog, shard, stalls
+from streamsmooth.worker.runtime import clients, fetching
+
+
+def without_deduplication():
+    read = blocks.read
+    blocks.read = lambda piece, after: read(piece, (-1, 0))
+
+
+def without_fencing():
+    make = shard.new_producer
+
+    def unrelated(*arguments, transactional_id, **keywords):
+        return make(*arguments, transactional_id=f"{transactional_id}-{os.getpid()}", **keywords)
+
+    shard.new_producer = unrelated
+
+
+def impatient():
+    """/healthz would take two minutes to call a worker stuck."""
+    stalls.STUCK_AFTER = 2
+
+
+def in_small_pieces():
+    """Light traffic then meets what a large state does: many batches, many fetches and back-pressure."""
+    clients._BATCH_BYTES = fetching.PARTITION_BYTES = 4096
+    backlog.MOST_BYTES = 200_000
+
+
+def never_committing():
+    async def wait_for_ever(producer):
+        await asyncio.Event().wait()
+
+    impatient()
+    AIOKafkaProducer.commit_transaction = wait_for_ever
+
+
+def with_another_digest():
+    """As if the manifest had changed between this worker's reading it and its joining."""
+    Manifest.digest = "another"

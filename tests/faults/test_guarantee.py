@@ -1,0 +1,41 @@
+"""The short set of faults, and proof that the harness can fail. `make faults` runs the long one."""
+
+import pytest
+
+from tests.faults import faults
+from tests.faults.audit import Broken
+
+SETS = {
+    "kill -9 at every step": [*faults.KILLS],
+    "membership and pauses": [*faults.MEMBERSHIP, "pause at snapshot sent", "pause at assigned"],
+    "network and broker": [*faults.NETWORK, "silence connections", "kill broker", *faults.REJECTIONS],
+    "input": [*faults.INPUT, "add partition", "recreate source"],
+}
+
+
+def endure(rig, names):
+    for name in names:
+        print(name)
+        faults.FAULTS[name](rig)
+        rig.settle()
+    rig.conclude()
+
+
+@pytest.mark.parametrize("title", SETS)
+def test_no_fault_changes_a_count_or_a_value(rig_of, title):
+    endure(rig_of(), SETS[title])
+
+
+def test_a_worker_that_slept_through_its_restore_does_not_call_its_successor_s_state_damaged(rig_of):
+    endure(rig_of("in_small_pieces"), ["pause through compaction", "kill at snapshot half sent"])
+
+
+def test_a_build_without_deduplication_is_caught(rig_of):
+    with pytest.raises(Broken, match=r"records were counted, and only|differs from the replay"):
+        endure(rig_of("without_deduplication"), ["kill at routed"])
+
+
+def test_a_build_without_fencing_is_caught(rig_of):
+    # The resumed worker's commit races the news that it has been expelled, and nearly always wins.
+    with pytest.raises(Broken, match="the count repeated or fell"):
+        endure(rig_of("without_fencing"), ["pause at publish cut"] * 5)
