@@ -39,3 +39,5 @@ class Curve:
     derivatives: dict[str, Band]
     mass_outside: float | None
     """Densities only."""
+    quantiles: dict[float, float]
+    """By probability, those that the settings ask for; NaN where undetermined."""

@@ -14,7 +14,7 @@ LARGEST_READING = 1e100
 class Observations(NamedTuple):
     """A batch of n observations of any number of streams, as columns, in arrival order.
 
-    Every x and y is finite and within `LARGEST_READING`.
+    Every x and y is finite, within `LARGEST_READING`, and within the estimator's `domain.limits`.
     """
 
     names: list[str]

@@ -100,7 +100,12 @@ def read_nothing(design: Design) -> dict[str, Any]:
     """The fields of a `Curve` for a stream that has been set aside."""
     points = np.empty((design.basis.axes, 0)) if design.targets is None else design.targets.coordinates
     bands = np.full((4, len(_reported_powers(design)), points.shape[1]), np.nan)
-    unknown = {"bandwidth": dict.fromkeys(design.settings.x), "converged": None, "mass_outside": None}
+    unknown = {
+        "bandwidth": dict.fromkeys(design.settings.x),
+        "converged": None,
+        "quantiles": dict.fromkeys(design.settings.quantiles, np.nan),
+        "mass_outside": None,
+    }
     return (
         _fields(design, points.copy(), bands, np.zeros(points.shape[1])) | unknown | {"notes": ["set-aside"]}
     )
@@ -138,6 +143,7 @@ def read(stream: Stream) -> dict[str, Any]:
     judged = design.settings.tolerance is not None and stream.count >= stream.layout.window
     return _fields(design, points, bands, fits.effective_count) | {
         "bandwidth": bandwidth,
+        "quantiles": dict.fromkeys(design.settings.quantiles, np.nan),
         "converged": bool(header["converged"]) if judged else None,
         "notes": [note for note, applies in notes.items() if applies],
         "mass_outside": None

@@ -43,5 +43,5 @@ class Estimator(Smoothing):
     def _fits(self) -> Self:
         if not 1 <= len(self.x) <= MOST_AXES:
             raise Conflict("x", f"must be 1 to {MOST_AXES} fields, got {len(self.x)}")
-        self.check_fit(len(self.x), regression=self.y is not None)
+        self.check_fit(self.x, self.y)
         return self

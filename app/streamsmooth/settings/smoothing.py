@@ -1,10 +1,11 @@
 """The settings of the mathematics, which hold wherever the observations come from."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
 
@@ -85,6 +86,21 @@ def _points(given: Any) -> Any:
     return points
 
 
+def _bounds(given: Any) -> Any:
+    pair = _listed(given)
+    if (
+        len(pair) == 2
+        and all(is_number(end) or end in (-math.inf, math.inf) for end in pair)
+        and pair[0] < pair[1]
+    ):
+        return pair
+    raise wrong("[least, greatest], which may be -inf and inf", given)
+
+
+Bounds = Annotated[tuple[float, float], BeforeValidator(_bounds)]
+Probability = Annotated[float, require("above 0 and below 1", lambda x: is_number(x) and 0 < x < 1)]
+
+
 class Smoothing(Section):
     """How one regression or density is estimated."""
 
@@ -108,13 +124,22 @@ class Smoothing(Section):
     """The most targets an axis, placed automatically; or { min, max, count } for each axis."""
     points: Annotated[tuple[tuple[Number, ...], ...] | None, BeforeValidator(_points)] = None
     """Explicit targets, in place of a grid."""
-    level: Annotated[float, require("above 0 and below 1", lambda x: is_number(x) and 0 < x < 1)] = 0.95
+    bounds: dict[str, Bounds] = Field(default_factory=dict)
+    """By field, the range that x lies in, such as { wind = [0, inf] }. A density stays inside it."""
+    period: dict[str, Positive] = Field(default_factory=dict)
+    """By field, the length at which an axis wraps round, such as { direction = 360 }."""
+    transform: dict[str, Literal["log"]] = Field(default_factory=dict)
+    """By field, such as { latency = "log" }: smooth on the log scale, and report in the original units."""
+    quantiles: Annotated[tuple[Probability, ...], BeforeValidator(_listed)] = ()
+    """Those to report of a density on one axis, such as [0.5, 0.99]."""
+    level: Probability = 0.95
     """The confidence level of the intervals."""
     tolerance: Positive | None = None
     """Report as converged when a whole window moves every coefficient by less than this."""
 
-    def check_fit(self, axes: int, regression: bool) -> None:
-        """Raise a `Conflict` unless these settings suit the number of axes and the kind of estimator."""
+    def check_fit(self, x: tuple[str, ...], y: str | None) -> None:
+        """Raise a `Conflict` unless these settings suit an estimator of these fields."""
+        axes, regression = len(x), y is not None
         if regression and self.weighting != Weighting():
             raise Conflict("weighting", "is for densities only, but there is a y")
         if not regression and (self.degree != 1 or self.derivatives):
@@ -137,3 +162,27 @@ class Smoothing(Section):
         for point in self.points or ():
             if len(point) != axes:
                 raise Conflict("points", f"must each have {axes} coordinates, got {list(point)}")
+        if self.quantiles and (regression or axes > 1):
+            raise Conflict("quantiles", "is for densities of one x only")
+        self._check_domains(x, y)
+
+    def _check_domains(self, x: tuple[str, ...], y: str | None) -> None:
+        for setting, fields in (("bounds", x), ("period", x), ("transform", (*x, y) if y else x)):
+            for field in getattr(self, setting):
+                if field not in fields:
+                    raise Conflict(setting, f"must name one of {', '.join(fields)}, got {field!r}")
+        for field in self.period.keys() & (self.bounds.keys() | self.transform.keys()):
+            raise Conflict("period", f"{field!r} cannot also have bounds or a transform")
+        if y in self.transform and (order := self.reported_order) > 1:
+            raise Conflict("derivatives", f"must be 0 or 1 when y has a transform, got {order}")
+        for axis, field in enumerate(x):
+            given = [point[axis] for point in self.points or ()]
+            given += [self.grid[axis].min] if isinstance(self.grid, tuple) else []
+            least = min([*given, self.bounds.get(field, (0, 1))[1]])
+            if field in self.transform and least <= 0:
+                raise Conflict("transform", f"needs {field}'s targets and upper bound above 0, got {least:g}")
+
+    @property
+    def reported_order(self) -> int:
+        """The highest order of a regression's derivatives in its events."""
+        return self.degree if self.derivatives is None else self.derivatives
