@@ -15,18 +15,32 @@ from aiokafka.conn import AIOKafkaConnection, CloseReason
 
 _ANSWER_SECONDS = 5
 _CONNECT_SECONDS = 10
+# A host that was silent gets less time, but not for ever: it may have come back slow.
+_SUSPECT_CONNECT_SECONDS = 1
+_SUSPECT_FOR = 30
 # Metadata, FindCoordinator, Heartbeat and ApiVersions. Upkeep and the group ask the first and third often.
 _ANSWERED_AT_ONCE = {3, 10, 12, 18}
 
 
 class _Connection(AIOKafkaConnection):  # type: ignore[misc]
     _all: ClassVar[weakref.WeakSet["_Connection"]] = weakref.WeakSet()
+    _suspect_until: ClassVar[dict[tuple[str, int], float]] = {}
 
     async def connect(self) -> Any:
-        # A client opens one connection at a time, so a dead host would keep it from the live ones.
-        async with asyncio.timeout(_CONNECT_SECONDS):
-            self._all.add(self)
-            return await super().connect()
+        # A client opens one connection at a time, and a new one tries every bootstrap server in turn.
+        # So a dead host would keep each of them from the live ones.
+        began = time.monotonic()
+        suspect = began < self._suspect_until.get((self.host, self.port), began)
+        self._all.add(self)
+        try:
+            async with asyncio.timeout(_SUSPECT_CONNECT_SECONDS if suspect else _CONNECT_SECONDS):
+                streams = await super().connect()
+        except TimeoutError:
+            if not suspect:
+                self._give_up(began)
+            raise
+        self._suspect_until.pop((self.host, self.port), None)
+        return streams
 
     def send(self, request: Any, expect_response: bool = True) -> Any:
         # A broker answers in order, so a request behind another may have to wait.
@@ -38,6 +52,7 @@ class _Connection(AIOKafkaConnection):  # type: ignore[misc]
         return response
 
     def _give_up(self, asked: float) -> None:
+        self._suspect_until[self.host, self.port] = time.monotonic() + _SUSPECT_FOR
         for other in [*self._all]:
             if (other.host, other.port) == (self.host, self.port) and other._last_action <= asked:
                 other.close(CloseReason.CONNECTION_TIMEOUT)
