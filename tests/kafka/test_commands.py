@@ -49,7 +49,7 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True)
     imported = {line.split()[-1] for line in done.stderr.decode().splitlines()}
     assert "cyclopts" in imported
-    assert not imported & {"numpy", "pydantic", "aiokafka", "duckdb"}
+    assert not imported & {"numpy", "pydantic", "aiokafka", "pyarrow", "plotly"}
     assert b"worker" in done.stdout
 
 

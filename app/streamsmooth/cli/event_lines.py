@@ -1,7 +1,6 @@
 """An estimate event as one line that is safe to print on a terminal."""
 
 import json
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import orjson
 
 from streamsmooth.cli.terminal_plot import printable
+from streamsmooth.records.tables import span
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
@@ -41,20 +41,9 @@ def _summary(event: Mapping[str, Any]) -> list[str]:
     if not known:
         return [*head, "no estimate yet", notes]
     columns = [*event["points"].items(), (event.get("y") or "density", event["value"])]
-    ranges = [_range(name, [column[target] for target in known]) for name, column in columns]
+    ranges = [f"{name} {span([column[target] for target in known])}" for name, column in columns]
     shape = _spark(event["value"][known[0] : known[-1] + 1]) if len(event["points"]) == 1 else ""
     return [*head, shape, ", ".join(ranges), notes]
-
-
-def _range(name: str, values: Sequence[float]) -> str:
-    """Both ends, to the fourth digit of their distance.
-
-    >>> _range("power", [-3e-13, 992.34]), _range("hertz", [49.98012, 50.02]), _range("wind", [7.5])
-    ('power 0 to 992.3', 'hertz 49.98012 to 50.02', 'wind 7.5')
-    """
-    digits = 3 - math.floor(math.log10(max(values) - min(values) or abs(values[0]) or 1))
-    least, most = (f"{round(value, digits) + 0.0:.12g}" for value in (min(values), max(values)))
-    return f"{name} {least}" if least == most else f"{name} {least} to {most}"
 
 
 def _spark(values: Sequence[float | None]) -> str:

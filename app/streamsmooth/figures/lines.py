@@ -1,0 +1,113 @@
+"""Estimates on one axis: each stream's curve and band, with a panel below for each derivative."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.figures import styling
+from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
+
+_COLOURS = ("47,111,222", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
+
+
+def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
+    """Streams beyond the number of colours wait in the legend."""
+    first = events[0]
+    (field,) = first["points"]
+    panels = [None, *first["derivatives"]]
+    layout, shares = styling.stacked([380] + [170] * (len(panels) - 1), gap=28, top=36)
+    layout |= {
+        "xaxis": styling.axis(label(field), styling.is_log(first, field, log))
+        | {"anchor": numbered("y", len(panels) - 1), "zeroline": False},
+        "showlegend": len(events) > 1,
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 90},
+    }
+    bands, curves = [], []
+    for panel, name in enumerate(panels):
+        parts = [event if name is None else event["derivatives"][name] for event in events]
+        title = styling.quantity(first) if name is None else styling.derivative(first, name)
+        logarithmic = name is None and first["y"] in log
+        axis = styling.axis(title, logarithmic) | {"domain": shares[panel]}
+        if not logarithmic:
+            axis["autorangeoptions"] = _clip(parts)
+        layout[numbered("yaxis", panel)] = axis
+        for at, (event, part) in enumerate(zip(events, parts, strict=True)):
+            x, colour = numbers(event["points"][field]), _COLOURS[at % len(_COLOURS)]
+            shared = {
+                "type": "scatter",
+                "name": label(event["stream"]),
+                "legendgroup": str(at),
+                "showlegend": False,
+                "yaxis": numbered("y", panel),
+                "visible": at < len(_COLOURS) or "legendonly",
+            }
+            bands.append(shared | _band(x, part, colour))
+            curves.append(shared | _curve(x, part, colour, label(field), title) | {"showlegend": not panel})
+            if part.get("quantiles"):
+                curves.append(shared | _quantiles(x, event, colour, len(events) == 1))
+    return {"data": bands + curves, "layout": layout}
+
+
+def _clip(parts: Sequence[Event]) -> Spec:
+    """A band that flares where data are thin must not flatten the curves."""
+    values = np.concatenate([numbers(part["value"]) for part in parts])
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return {}
+    widths = np.concatenate([numbers(part["upper"]) - numbers(part["lower"]) for part in parts])
+    widths = widths[np.isfinite(widths)]
+    # Nor may rounding errors be blown up to fill the panel of a constant.
+    least = 1e-6 * np.abs(values).max()
+    margin = max(np.ptp(values) / 4, 2 * np.median(widths) if len(widths) else 0, least) or 1
+    include = [values.min() - least, values.max() + least]
+    return {"clipmin": values.min() - margin, "clipmax": values.max() + margin, "include": include}
+
+
+def _band(x: Floats, part: Event, colour: str) -> Spec:
+    """A closed outline round each run of known targets, so that no gap is bridged."""
+    order = np.argsort(x)
+    x, lower, upper = x[order], numbers(part["lower"])[order], numbers(part["upper"])[order]
+    known = np.flatnonzero(np.isfinite(lower + upper))
+    runs = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    return {
+        "x": listed(np.concatenate([np.r_[x[run], x[run[::-1]], np.nan] for run in runs])),
+        "y": listed(np.concatenate([np.r_[upper[run], lower[run[::-1]], np.nan] for run in runs])),
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": f"rgba({colour},0.2)",
+        "line": {"width": 1 if all(len(run) == 1 for run in runs) else 0, "color": f"rgb({colour})"},
+        "hoverinfo": "skip",
+    }
+
+
+def _curve(x: Floats, part: Event, colour: str, field: str, title: str) -> Spec:
+    order = np.argsort(x)
+    value, lower, upper = (numbers(part[measure])[order] for measure in ("value", "lower", "upper"))
+    known = np.pad(np.isfinite(value), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]
+    return {
+        "x": x[order].tolist(),
+        "y": listed(value),
+        "text": [
+            f"<br>{a:.5g} to {b:.5g}" if a <= b else "" for a, b in zip(lower + 0, upper + 0, strict=True)
+        ],
+        "mode": "lines+markers" if alone.any() else "lines",
+        "marker": {"size": (6 * alone).tolist(), "opacity": 1, "line": {"width": 0}},
+        "line": {"color": f"rgb({colour})", "width": 2.2},
+        "hovertemplate": f"{field} %{{x:.6~g}}<br>{title} <b>%{{y:.5~g}}</b>%{{text}}",
+    }
+
+
+def _quantiles(x: Floats, event: Event, colour: str, labelled: bool) -> Spec:
+    known = {float(share): at for share, at in event["quantiles"].items() if at is not None}
+    order, places = np.argsort(x), list(known.values())
+    return {
+        "x": places,
+        "y": np.interp(places, x[order], np.nan_to_num(numbers(event["value"])[order])).tolist(),
+        "text": [f"p{100 * share:.6g}" for share in known],
+        "mode": "markers+text" if labelled else "markers",
+        "textposition": "top right",
+        "marker": {"color": f"rgb({colour})", "size": 9},
+        "hovertemplate": "%{text} <b>%{x:.5~g}</b>",
+    }

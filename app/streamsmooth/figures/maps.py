@@ -1,0 +1,108 @@
+"""Estimates on several axes: heat maps over the first two, for one stream and one slice at a time."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.figures import styling
+from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
+
+_DIVERGING = [[0, "rgb(33,92,190)"], [0.5, "rgb(240,240,238)"], [1, "rgb(200,62,38)"]]
+
+
+class _View(NamedTuple):
+    """One stream's targets at one place on the axes beyond the second."""
+
+    name: str
+    x: Floats
+    y: Floats
+    panels: Floats
+    """(panels, targets)."""
+    support: float
+
+
+def maps(events: Sequence[Event], log: Collection[str]) -> Spec:
+    """The estimate, its standard error and its derivatives. Colours mean the same in every view."""
+    first = events[0]
+    fields = list(first["points"])[:2]
+    titles = [styling.quantity(first), "standard error"]
+    titles += [styling.derivative(first, name) for name in first["derivatives"]]
+    views = [view for event in events for view in _views(event, len(events) > 1)]
+    shown = max(range(len(views)), key=lambda at: views[at].support)
+    gridded = all(len(set(view.x)) * len(set(view.y)) <= 2 * len(view.x) for view in views)
+    layout, shares = styling.stacked([380] + [260] * (len(titles) - 1), 96, 90 if len(views) > 1 else 36)
+    data, layout["annotations"], layout["showlegend"] = [], [], False
+    for panel, (title, (bottom, top)) in enumerate(zip(titles, shares, strict=True)):
+        x, y = numbered("x", panel), numbered("y", panel)
+        for letter, field, anchor in zip("xy", fields, (y, x), strict=True):
+            axis = styling.axis(label(field), styling.is_log(first, field, log))
+            axis |= {"anchor": anchor, "zeroline": False, "matches": letter if panel else None}
+            layout[numbered(f"{letter}axis", panel)] = axis
+        layout[numbered("yaxis", panel)]["domain"] = [bottom, top]
+        bar = {"y": top, "yanchor": "top", "len": top - bottom, "thickness": 12, "outlinewidth": 0, "ypad": 0}
+        colours = _colours(np.concatenate([view.panels[panel] for view in views]), panel)
+        layout[numbered("coloraxis", panel)] = colours | {"colorbar": bar | {"exponentformat": "power"}}
+        place = {"xref": "paper", "yref": "paper", "x": 0, "y": top, "xanchor": "left", "yanchor": "bottom"}
+        layout["annotations"].append(place | {"text": f"<b>{title}</b>", "showarrow": False, "yshift": 4})
+        hover = f"{label(fields[0])} %{{x:.6~g}}<br>{label(fields[1])} %{{y:.6~g}}<br>{title}"
+        data.append(_trace(panel, gridded, hover) | _cells(views[shown], panel, gridded))
+    if len(views) > 1:
+        layout["updatemenus"] = [_menu(views, shown, gridded)]
+    return {"data": data, "layout": layout}
+
+
+def _views(event: Event, named: bool) -> Iterator[_View]:
+    (_, x), (_, y), *others = event["points"].items()
+    columns = [event["value"], event["stderr"], *(band["value"] for band in event["derivatives"].values())]
+    table = np.array([x, y, event["effective_count"], *columns], float)
+    slices: dict[tuple[float, ...], list[int]] = {}
+    for target in range(len(x)):
+        slices.setdefault(tuple(points[target] for _, points in others), []).append(target)
+    for place, targets in sorted(slices.items()):
+        parts = [f"{label(field)} = {at + 0.0:.6g}" for (field, _), at in zip(others, place, strict=True)]
+        name, cells = ", ".join([label(event["stream"])] * named + parts), table[:, targets]
+        yield _View(name, cells[0], cells[1], cells[3:], np.nansum(np.sqrt(cells[2])))
+
+
+def _colours(values: Floats, panel: int) -> Spec:
+    """Errors and derivatives run wild where data are thin, so their extremes share the last colour."""
+    known = values[np.isfinite(values)] if np.isfinite(values).any() else numbers([0])
+    if panel == 0:
+        return {"colorscale": "Viridis", "cmin": known.min(), "cmax": known.max()}
+    most = np.quantile(np.abs(known), 0.97) or np.abs(known).max() or 1
+    if panel == 1:
+        return {"colorscale": "Purples", "cmin": 0, "cmax": most}
+    return {"colorscale": _DIVERGING, "cmin": -most, "cmax": most}
+
+
+def _trace(panel: int, gridded: bool, hover: str) -> Spec:
+    trace: Spec = {"xaxis": numbered("x", panel), "yaxis": numbered("y", panel)}
+    trace["hovertemplate"] = f"{hover} <b>%{{{'z' if gridded else 'marker.color'}:.5~g}}</b><extra></extra>"
+    if gridded:
+        return trace | {"type": "heatmap", "hoverongaps": False, "coloraxis": numbered("coloraxis", panel)}
+    return trace | {"type": "scatter", "mode": "markers"}
+
+
+def _cells(view: _View, panel: int, gridded: bool) -> Spec:
+    """Targets that form no grid are drawn as dots."""
+    values = view.panels[panel]
+    if not gridded:
+        known = np.isfinite(values)
+        marker = {"color": values[known].tolist(), "size": 14, "coloraxis": numbered("coloraxis", panel)}
+        return {"x": view.x[known].tolist(), "y": view.y[known].tolist(), "marker": marker}
+    (x, column), (y, row) = (np.unique(along, return_inverse=True) for along in (view.x, view.y))
+    z = np.full((len(y), len(x)), np.nan)
+    z[row, column] = values
+    return {"x": x.tolist(), "y": y.tolist(), "z": listed(z)}
+
+
+def _menu(views: Sequence[_View], shown: int, gridded: bool) -> Spec:
+    buttons = []
+    for view in views:
+        cells = [_cells(view, panel, gridded) for panel in range(len(view.panels))]
+        change = {key: [panel[key] for panel in cells] for key in cells[0]}
+        buttons.append({"label": view.name, "method": "restyle", "args": [change]})
+    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "bottom", "pad": {"b": 34}}
+    return place | {"buttons": buttons, "active": shown, "bgcolor": "white", "font": {"color": "#1c2430"}}

@@ -1,0 +1,40 @@
+"""A figure and its summary as one HTML page that fetches nothing."""
+
+import json
+from collections.abc import Collection, Sequence
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from plotly.offline import get_plotlyjs
+
+from streamsmooth.figures.curves import figure
+from streamsmooth.figures.styling import Event
+from streamsmooth.records.tables import summary_of
+
+
+def page(events: Sequence[Event], log: Collection[str], source: str) -> str:
+    """Draw the events as `figure` does, under a line that says where they came from."""
+    first = events[0]
+    axes = " and ".join(first["points"])
+    header, *rows = summary_of(events)
+    return Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
+        title=escape(f"{first['y']} against {axes}" if first["y"] else f"Density of {axes}"),
+        source=escape(source),
+        guide=_guide(events),
+        table=_row("th", header) + "".join(_row("td", row) for row in rows),
+        plotly=get_plotlyjs(),
+        figure=json.dumps(figure(events, log).to_dict()).replace("<", r"\u003c"),
+    )
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _guide(events: Sequence[Event]) -> str:
+    if len(events[0]["points"]) > 1:
+        return "Blank cells are where the data determine nothing."
+    bands = f"Bands are pointwise {100 * events[0]['level']:g}% confidence intervals."
+    legend = " Click a stream in the legend to show or hide it." if len(events) > 1 else ""
+    return f"{bands} Gaps are where the data determine nothing.{legend}"

@@ -1,0 +1,93 @@
+"""What every figure shares: its look, its axes, and labels in which users' text stays text."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+
+Event = Mapping[str, Any]
+Spec = dict[str, Any]
+"""A part of a figure, as Plotly's JSON has it."""
+
+# Translucent grey suits a light page and a dark one.
+FAINT, RULE = "rgba(128,138,152,0.16)", "rgba(128,138,152,0.55)"
+_MARKUP = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&<>%$"})
+_LONGEST_LABEL = 40
+
+
+def label(text: str) -> str:
+    """Short text that Plotly takes for neither HTML, a template nor TeX.
+
+    >>> label("<b>%{x}")
+    '&#60;b&#62;&#37;{x}'
+    """
+    return (text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…").translate(_MARKUP)
+
+
+def numbers(column: Sequence[float | None]) -> Floats:
+    """An event's array, with NaN for null."""
+    return np.array(column, float)
+
+
+def listed(array: Floats) -> Any:
+    """Plain lists with null for NaN, which any version of Plotly reads as a gap."""
+    return np.where(np.isfinite(array), array.astype(object), None).tolist()
+
+
+def quantity(event: Event) -> str:
+    """The label of what is estimated."""
+    return label(event["y"] or "density")
+
+
+def derivative(event: Event, name: str) -> str:
+    """The label of a derivative."""
+    order = 1 if name in event["points"] else name.count(",") + 1
+    return f"slope along {label(name)}" if order == 1 else f"derivative along {label(name)}"
+
+
+def axis(title: str, log: bool = False) -> Spec:
+    """An axis with a quiet grid."""
+    return {
+        "title": {"text": title, "standoff": 10},
+        "type": "log" if log else "linear",
+        "gridcolor": FAINT,
+        "zerolinecolor": RULE,
+        "automargin": True,
+        "exponentformat": "power",
+        "minexponent": 5,
+        "minorloglabels": "complete",
+    }
+
+
+def is_log(event: Event, field: str, log: Collection[str]) -> bool:
+    """Whether an axis is logarithmic. Events do not name a transform, but their targets show it."""
+    targets = np.unique(event["points"][field])
+    if field in log or len(targets) < 4 or targets[0] <= 0:
+        return field in log
+    ratios, steps = np.diff(np.log(targets)), np.diff(targets)
+    return bool(np.allclose(ratios, ratios[0], 1e-6, 0) and not math.isclose(*steps[[0, -1]], rel_tol=0.01))
+
+
+def stacked(heights: Sequence[int], gap: int, top: int) -> tuple[Spec, list[list[float]]]:
+    """A layout for panels one above another, and each one's share of it. Sizes are in pixels."""
+    whole = sum(heights) + gap * (len(heights) - 1)
+    starts = [sum(heights[:at]) + gap * at for at in range(len(heights))]
+    layout = {
+        "template": {},
+        "height": whole + top + 50,
+        "margin": {"l": 10, "r": 10, "t": top, "b": 50},
+        "font": {"family": "system-ui, sans-serif", "size": 13},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+    }
+    return layout, [
+        [1 - (start + size) / whole, 1 - start / whole] for start, size in zip(starts, heights, strict=True)
+    ]
+
+
+def numbered(name: str, panel: int) -> str:
+    """Plotly's name for a panel's axis: x, x2, x3."""
+    return f"{name}{panel + 1}" if panel else name
