@@ -4,6 +4,8 @@ import pytest
 
 from streamsmooth.demo.broker import Broker
 
+pytest.register_assert_rewrite("tests.worker.deployment", "tests.faults")
+
 
 @pytest.fixture(scope="session")
 def broker():

@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaProducer
 
 from streamsmooth.kafka.manifest import Manifest
 from streamsmooth.records import blocks
-from streamsmooth.worker import backlog, shard, stalls
+from streamsmooth.worker import backlog, router, shard, stalls
 from streamsmooth.worker.runtime import clients, fetching
 
 
@@ -47,3 +47,16 @@ def never_committing():
 def with_another_digest():
     """As if the manifest had changed between this worker's reading it and its joining."""
     Manifest.digest = "another"
+
+
+def with_a_rejected_piece():
+    """Each shard's rows take several pieces, and the first is refused, after time enough for the rest."""
+    send, first_of = AIOKafkaProducer.send_and_wait, {}
+
+    async def spoiling_the_first(producer, topic, piece, key, shard):
+        if first_of.setdefault((key, shard), piece) is piece:
+            await asyncio.sleep(1)
+            piece = bytes(9 * 2**20)
+        return await send(producer, topic, piece, key, shard)
+
+    router._BLOCK_BYTES, AIOKafkaProducer.send_and_wait = 1000, spoiling_the_first

@@ -117,6 +117,15 @@ def kill_broker(rig, seconds=0, *, silently=False):
     rig.until(partial(_in_sync, rig), "the replicas are not in sync")
 
 
+def long_outage(rig):
+    before = {worker: len(worker.ready().log) for worker in rig.running}
+    kill_broker(rig, seconds=120)
+    rig.settle()
+    for worker, length in before.items():
+        said = worker.log[length:]
+        assert 1 <= said.count("waiting for Kafka") <= 3 and said.count("\n") < 20, said
+
+
 def _in_sync(rig):
     topics = rig.admin.list_topics(timeout=30).topics.values()
     partitions = [partition for topic in topics for partition in topic.partitions.values()]
@@ -158,7 +167,7 @@ def silence_connections(rig):
 
 
 def abort_input(rig):
-    """Aborted and committed transactions, and one that its producer's successor has to abort."""
+    """Aborted transactions among committed ones."""
     load = rig.load
     producer = load.producer(transactional_id=f"input-{rig.name}", client_id=str(time.time()))
     producer.init_transactions(30)
@@ -293,7 +302,7 @@ NETWORK = _named(cut_connections, lose_replies, slow_connections)
 INPUT = _named(abort_input, compact_input, trim_input, lose_offsets)
 SLOW = _named(kill_broker, add_partition, pause_through_compaction, recreate_source, silence_connections)
 LONG = {
-    "broker down for two minutes": partial(kill_broker, seconds=120),
+    "broker down for two minutes": long_outage,
     "broker lost in silence": partial(kill_broker, silently=True),
 }
 FAULTS = KILLS | PAUSES | REJECTIONS | MEMBERSHIP | NETWORK | INPUT | SLOW | LONG

@@ -6,8 +6,6 @@ import random
 import signal
 import time
 
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
-
 from streamsmooth.settings.loading import load
 from tests.faults.audit import Audit, Broken
 from tests.faults.load import Load
@@ -16,7 +14,7 @@ from tests.worker.deployment import Deployment, Worker
 SESSION = 1.5
 SHARDS = 4
 STALLED_AFTER = 30
-_EAGER_COMPACTION = {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0}
+_EAGER_COMPACTION = {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0.0}
 
 
 class Rig(Deployment):
@@ -159,11 +157,3 @@ class Rig(Deployment):
             self.sleep(0.5)
             self.audit.conclude()
             self.load.end()
-
-    def set_config(self, topic, configs):
-        entries = [
-            ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET)
-            for key, value in configs.items()
-        ]
-        resource = ConfigResource("topic", topic, incremental_configs=entries)
-        self.admin.incremental_alter_configs([resource])[resource].result(30)

@@ -99,3 +99,17 @@ def test_ingest_waits_for_a_shard_that_has_fallen_behind_and_then_goes_on(rig_of
     assert other.metric("lag", topic=rig.topic) > 0
     stuck.kill()
     rig.conclude()
+
+
+def test_a_piece_never_overtakes_one_that_was_rejected(rig_of):
+    rig = rig_of()
+    with rig.load.paused():
+        rig.settle()
+        rig.stop()
+        rig.load.send(6000)
+        rig.load.flush()
+    worker = rig.release(rig.start("with_a_rejected_piece"))
+    assert worker.process.wait(10) == 1
+    assert "MessageSizeTooLarge" in worker.log
+    rig.staff()
+    rig.conclude()

@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.worker.deployment")
-
-from tests.worker.deployment import Deployment  # noqa: E402
+from tests.worker.deployment import Deployment
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
 from streamsmooth.demo.worker_process import start_worker
@@ -149,6 +149,21 @@ class Deployment(ExitStack):
         self.admin.create_topics([NewTopic(topic, partitions)])[topic].result(30)
         eventually(lambda: topic in self.admin.list_topics(timeout=30).topics)
         return topic
+
+    def set_config(self, topic, configs):
+        entries = [
+            ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET)
+            for key, value in configs.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result(30)
+        wanted = {entry.name: entry.value for entry in entries}
+
+        def shown():
+            found = self.admin.describe_configs([resource])[resource].result(30)
+            return {key: found[key].value for key in wanted}
+
+        eventually(shown, wanted)
 
     def configure(self, estimators, *, kafka=None, worker=None):
         """Set what later workers start with. An estimator is a power curve unless it says otherwise."""

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streamsmooth.demo.broker import free_ports
 from streamsmooth.worker.metrics import Metrics
@@ -51,20 +50,12 @@ def test_a_rejected_checkpoint_and_then_damaged_state_each_end_the_worker_by_nam
     app.configure({"power": {"topic": topic}})
     worker = app.start().ready()
 
-    def limit_events(size):
-        entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
-        resource = ConfigResource("topic", f"{app.name}.estimates.power", incremental_configs=[entry])
-        app.admin.incremental_alter_configs([resource])[resource].result(30)
-        eventually(
-            lambda: app.admin.describe_configs([resource])[resource].result(30)[entry.name].value, str(size)
-        )
-
-    limit_events(200)
+    app.set_config(f"{app.name}.estimates.power", {"max.message.bytes": 200})
     app.send(topic, records := readings(2000))
     assert worker.process.wait(10) == 1
     assert "Kafka refused a checkpoint" in worker.log and "Traceback" not in worker.log
 
-    limit_events(2**24)
+    app.set_config(f"{app.name}.estimates.power", {"max.message.bytes": 2**24})
     worker = app.start().ready()
     eventually(app.estimates("power").counts, tally(records))
     assert worker.stop() == 0
