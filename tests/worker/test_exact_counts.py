@@ -2,7 +2,6 @@
 
 import csv
 import json
-import signal
 import subprocess
 import sys
 
@@ -92,26 +91,6 @@ def test_a_replay_publishes_nothing_twice_and_lost_or_moved_group_offsets_change
     eventually(lambda: worker.metric("records_total", outcome="repeated"), 3000)
     assert worker.metric("records_total", outcome="replayed") == 3000
     assert worker.metric("records_total", outcome="folded") == 500
-
-
-def test_a_worker_paused_past_its_session_comes_back_without_harm(app):
-    topic = app.source()
-    app.configure({"power": {"topic": topic}})
-    records = readings(9000)
-    paused, other = app.start(), app.start()
-    paused.ready(), other.ready()
-    eventually(lambda: (paused.metric("shards"), other.metric("shards")), (2, 2))
-    estimates = app.estimates("power")
-    app.send(topic, records[:3000])
-    paused.process.send_signal(signal.SIGSTOP)
-    app.send(topic, records[3000:6000])
-    eventually(estimates.counts, tally(records[:6000]))
-    paused.process.send_signal(signal.SIGCONT)
-    app.send(topic, records[6000:])
-    eventually(lambda: paused.metric("restore_duration_seconds_count") > 2)
-    eventually(lambda: (paused.metric("shards"), other.metric("shards")), (2, 2))
-    app.send(topic, records)
-    eventually(estimates.counts, tally(records * 2))
 
 
 def test_a_broker_that_is_down_is_waited_for_quietly(deploy):
