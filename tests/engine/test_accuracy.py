@@ -14,7 +14,9 @@ from tests.engine import oracles
 
 
 @pytest.mark.skipif(not (shutil.which("Rscript") or os.environ.get("CI")), reason="needs R with KernSmooth")
-@pytest.mark.parametrize("name", ["wave", "parabola", "narrow bump", "power curve", "normal", "claw", "lognormal"])
+@pytest.mark.parametrize(
+    "name", ["wave", "parabola", "narrow bump", "power curve", "normal", "claw", "lognormal"]
+)
 def test_error_is_level_with_kernsmooths(name):
     assert one_axis.error_ratio((REGRESSIONS | DENSITIES)[name], runs=25, seed=11) <= one_axis.MOST_RATIO
 

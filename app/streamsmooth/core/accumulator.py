@@ -13,6 +13,7 @@ import numpy as np
 from streamsmooth.core.arrays import Floats, Integers
 from streamsmooth.core.basis import Basis
 from streamsmooth.core.compiling import compiled, inlined
+from streamsmooth.core.images import has_images, with_images
 from streamsmooth.core.kernels import weigh
 from streamsmooth.core.lanes import LANES, Lanes, if_at_most, load, spread, store
 from streamsmooth.core.targets import Mesh, count_below
@@ -157,6 +158,9 @@ def accumulate(
     `rows` has one observation a row: x, then y for a regression. `counts` says how many observations
     each row stands for, and is empty when that is 1.
     """
+    for axis in range(basis.axes):
+        if has_images(basis.walls, axis):
+            rows, counts = with_images(rows, counts, basis.walls, axis, basis.reach * h[axis] * _SLACK)
     if basis.axes == 1:  # the usual case needs none of the bookkeeping, which would double its cost
         _accumulate_line(table, mesh, basis, rows, counts, h[0], unit[0], weight)
     else:

@@ -27,6 +27,8 @@ class Basis(NamedTuple):
     reach: float
     kernel_variance: float
     kernel_kurtosis: float
+    walls: Floats
+    """Each axis's bounds, period and mirror: see `images`."""
     terms: int
     """How many monomials the reported fit has. They lead `powers`; the rest correct its bias."""
     powers: Integers
@@ -57,12 +59,13 @@ def _monomials(axes: int, degree: int) -> list[tuple[int, ...]]:
     return sorted(every, key=lambda k: (sum(k), [-power for power in k]))
 
 
-def basis_for(axes: int, degree: int | None, kernel: int, *, corrected: bool = True) -> Basis:
+def basis_for(walls: Floats, degree: int | None, kernel: int, *, corrected: bool = True) -> Basis:
     """Lay out a regression of the given degree, or a density for None.
 
-    >>> basis_for(1, 1, kernels.EPANECHNIKOV).sums  # five moments in S and three in T
+    >>> basis_for(np.zeros((1, 4)), 1, kernels.EPANECHNIKOV).sums  # five moments in S and three in T
     8
     """
+    axes = len(walls)
     top = 1 if degree is None else kernels.bias_order(degree) if corrected else degree
     powers, heads = _monomials(axes, top), _monomials(axes - 1, 2 * top)
     responding = -1 if degree is None else top
@@ -79,6 +82,7 @@ def basis_for(axes: int, degree: int | None, kernel: int, *, corrected: bool = T
         reach=kernels.reach_of(kernel),
         kernel_variance=variance,
         kernel_kurtosis=kernels.moment(kernel, 4) / variance**2,
+        walls=walls,
         terms=math.comb((degree or 0) + axes, axes),
         powers=np.array(powers),
         runs=np.array(runs),

@@ -8,12 +8,14 @@ As Sheather and Jones do, psi is estimated with a pilot bandwidth that is tied t
 scale of the data comes in and narrow modes are found.
 """
 
+import functools
 import math
 
 import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.compiling import compiled
+from streamsmooth.core.images import PERIOD, has_images, with_images
 from streamsmooth.core.profiles import Profile
 from streamsmooth.core.summary import Summary
 
@@ -26,6 +28,7 @@ RESOLUTION = 0.6
 _ROUNDED = 1.5  # the same for rounded values, whose counts are uneven
 _ATOMIC = 0.2  # this keeps a few far values apart, each with its own mass
 _CELLS_IN_A_PILOT = 6
+_FLAT = 1e-30
 _MOST_ROUNDS = 30
 
 
@@ -66,17 +69,26 @@ def _along(counts: Floats, axis: int) -> Floats:
     )
 
 
-def _roughness(shares: Floats, positions: list[Floats]) -> Floats:
-    """psi, with each axis measured in its pilot bandwidth."""
-    axes = len(positions)
+def _roughness(shares: Floats, positions: list[Floats], walls: Floats) -> Floats:
+    """psi, with each axis and its walls measured in its pilot bandwidth."""
+    axes, imaged = len(positions), shares
+    for axis in filter(functools.partial(has_images, walls), range(axes)):
+        cells = np.column_stack([positions[axis], np.arange(positions[axis].size)])
+        cells, _ = with_images(cells, np.empty(0), walls[axis : axis + 1], 0, float(_REACH))
+        cells = cells[np.argsort(cells[:, 0])]
+        origins = cells[:, 1].astype(int)
+        own = cells[:, 0] == positions[axis][origins]
+        own = own / np.bincount(origins, own)[origins]  # a cell on a mirror is its own image
+        imaged, positions[axis] = imaged.take(origins, axis), cells[:, 0].copy()
+        shares = shares.take(origins, axis) * own.reshape((-1,) + (1,) * (axes - 1 - axis))
     psi = np.empty((axes, axes))
     for a in range(axes):
         for b in range(a + 1):
-            smoothed = shares
+            smoothed = imaged
             for axis, along in enumerate(positions):
                 shaped = smoothed.reshape(math.prod(shares.shape[:axis]), along.size, -1)
                 smoothed = _smooth_along(shaped, along, _DERIVATIVES[2 * (axis == a) + 2 * (axis == b)])
-            psi[a, b] = psi[b, a] = shares.ravel() @ smoothed.ravel()
+            psi[a, b] = psi[b, a] = max(shares.ravel() @ smoothed.ravel(), _FLAT * (a == b))
     return psi
 
 
@@ -85,9 +97,9 @@ def _balance(psi: Floats, count: float) -> Floats:
     axes = len(psi)
     squares = psi.diagonal() ** -0.5
     for _ in range(8 * (axes > 1)):
-        squares = np.sqrt(squares / (psi.clip(min=0) @ squares))
+        squares = np.sqrt(squares / (psi @ squares))
     bias, variance = (
-        squares @ psi.clip(min=0) @ squares,
+        squares @ psi @ squares,
         (4 * math.pi) ** (-axes / 2) / math.sqrt(squares.prod()),
     )
     return np.asarray(np.sqrt(squares) * (axes * variance / (count * bias)) ** (1 / (axes + 4)))
@@ -104,7 +116,7 @@ def _without_atoms(counts: Floats) -> Floats:
     return counts
 
 
-def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> Floats:
+def choose(summary: Summary, profiles: list[Profile], walls: Floats, start: Floats | None) -> Floats:
     """A Gaussian kernel's bandwidths, sought from the logs in `start`."""
     axes, room = summary.anchors.shape
     counts = summary.cells[:, :, 0].sum(axis=0).reshape((room,) * axes)[tuple(map(slice, summary.sizes))]
@@ -120,14 +132,14 @@ def choose(summary: Summary, profiles: list[Profile], start: Floats | None) -> F
     oversmoothed = [1.1 * normal * profile.deviation for profile in profiles]
     most = np.where(atomic, least, np.maximum(oversmoothed, least))
     h = most if start is None else np.exp(start).clip(least, most)
+    anchors = [summary.anchors[axis, :size] for axis, size in enumerate(summary.sizes)]
+    middles = np.array([along[along.size // 2] for along in anchors])
+    walls = np.where(np.arange(walls.shape[1]) == PERIOD, walls, walls - middles[:, None])
     for _ in range(_MOST_ROUNDS):
-        g = np.maximum(h * pilot / normal, gaps)
-        anchors = [summary.anchors[axis, :size] for axis, size in enumerate(summary.sizes)]
-        positions = [(along - along[along.size // 2]) / g[axis] for axis, along in enumerate(anchors)]
-        h, last = (
-            (g * _balance(_roughness(*_coarsened(counts / count, positions)), count)).clip(least, most),
-            h,
-        )
+        g, last = np.maximum(h * pilot / normal, gaps), h
+        positions = [(along - middles[axis]) / g[axis] for axis, along in enumerate(anchors)]
+        psi = _roughness(*_coarsened(counts / count, positions), walls / g[:, None])
+        h = (g * _balance(psi, count)).clip(least, most)
         if abs(h / last - 1).max() < 0.01:
             break
     return h

@@ -47,15 +47,17 @@ def _gather(table: Floats, target: int, basis: Basis, sums: Floats, fits: Fits) 
 
 
 @inlined
-def _inverse_column(lower: Floats, terms: int, term: int, column: Floats) -> None:
+def _leverage(lower: Floats, terms: int, weight: float, column: Floats) -> float:
+    """About the variance of the fitted value over that of one observation, which has this weight."""
     for k in range(terms):
-        column[k] = k == term
+        column[k] = k == 0
     solve(lower, terms, column)
+    return float(column[0] * weight)
 
 
 @compiled
-def fit_regression(table: Floats, basis: Basis, scales: Floats, fits: Fits) -> None:
-    """Write beta = S^-1 T, and from the corrected fit its centre and the sandwich S^-1 V S^-1."""
+def fit_regression(table: Floats, basis: Basis, scales: Floats, contrasts: Floats, fits: Fits) -> None:
+    """Write contrasts of beta = S^-1 T; and from the corrected fit, their centres and S^-1 V S^-1."""
     terms, reported = basis.powers.shape[0], fits.value.shape[0]
     sums, beta, column, lower = (
         np.empty(basis.sums),
@@ -72,20 +74,23 @@ def fit_regression(table: Floats, basis: Basis, scales: Floats, fits: Fits) -> N
             coefficients(basis, sums, lower, size, beta)
             blank_undetermined(lower, size, scales, beta, column)
             for term in range(reported):
-                out[term, target] = beta[term]
-        _inverse_column(lower, basis.terms, 0, column)
-        fits.leverage[target] = column[0] * sums[0] / fits.effective_count[target]
+                out[term, target] = 0.0
+                for k in range(reported):
+                    out[term, target] += contrasts[term, k] * beta[k] if contrasts[term, k] else 0.0
+        weight = sums[0] / fits.effective_count[target]
+        fits.leverage[target] = _leverage(lower, basis.terms, weight, column)
         tile, lane = target // LANES, target % LANES
         scored = table[tile, basis.scored_row, lane] / sums[0]
         if fits.blocks[target] < _FEWEST_BLOCKS or scored < _LEAST_SCORED_SHARE:
             continue
         # Where a few observations decide the fit, the variance is as unsure as if the blocks were that few.
-        _inverse_column(lower, terms, 0, column)
-        leverage = column[0] * sums[0] / fits.effective_count[target]
+        leverage = _leverage(lower, terms, weight, column)
         fits.blocks[target] = 1 / (1 / fits.blocks[target] + _LEVERAGE_IN_BLOCKS * leverage)
         for term in range(reported):
-            _inverse_column(lower, terms, term, column)
-            variance = 0.0 * beta[term]  # NaN along with the centre
+            for k in range(terms):
+                column[k] = contrasts[term, k] if k < reported else 0.0
+            solve(lower, terms, column)
+            variance = 0.0 * fits.centre[term, target]  # NaN along with the centre
             for i in range(terms):
                 for j in range(i + 1):
                     entry = table[tile, basis.scores_row + i * (i + 1) // 2 + j, lane]

@@ -35,7 +35,7 @@ HEADER = np.dtype(
         ("block_end", "<i8"),
         ("weight", "<f8"),  # of all folded observations
         ("open_weight", "<f8"),  # of those in the unfinished block
-        ("beyond", "<f8", (2,)),  # of those below the targets, and of the others outside them
+        ("beyond", "<f8"),  # of those outside the targets' box
         ("next_visit", "<i8"),  # the count at which the targets are looked at again
         ("next_choice", "<i8"),  # and the bandwidth
         ("rate", "<f8"),

@@ -3,16 +3,25 @@
 import functools
 
 import numpy as np
-from scipy.special import stdtrit
 
 from streamsmooth.core.arrays import Floats
 
-_RECIPROCALS = np.linspace(1e-9, 1, 257)
+_RECIPROCALS = np.linspace(1 / 1000, 1, 65)
+_ANGLES = np.pi / 2 * np.linspace(0, 1, 1501)[1:] ** 3
 
 
 @functools.cache
 def _logs(level: float) -> Floats:
-    return np.asarray(np.log(stdtrit(1 / _RECIPROCALS, (1 + level) / 2)))
+    """With t = sqrt(freedom) / tan(angle), the density of the angle is sin(angle) ** (freedom - 1).
+
+    SciPy has these quantiles, but importing it would take longer than all the rest of a small `fit`.
+    """
+    middles = (np.r_[0, _ANGLES[:-1]] + _ANGLES) / 2
+    tails = np.cumsum(
+        np.sin(middles) ** (1 / _RECIPROCALS[:, None] - 1) * np.diff(_ANGLES, prepend=0), axis=1
+    )
+    angles = [np.interp((1 - level) * tail[-1], tail, _ANGLES) for tail in tails]
+    return np.asarray(-np.log(np.sqrt(_RECIPROCALS) * np.tan(angles)))
 
 
 def half_width(level: float, freedom: Floats) -> Floats:

@@ -190,10 +190,9 @@ def _start_run(summary: Summary) -> None:
 
 
 @compiled
-def summarise(summary: Summary, rows: Floats) -> None:
-    """Add observations: x, then y for a regression."""
-    cells, progress, (axes, room) = summary.cells, summary.progress, summary.anchors.shape
-    homes = np.zeros(rows.shape[0], np.int64)
+def _homes(summary: Summary, rows: Floats) -> Integers:
+    """Each row's cell, after placing the anchors anew where the rows call for that."""
+    homes, (axes, room) = np.zeros(rows.shape[0], np.int64), summary.anchors.shape
     for axis in range(axes):
         indices, near = _locate(summary, axis, rows)
         if not near:
@@ -201,12 +200,36 @@ def summarise(summary: Summary, rows: Floats) -> None:
             indices, _ = _locate(summary, axis, rows)
         for i in range(homes.size):
             homes[i] = homes[i] * room + indices[i]
-    for i in range(homes.size):
+    return homes
+
+
+@inlined
+def _add(cells: Floats, fold: int, cell: int, rows: Floats, i: int, count: float) -> None:
+    at, home = np.uint64(fold), np.uint64(cell)
+    cells[at, home, 0] += count
+    share = count / cells[at, home, 0]
+    for column in range(rows.shape[1]):
+        cells[at, home, 1 + column] += (rows[i, column] - cells[at, home, 1 + column]) * share
+
+
+@compiled
+def summarise(summary: Summary, rows: Floats) -> None:
+    """Add observations: x, then y for a regression."""
+    cells, progress = summary.cells, summary.progress
+    for i, home in enumerate(_homes(summary, rows)):
         if progress[COUNT] == progress[RUN_END]:
             _start_run(summary)
         progress[COUNT] += 1
-        fold, cell = np.uint64(progress[FOLD]), np.uint64(homes[i])
-        cells[fold, cell, 0] += 1
-        share = 1 / cells[fold, cell, 0]
-        for column in range(rows.shape[1]):
-            cells[fold, cell, 1 + column] += (rows[i, column] - cells[fold, cell, 1 + column]) * share
+        _add(cells, progress[FOLD], home, rows, i, 1.0)
+
+
+@compiled
+def absorb(summary: Summary, rows: Floats, counts: Floats, starts: Integers) -> None:
+    """Add the sample of another summary, fold by fold."""
+    homes = _homes(summary, rows)
+    for fold in range(FOLDS):
+        for i in range(starts[fold], starts[fold + 1]):
+            _add(summary.cells, fold, homes[i], rows, i, counts[i])
+            summary.fold_counts[fold] += int(counts[i])
+            summary.progress[COUNT] += int(counts[i])
+    summary.progress[RUN_END] = summary.progress[COUNT]

@@ -36,9 +36,7 @@ def count_beyond(header: Header, axes: int, rows: Floats, counts: Floats, weight
     for i in range(rows.shape[0]):
         for axis in range(axes):
             if not box[0, axis] <= rows[i, axis] <= box[1, axis]:
-                header["beyond"][int(rows[i, axis] > box[1, axis])] += weight * (
-                    counts[i] if counts.size else 1
-                )
+                header["beyond"] += weight * (counts[i] if counts.size else 1)
                 break
 
 

@@ -1,13 +1,11 @@
 """When a stream's bandwidth is chosen, and how it falls between choices."""
 
-import functools
 import math
 
 import numpy as np
 
 from streamsmooth.core import density_bandwidth, kernels, regression_bandwidth
 from streamsmooth.core.arrays import Floats
-from streamsmooth.core.basis import Basis, basis_for
 from streamsmooth.core.profiles import Profile
 from streamsmooth.core.summary import COUNT, summarise
 from streamsmooth.engine.design import Design
@@ -37,17 +35,13 @@ def _recursive_factor(design: Design) -> float:
     return float(((1 - _bias_order(design) * rate) ** 2 / (1 + design.basis.axes * rate)) ** rate)
 
 
-@functools.cache
-def _choosing_basis(axes: int, degree: int) -> Basis:
-    # The error varies more smoothly with a smooth kernel's bandwidth, which makes its minimum steadier.
-    return basis_for(axes, degree, kernels.TRIWEIGHT, corrected=False)
-
-
 def _conversion(stream: Stream) -> float:
     """From a bandwidth of the kernel that chooses, to one of the stream's own that smooths as much."""
     axes, degree = stream.basis.axes, stream.design.settings.degree
-    choosing = kernels.TRIWEIGHT if stream.basis.regression else kernels.GAUSSIAN
-    ours, theirs = (kernels.canonical_bandwidth(k, degree, axes) for k in (stream.basis.kernel, choosing))
+    ours, theirs = (
+        kernels.canonical_bandwidth(k, degree, axes)
+        for k in (stream.basis.kernel, stream.design.choosing.kernel)
+    )
     return ours / theirs
 
 
@@ -56,10 +50,9 @@ def _choose(stream: Stream, profiles: list[Profile], last: Floats | None, scan: 
     conversion = math.log(_conversion(stream))
     last = None if last is None else last - conversion
     if stream.basis.regression:
-        basis = _choosing_basis(stream.basis.axes, stream.design.settings.degree)
-        h = regression_bandwidth.choose(stream.summary, profiles, basis, last, scan)
+        h = regression_bandwidth.choose(stream.summary, profiles, stream.design.choosing, last, scan)
     else:
-        h = density_bandwidth.choose(stream.summary, profiles, None if scan else last)
+        h = density_bandwidth.choose(stream.summary, profiles, stream.basis.walls, None if scan else last)
     return np.asarray(np.log(h) + conversion)
 
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamsmooth.core import kernels
-from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.core.arrays import Flags, Floats, Integers
 from streamsmooth.core.basis import Basis, basis_for
+from streamsmooth.core.images import LEAST, MOST, PERIOD, wall
 from streamsmooth.core.state import Layout, layout_for
+from streamsmooth.engine.domain import scaled_bounds, to_scale
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import MOST_TARGETS, Schedule
@@ -27,6 +29,8 @@ class GivenTargets:
     """By axis, as in a `Mesh`."""
     coordinates: Floats
     """(axes, targets), in the order in which they are stored."""
+    named: Floats
+    """(axes, targets), as the user gave them."""
     order: Integers
     """Where each target, in the user's order, is stored."""
 
@@ -37,7 +41,13 @@ class Design:
 
     settings: Estimator
     basis: Basis
+    choosing: Basis
+    """With which bandwidths are chosen. A smooth kernel's error has a steadier minimum."""
     layout: Layout
+    logs: Flags
+    """By axis, whether it is smoothed on the log scale."""
+    automatic: bool
+    """Whether the bandwidth or the targets are."""
     targets: GivenTargets | None
     most_targets: int
     schedule: Schedule | None
@@ -47,48 +57,84 @@ class Design:
 
 def _given_targets(settings: Estimator) -> GivenTargets | None:
     if settings.points is not None:
-        points = np.array(settings.points).T
-        stored = np.argsort(points[-1], kind="stable")
-        coordinates = points[:, stored]
-        return GivenTargets([*coordinates[:-1, :1], coordinates[-1]], coordinates, np.argsort(stored))
-    if isinstance(settings.grid, tuple):
-        positions = [np.linspace(span.min, span.max, span.count) for span in settings.grid]
-        coordinates = np.reshape(np.meshgrid(*positions, indexing="ij"), (len(positions), -1))
-        return GivenTargets(positions, coordinates, np.arange(coordinates.shape[1]))
-    return None
-
-
-def _room(settings: Estimator) -> tuple[int, int]:
-    """The most positions on an axis, and the most targets."""
-    if settings.points is not None:
-        return len(settings.points), len(settings.points)
-    if isinstance(settings.grid, tuple):
-        counts = [span.count for span in settings.grid]
+        named = np.array(settings.points).T
+    elif isinstance(settings.grid, tuple):
+        spans = [np.linspace(span.min, span.max, span.count) for span in settings.grid]
+        named = np.reshape(np.meshgrid(*spans, indexing="ij"), (len(spans), -1))
     else:
-        counts = [settings.grid or _TARGETS_AN_AXIS[len(settings.x) - 1]] * len(settings.x)
-    return max(counts), math.prod(counts)
+        return None
+    points = np.array(
+        [to_scale(settings, field, along) for field, along in zip(settings.x, named, strict=True)]
+    )
+    if settings.points is None and not settings.period:  # wrapping would spoil the order of a grid
+        positions = [to_scale(settings, field, span) for field, span in zip(settings.x, spans, strict=True)]
+        return GivenTargets(positions, points, named, np.arange(points.shape[1]))
+    stored = np.argsort(points[-1], kind="stable")
+    points = points[:, stored]
+    return GivenTargets([*points[:-1, :1], points[-1]], points, named, np.argsort(stored))
 
 
-def design_for(name: str, settings: Estimator) -> Design:
-    """Lay out an estimator, or raise a `SettingsError` if one of its streams would be too large."""
-    axes, regression = len(settings.x), settings.y is not None
-    schedule = settings.bandwidth if isinstance(settings.bandwidth, Schedule) else None
-    given = schedule is not None and (settings.points is not None or isinstance(settings.grid, tuple))
-    anchors = 0 if given else (_REGRESSION_ANCHORS if regression else _DENSITY_ANCHORS)[axes - 1]
-    positions, targets = _room(settings)
+def _count_targets(name: str, settings: Estimator) -> int:
+    if settings.points is not None:
+        return len(settings.points)
+    if isinstance(settings.grid, tuple):
+        targets = math.prod(span.count for span in settings.grid)
+    else:
+        targets = _automatic_room(settings) ** len(settings.x)
     if targets > MOST_TARGETS:
         raise SettingsError(
             f"{name}: grid: must have at most {MOST_TARGETS:,} targets in all, got {targets:,}"
         )
-    basis = basis_for(axes, settings.degree if regression else None, kernels.NAMES.index(settings.kernel))
-    weighting = settings.weighting.ell, settings.weighting.nu
-    layout = layout_for(
-        basis, settings.window, weighting, (positions, targets, anchors), settings.tolerance or 0.0
+    return targets
+
+
+def _automatic_room(settings: Estimator) -> int:
+    return settings.grid if isinstance(settings.grid, int) else _TARGETS_AN_AXIS[len(settings.x) - 1]
+
+
+def _walls(name: str, settings: Estimator) -> Floats:
+    rows = [wall(scaled_bounds(settings, x), settings.period.get(x), settings.y is None) for x in settings.x]
+    if isinstance(settings.bandwidth, Schedule):
+        first = np.multiply(settings.bandwidth.scale, settings.window**-settings.bandwidth.rate)
+        for field, row, h in zip(settings.x, rows, np.broadcast_to(first, len(rows)), strict=True):
+            if row[PERIOD] and h > (width := row[MOST] - row[LEAST]):
+                raise SettingsError(
+                    f"{name}: bandwidth: must be at most {field}'s whole range, {width:g}, got {h:g}"
+                )
+    return np.array(rows)
+
+
+def design_for(name: str, settings: Estimator) -> Design:
+    """Lay out an estimator, or raise a `SettingsError` if one of its streams would be too large."""
+    regression, targets, given = (
+        settings.y is not None,
+        _count_targets(name, settings),
+        _given_targets(settings),
     )
+    schedule = settings.bandwidth if isinstance(settings.bandwidth, Schedule) else None
+    automatic, degree = schedule is None or given is None, settings.degree if regression else None
+    anchors = (_REGRESSION_ANCHORS if regression else _DENSITY_ANCHORS)[len(settings.x) - 1]
+    positions = _automatic_room(settings) if given is None else max(map(len, given.positions))
+    room = positions, targets, anchors if automatic or settings.quantiles else 0
+    basis = basis_for(_walls(name, settings), degree, kernels.NAMES.index(settings.kernel))
+    weighting = settings.weighting.ell, settings.weighting.nu
+    layout = layout_for(basis, settings.window, weighting, room, settings.tolerance or 0.0)
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
             f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.degree} at "
             f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower one or the other"
         )
-    warmup = settings.window * (1 if given else math.ceil(settings.warmup / settings.window))
-    return Design(settings, basis, layout, _given_targets(settings), targets, schedule, warmup)
+    return Design(
+        settings=settings,
+        basis=basis,
+        choosing=basis_for(
+            basis.walls, degree, kernels.TRIWEIGHT if regression else kernels.GAUSSIAN, corrected=False
+        ),
+        layout=layout,
+        logs=np.array([field in settings.transform for field in settings.x]),
+        automatic=automatic,
+        targets=given,
+        most_targets=targets,
+        schedule=schedule,
+        warmup=settings.window * (math.ceil(settings.warmup / settings.window) if automatic else 1),
+    )

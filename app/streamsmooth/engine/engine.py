@@ -9,11 +9,12 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch
-from streamsmooth.engine import lifecycle, reading, snapshots
+from streamsmooth.engine import domain, lifecycle, merging, reading, snapshots
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.stream import Stream
+from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,8 @@ class Engine:
         """Fold a batch in, and return how many rows were refused because there are too many streams."""
         names, design = observations.names, self._design
         stream = np.require(observations.stream, np.int32, _PLAIN)
-        x, y, time = (np.require(column, np.float64, _PLAIN) for column in observations[2:])
+        columns = *domain.scaled(design.settings, observations), observations.time
+        x, y, time = (np.require(column, np.float64, _PLAIN) for column in columns)
         batch = stream, x, y, time
         absent = UNKNOWN if len(self._names) < self._max_streams else REFUSED
         slots = np.fromiter(map(self._slots.get, names, repeat(absent)), np.int64, len(names))
@@ -113,6 +115,16 @@ class Engine:
             self._design, blocks, f"the state of stream {stream!r} of {self._name}"
         )
         self._keep(self._slots[stream] if stream in self._slots else self._new_slot(stream), restored)
+
+    def merge(self, stream: str, other: "Engine") -> None:
+        """Add the observations of another engine's stream of this name, which is left as it is."""
+        if self._design.targets is None or other._design.settings != self._design.settings:
+            raise SettingsError("merging needs equal settings, with explicit points or grid spans")
+        if stream not in self._slots:
+            self.restore(stream, other.snapshot(stream))
+        else:
+            self._keep(self._slots[stream], merging.merged(self._stream(stream), other._stream(stream)))
+        self._marks[self._slots[stream]] = _CHANGED | _UNSAVED
 
     def _stream(self, name: str) -> Stream:
         return Stream(self._design, self._states[self._slots[name]])

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamsmooth.core import kernels
 from streamsmooth.core.arrays import Floats
+from streamsmooth.core.images import LEAST, MOST
 from streamsmooth.core.lanes import LANES
 from streamsmooth.core.lattice import even_lattice, refine
 from streamsmooth.core.profiles import Profile
@@ -36,23 +37,31 @@ def _span(stream: Stream, axis: int, profile: Profile, margin: float) -> tuple[f
     return least, most
 
 
+def _lattice(span: tuple[float, float], room: int, period: float) -> Floats:
+    return period * even_lattice(0, 1, room) if period else even_lattice(*span, room)
+
+
 def _plan_axis(stream: Stream, axis: int, profile: Profile, h: float) -> Floats:
     header, room, regression = stream.header, stream.layout.positions, stream.basis.regression
     chosen, width = stream.design.schedule is None, float(half_widths(stream, np.array(h)))
+    least, most = stream.basis.walls[axis, [LEAST, MOST]].tolist()
+    period = stream.design.settings.period.get(stream.design.settings.x[axis], 0.0)
     # With every lattice point in reach of the data in being, one that is added later has missed nothing.
-    reach = 4 * h if stream.basis.kernel == kernels.GAUSSIAN else h
-    margin = 0.0 if chosen and regression else reach
-    span = _span(stream, axis, profile, margin)
-    header["on_values"][axis] = on_values = (
-        chosen and regression and profile.discrete and profile.positions.size <= room
-    )
-    targets = profile.positions if on_values else even_lattice(*span, room)
-    widest = width * (_FINE_ENOUGH if chosen else _USELESS)
-    if not on_values and targets.size > 1 and targets[1] - targets[0] > widest:
-        coarse = even_lattice(*span, max(room // 8, 3))
-        present = stream.positions()[axis]
-        targets = refine(coarse, span, room, profile, max(width, margin), 0.5 if regression else 1.0, present)
-    header["served"][:, axis] = targets[0] + margin, targets[-1] - margin
+    margin = 0.0 if chosen and regression else 4 * h if stream.basis.kernel == kernels.GAUSSIAN else h
+    start, stop = (least, most) if period else _span(stream, axis, profile, margin)
+    span = max(start, least), min(stop, most)
+    on_values = chosen and regression and profile.discrete and profile.positions.size < room
+    if on_values:  # on a circle, the end of the axis is its start
+        targets = np.r_[profile.positions, [period] * bool(period and profile.positions[0] == 0)]
+    else:
+        targets = _lattice(span, room, period)
+        if targets.size > 1 and targets[1] - targets[0] > width * (_FINE_ENOUGH if chosen else _USELESS):
+            coarse, power = _lattice(span, max(room // 8, 3), period), 0.5 if regression else 1.0
+            targets = refine(coarse, span, room, profile, max(width, margin), power, stream.positions()[axis])
+    targets = targets.clip(least, most)
+    header["on_values"][axis] = on_values
+    header["served"][0, axis] = targets[0] + margin * (targets[0] > least)
+    header["served"][1, axis] = targets[-1] - margin * (targets[-1] < most)
     return targets
 
 
@@ -76,6 +85,8 @@ def lay_out(stream: Stream, positions: list[Floats]) -> None:
         padded = np.pad(given.coordinates, ((0, 0), (0, -given.order.size % LANES)), mode="edge")
         stream.table[:, : len(padded)] = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
         stream.by_axis("box")[:] = padded.min(axis=1), padded.max(axis=1)
+        wrapped = [field in stream.design.settings.period for field in stream.design.settings.x]
+        stream.by_axis("box")[:, wrapped] = [[-np.inf], [np.inf]]
 
 
 def _fill_from_summary(stream: Stream, h: Floats) -> None:
