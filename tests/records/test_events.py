@@ -18,6 +18,7 @@ def curve(values, axes=("wind",), degree=1, **changes):
     plain = Curve(
         *("power_curve", "T01", "regression", "power", 1, 4464, 45, 1690847400000.0),
         *(dict.fromkeys(axes, 0.61), 0.95, None, [], dict.fromkeys(axes, values), band, values, slopes, None),
+        quantiles={},
     )
     return dataclasses.replace(plain, **changes)
 
@@ -50,6 +51,16 @@ def test_a_density_reports_the_mass_beyond_its_grid():
     density = curve(np.ones(1), degree=0, kind="density", y=None, time=None, mass_outside=0.25)
     event = json.loads(estimate_event(density))
     assert (event["mass_outside"], event["y"], event["time"]) == (0.25, None, None)
+
+
+def test_quantiles_are_keyed_by_their_probability_and_fit_the_promised_size():
+    density = curve(
+        np.ones(1), degree=0, kind="density", y=None, quantiles={0.5: np.float64(3), 0.99: np.nan}
+    )
+    assert json.loads(estimate_event(density))["quantiles"] == {"0.5": 3, "0.99": None}
+    many = {at / 7e100: -1.2345678901234567e-5 for at in range(1, 1000)}
+    event = estimate_event(dataclasses.replace(density, quantiles=many))
+    assert len(event) <= most_event_bytes(Estimator(x="wind", quantiles=list(many)), 1)
 
 
 @pytest.mark.parametrize(("axes", "degree", "targets"), [(1, 0, 1), (1, 1, 5000), (2, 3, 100), (4, 5, 2)])

@@ -190,4 +190,5 @@ def test_the_checksum_is_the_same_on_a_processor_with_no_instruction_for_it(tmp_
     printed = subprocess.run(
         [sys.executable, "-c", code], env=plain, capture_output=True, text=True, check=True
     )
-    assert printed.stdout.strip() == str([calc_crc32c(name.encode()) % (2**31 - 1) for name in names])
+    mixed = [calc_crc32c(name.encode()) * 2654435761 % 2**32 for name in names]
+    assert printed.stdout.strip() == str([each * (2**31 - 1) >> 32 for each in mixed])

@@ -1,6 +1,6 @@
 """Fields as they arrived, whatever the format: what every reader produces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.time_format import EPOCH_UNITS
 
 Codes = NDArray[np.int32]
 
 NUMBER, ABSENT = -1, -2
 """Negative, so that a table by code ends with an entry for `ABSENT` and then one for `NUMBER`."""
+CLOCK_FIRST, CLOCK_END = 1e11, 1e13
 
 
 class Column(NamedTuple):
@@ -27,10 +29,36 @@ class Column(NamedTuple):
 
 
 def wanted_fields(estimators: Iterable[Estimator]) -> dict[str, bool]:
-    """The fields to read, and whether each is needed only as a number. No other has the code `NUMBER`."""
+    """The fields to read, and whether a number may stand for its spelling. No other has the code `NUMBER`."""
     fields: dict[str, bool] = {}
-    for estimator in estimators:
-        for field in estimator.readings:
-            fields.setdefault(field, True)
-        fields.update(dict.fromkeys(estimator.stream, False))
+    for field, use in _uses(estimators):
+        fields[field] = fields.get(field, True) and use != "text"
     return fields
+
+
+def clock_fields(estimators: Iterable[Estimator]) -> frozenset[str]:
+    """The fields that are only ever a time with no format. A reader may give their times in milliseconds.
+
+    That is so from `CLOCK_FIRST` and below `CLOCK_END`, where such a number is known by its size.
+    """
+    uses = list(_uses(estimators))
+    return frozenset({field for field, _ in uses} - {field for field, use in uses if use != "clock"})
+
+
+def is_exact_number(value: Any) -> bool:
+    """Whether a float holds a setting's value. A longer integer is an id, to be compared digit by digit."""
+    return isinstance(value, float) or (type(value) is int and abs(value) < 2**53)
+
+
+def _uses(estimators: Iterable[Estimator]) -> Iterator[tuple[str, str]]:
+    for estimator in estimators:
+        yield from ((field, "number") for field in estimator.readings)
+        yield from ((field, "text") for field in estimator.stream_fields)
+        if len(estimator.time) == 1 and not estimator.time_format:
+            yield estimator.time[0], "clock"
+        else:
+            use = "number" if estimator.time_format in EPOCH_UNITS else "text"
+            yield from ((field, use) for field in estimator.time)
+        for field, condition in estimator.where.items():
+            values = (*condition.get("in", ()), *condition.get("not", ()))
+            yield field, "number" if all(map(is_exact_number, values)) else "text"

@@ -9,13 +9,16 @@ import numpy as np
 
 from streamsmooth.core.arrays import Integers
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.columns import ABSENT, Codes, wanted_fields
+from streamsmooth.records.batches import KEY, KEY_BYTES
+from streamsmooth.records.columns import ABSENT, Codes, Column, clock_fields, wanted_fields
 from streamsmooth.records.fetched import Messages, messages_of, unpack
 from streamsmooth.records.json_columns import JsonColumns, Rows
 from streamsmooth.records.paths import fields_of
 from streamsmooth.records.selection import Selector
+from streamsmooth.records.spans import distinct, texts
+from streamsmooth.records.times import read_times
 from streamsmooth.records.verdicts import Dead
-from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.estimator import KEY_PART, Estimator
 
 _MOST_FIELDS_LISTED = 100
 
@@ -40,19 +43,23 @@ class Decoder:
 
     def __init__(self, estimators: Mapping[str, Estimator]) -> None:
         self._estimators = dict(estimators)
-        self._reader = JsonColumns(wanted_fields(estimators.values()))
+        self._reader = JsonColumns(wanted_fields(estimators.values()), clock_fields(estimators.values()))
+        self._keyed = any(KEY_PART in estimator.stream for estimator in estimators.values())
 
     def compile(self) -> None:
         """Compile, or load, all that `unpack` and `decode` need."""
         unpack(b"", 0, [])
         self.decode(messages_of([b"{}"]))
+        if any(estimator.time for estimator in self._estimators.values()):
+            read_times([Column(np.full(1, np.nan), np.zeros(1, np.int32), [""])], None)
 
     def decode(self, messages: Messages) -> dict[str, Decoded]:
         """Account for every record: it is an observation, or skipped, or part of a dead letter."""
         rows = self._reader.read(messages)
         offset, time = messages.offset.take(rows.message), messages.timestamp.take(rows.message).astype(float)
         time[time < 0] = np.nan
-        selector, absent = Selector(rows.columns, time), _absent(messages, rows)
+        keys = {KEY_PART: _keys(messages, rows)} if self._keyed else {}
+        selector, absent = Selector(rows.columns | keys, time), _absent(messages, rows)
         decoded = {}
         for name, estimator in self._estimators.items():
             observations, accepted, skipped, bad = selector.select(estimator)
@@ -65,6 +72,13 @@ class Decoder:
                 {field: absent[field] for field in wanted_fields([estimator]) if field in absent},
             )
         return decoded
+
+
+def _keys(messages: Messages, rows: Rows) -> Column:
+    starts, sizes = messages.table[KEY], messages.table[KEY_BYTES]
+    codes, firsts = distinct(messages.data, starts, sizes)
+    names = texts(messages.data, starts[firsts], sizes[firsts])
+    return Column(np.full(len(rows.message), np.nan), codes.take(rows.message), names)
 
 
 def _dead(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -> list[Dead]:

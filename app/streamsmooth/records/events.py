@@ -41,6 +41,8 @@ def estimate_event(curve: Curve) -> bytes:
     }
     if curve.kind == "density":
         event["mass_outside"] = curve.mass_outside
+    if curve.quantiles:
+        event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
     # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
     return orjson.dumps(event, default=lambda array: array.tolist())
 
@@ -48,11 +50,12 @@ def estimate_event(curve: Curve) -> bytes:
 def most_event_bytes(estimator: Estimator, targets: int) -> int:
     """A size that no event with this many targets exceeds, before compression."""
     axes = len(estimator.x)
-    order = estimator.degree if estimator.derivatives is None else estimator.derivatives
+    order = estimator.reported_order
     bands = 1 if estimator.y is None else math.comb(axes + order, axes)
     field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
     names = (2 * axes + 1 + bands * order) * field_bytes + bands * 64 + MOST_NAME_CHARACTERS * _ESCAPE_BYTES
-    return _FIXED_BYTES + names + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
+    quantiles = len(estimator.quantiles) * (2 * _NUMBER_BYTES + len('"":'))
+    return _FIXED_BYTES + names + quantiles + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
 
 
 def _iso_time(milliseconds: float | None) -> str | None:

@@ -14,7 +14,7 @@ from streamsmooth.records.columns import ABSENT, Codes, Column
 from streamsmooth.records.fetched import Messages
 from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES, scan_messages
 from streamsmooth.records.json_sheet import MOST_DEPTH, Sheet, blank_sheet, list_tokens
-from streamsmooth.records.paths import NOWHERE, look_up, paths_to
+from streamsmooth.records.paths import CLOCK, NOWHERE, READING, TEXT, look_up, paths_to
 from streamsmooth.records.verdicts import Dead, shown
 
 _TOO_DEEP = f"a message must nest at most {MOST_DEPTH} deep"
@@ -33,9 +33,11 @@ class Rows(NamedTuple):
 class JsonColumns:
     """Reads the same fields from one batch of messages after another."""
 
-    def __init__(self, fields: Mapping[str, bool]) -> None:
+    def __init__(self, fields: Mapping[str, bool], clocks: frozenset[str] = frozenset()) -> None:
         self._fields = list(fields)
-        self._paths = paths_to(fields)
+        self._paths = paths_to(
+            {field: CLOCK if field in clocks else READING if fields[field] else TEXT for field in fields}
+        )
         self._rows_a_message = 1.0
         # The seed keeps chosen names from colliding. Codes follow arrival, so no result depends on it.
         self._seed = secrets.randbits(62)

@@ -9,7 +9,7 @@ import math
 from streamsmooth.core.arrays import Integers
 from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.records.batches import Bytes
-from streamsmooth.records.columns import ABSENT, NUMBER
+from streamsmooth.records.columns import ABSENT, CLOCK_END, CLOCK_FIRST, NUMBER
 from streamsmooth.records.json_numbers import read_number
 from streamsmooth.records.json_sheet import MOST_DEPTH, RECENT_COLUMNS, RECENT_KEYS, Scan, Sheet, intern
 from streamsmooth.records.json_tokens import (
@@ -22,7 +22,8 @@ from streamsmooth.records.json_tokens import (
     skip_word,
 )
 from streamsmooth.records.machine import pointer
-from streamsmooth.records.paths import EDGE_COLUMNS, NODE_COLUMNS, Paths
+from streamsmooth.records.paths import CLOCK, EDGE_COLUMNS, NODE_COLUMNS, TEXT, Paths
+from streamsmooth.records.time_text import read_iso
 
 MOST_MESSAGE_BYTES = 16 * 2**20
 
@@ -35,7 +36,13 @@ _ROOT, _UNWANTED, _IN_ARRAY = 0, -1, -2
 def _scalar(scan: Scan, start: int, node: int, row: int) -> int:
     text, quoted = scan.text, scan.text[start] == QUOTE
     field = scan.nodes[node * NODE_COLUMNS + 2] if node >= 0 else -1
-    reading = field >= 0 and scan.nodes[node * NODE_COLUMNS + 3] != 0
+    use = scan.nodes[node * NODE_COLUMNS + 3] if field >= 0 else TEXT
+    reading = use != TEXT
+    if quoted and use == CLOCK:
+        end, time = read_iso(text, start + 1)
+        if end >= 0 and text[end] == QUOTE and CLOCK_FIRST <= time < CLOCK_END:
+            scan.numbers[field * scan.rows + row], scan.codes[field * scan.rows + row] = time, NUMBER
+            return end + 1
     if reading:
         end, number = read_number(text, start + quoted)
     else:

@@ -86,14 +86,20 @@ def blank_sheet(fields: int, nodes: int, messages: int, rows: int) -> Sheet:
 
 
 @inlined
-def intern(scan: Scan, field: int, start: int, size: int) -> int:
-    """The code of a field's token; a new token gets the field's next one."""
-    text, tokens = scan.text, scan.tokens
-    mixed, at = scan.seed + field, 0
+def scrambled(text: Pointer, start: int, size: int, seed: int) -> int:
+    """A hash of some bytes."""
+    mixed, at = seed, 0
     while at < size:
         mixed ^= head(text, start + at, size - at)
         mixed, at = high_product(mixed, _MIXER) ^ (mixed * _MIXER), at + 8
-    slot = mixed & scan.slot_mask
+    return mixed
+
+
+@inlined
+def intern(scan: Scan, field: int, start: int, size: int) -> int:
+    """The code of a field's token; a new token gets the field's next one."""
+    text, tokens = scan.text, scan.tokens
+    slot = scrambled(text, start, size, scan.seed + field) & scan.slot_mask
     while scan.slots[slot]:
         token = (scan.slots[slot] - 1) * TOKEN_COLUMNS
         alike = tokens[token + 1] == size and tokens[token + 2] == field

@@ -12,6 +12,7 @@ from streamsmooth.records.batches import Bytes
 
 NODE_COLUMNS = 4
 EDGE_COLUMNS = 3
+TEXT, READING, CLOCK = range(3)
 NOWHERE = object()
 
 
@@ -48,14 +49,14 @@ class Paths(NamedTuple):
     """The wanted fields as a graph for the scanner: a node for each prefix, an edge for each key."""
 
     nodes: Integers
-    """Where its edges start and end in flat `edges`, its field or -1, and whether that is a reading."""
+    """Where its edges start and end in flat `edges`, its field or -1, and how that is wanted."""
     edges: Integers
     """The key's size, its start in `keys`, and the node that it leads to."""
     keys: Bytes
 
 
-def paths_to(fields: Mapping[str, bool]) -> Paths:
-    """Build the graph for fields, each marked with whether it is wanted only as a number."""
+def paths_to(fields: Mapping[str, int]) -> Paths:
+    """Build the graph for fields, each marked as `TEXT`, a `READING` or a `CLOCK`."""
     parts = [tuple(field.split(".")) for field in fields]
     prefixes = list(dict.fromkeys(path[:length] for path in parts for length in range(len(path) + 1)))
     wanted = dict(zip(parts, enumerate(fields.values()), strict=True))
@@ -67,7 +68,7 @@ def paths_to(fields: Mapping[str, bool]) -> Paths:
                 for key in _spellings(".".join(longer[len(prefix) :])):
                     edges.append((len(key), len(keys), node))
                     keys += key
-        nodes.append((first * EDGE_COLUMNS, len(edges) * EDGE_COLUMNS, *wanted.get(prefix, (-1, False))))
+        nodes.append((first * EDGE_COLUMNS, len(edges) * EDGE_COLUMNS, *wanted.get(prefix, (-1, TEXT))))
     return Paths(np.array(nodes, np.int64), np.array(edges, np.int64), np.array([*keys, *bytes(8)], np.uint8))
 
 

@@ -9,17 +9,25 @@ from numpy.typing import NDArray
 
 Verdicts = NDArray[np.uint8]
 
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 50  # Room for any time, with its zone.
+
 
 class Verdict(IntEnum):
-    """A row has the highest verdict of its fields. From `NOT_A_NUMBER` on it is bad."""
+    """Unless filtered, a row has its fields' highest verdict. From `NOT_A_NUMBER` on it is bad."""
 
     ACCEPTED = 0
-    OUT_OF_RANGE = 1
-    NAN = 2
-    NULL = 3
-    ABSENT = 4
-    NOT_A_NUMBER = 5
-    BAD_STREAM = 6
+    OUT_OF_BOUNDS = 1
+    OUT_OF_RANGE = 2
+    MISSING = 3
+    NAN = 4
+    NULL = 5
+    ABSENT = 6
+    FILTERED = 7
+    NOT_A_NUMBER = 8
+    BAD_STREAM = 9
+    BAD_TIME = 10
+    FUTURE_TIME = 11
 
     @property
     def reason(self) -> str:
@@ -43,4 +51,4 @@ def shown(value: Any) -> str:
     """
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
-    return reprlib.repr(value)
+    return _SHORT.repr(value)

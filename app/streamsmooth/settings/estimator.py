@@ -2,9 +2,13 @@
 
 from typing import Annotated, Any, Self
 
+import pydantic
 from pydantic import BeforeValidator, model_validator
 
+from streamsmooth.errors import SettingsError
+from streamsmooth.settings.conditions import Missing, Where
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
+from streamsmooth.settings.time_format import EPOCH_UNITS, TimeFormat
 from streamsmooth.settings.validation import Conflict, require, whole, wrong
 
 
@@ -15,8 +19,11 @@ def _fields(given: Any) -> Any:
     return names
 
 
-NAMING_FIELDS = ("x", "y", "stream")
+NAMING_FIELDS = ("x", "y", "stream", "time")
 """The settings whose values are names of fields, and so always text."""
+KEY_PART = "@key"
+PERIODS = ("@day", "@week", "@month", "@year")
+"""With `KEY_PART`, the parts of a stream's name that are not fields."""
 
 Fields = Annotated[tuple[str, ...], BeforeValidator(_fields)]
 Field = Annotated[str, require("a field's name", lambda name: isinstance(name, str) and name != "")]
@@ -30,7 +37,15 @@ class Estimator(Smoothing):
     y: Field | None = None
     """The field whose mean is estimated. Leave it out for a density."""
     stream: Fields = ()
-    """The fields that name the stream. Without any there is one stream, all."""
+    """The fields that name the stream, or @key, @day, @week, @month, @year. Without any it is all."""
+    time: Fields = ()
+    """The field with the time, or a date and a time field. Without it, the Kafka timestamp."""
+    time_format: TimeFormat = None
+    """Such as "%d/%m/%Y %H:%M" or "epoch_ms". ISO 8601 and today's epoch numbers need none."""
+    where: Where = pydantic.Field(default_factory=dict)
+    """Conditions that must all hold: { status = ["ok"], site = { not = "test" }, wind = { min = 0 } }."""
+    missing: Missing = ()
+    """Numbers in x or y that mean no reading, such as -200."""
     max_streams: Annotated[int, whole(1, 10_000_000)] = 100_000
     """Rows of further streams are counted and refused."""
 
@@ -39,9 +54,30 @@ class Estimator(Smoothing):
         """The fields that hold numbers: each x, then any y."""
         return self.x if self.y is None else (*self.x, self.y)
 
+    @property
+    def stream_fields(self) -> tuple[str, ...]:
+        """The parts of `stream` that are fields of the record."""
+        return tuple(part for part in self.stream if part not in (KEY_PART, *PERIODS))
+
+    def check_suits_files(self) -> None:
+        """Raise a `SettingsError` if these settings need what only a Kafka message has."""
+        if KEY_PART in self.stream:
+            raise SettingsError(f"stream: {KEY_PART} is a Kafka key, and a file has none: name a column")
+        for part in () if self.time else (part for part in self.stream if part in PERIODS):
+            raise SettingsError(f"stream: {part} needs each row's time: name its column with --time")
+
     @model_validator(mode="after")
     def _fits(self) -> Self:
         if not 1 <= len(self.x) <= MOST_AXES:
             raise Conflict("x", f"must be 1 to {MOST_AXES} fields, got {len(self.x)}")
+        if len(self.time) > 2:
+            raise Conflict("time", f"must be one field, or a date and a time field, got {len(self.time)}")
+        if self.time_format and not self.time:
+            raise Conflict("time_format", "needs time, the field that it describes")
+        if self.time_format in EPOCH_UNITS and len(self.time) > 1:
+            raise Conflict("time_format", f"{self.time_format} is for one field, but time has two")
+        for setting, fields in (("x", self.readings), ("time", self.time), ("where", self.where)):
+            if KEY_PART in fields:
+                raise Conflict(setting, f"must name fields of the record; {KEY_PART} is only for stream")
         self.check_fit(self.x, self.y)
         return self

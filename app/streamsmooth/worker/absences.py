@@ -29,5 +29,5 @@ class Absences:
                     (self._estimator, field),
                     logging.ERROR,
                     f"estimators.{self._estimator}: none of the last {run} records of {self._topic} has the "
-                    f"field {field!r}, so all were skipped. The fields of one of them are: {present}",
+                    f"field {field!r}. The fields of one of them are: {present}",
                 )

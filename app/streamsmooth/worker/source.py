@@ -6,7 +6,6 @@ from aiokafka import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.errors import StateError, StreamsmoothError
 from streamsmooth.kafka.continuity import how_to_rebuild
-from streamsmooth.records.batches import PADDING
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import bookmarks
 from streamsmooth.worker.cluster import Cluster
@@ -89,8 +88,8 @@ class Source(Holding):
                 await self._shared.router.route(self.partition, messages, due)
             self._positions |= dict.fromkeys(due, messages.end)
             self._unsure.difference_update(due)
-            if self.position == messages.end and len(messages.data) <= len(fetched.data) + PADDING:
-                return  # Nothing was compressed, so nothing was left over.
+            if self.position == messages.end and not messages.more:
+                return
 
     async def out_of_range(self) -> None:
         cluster = self._shared.cluster
