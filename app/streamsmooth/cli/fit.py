@@ -2,12 +2,14 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from streamsmooth.cli.fit_flags import chosen_estimator, with_estimator_flags
+from streamsmooth.cli.progress import progress_bar
 from streamsmooth.errors import InputError
 from streamsmooth.settings.estimator import Estimator
 
@@ -19,7 +21,13 @@ MOST_BAD_ROWS_SHOWN = 20
 
 @with_estimator_flags
 def fit(
-    file: Annotated[Path, Parameter(help="A CSV or Parquet file.")],
+    file: Annotated[
+        Path,
+        Parameter(
+            help="CSV, JSON Lines or Parquet, plain or gzipped; - for standard input.",
+            allow_leading_hyphen=True,
+        ),
+    ],
     /,
     *,
     config: Annotated[Path | None, Parameter(help="Take the estimator from a settings file.")] = None,
@@ -28,32 +36,45 @@ def fit(
         Literal["summary", "json", "csv"],
         Parameter(help="A plot and a table, each stream's event on a line, or a row for each target."),
     ] = "summary",
+    plot: Annotated[Path | None, Parameter(help="Also draw the estimates, as one HTML page.")] = None,
     **flags: list[str] | None,
 ) -> None:
     """Estimate from a file, with no broker."""
     name, settings = chosen_estimator(config, estimator, flags)
 
-    from streamsmooth.cli.fit_output import MOST_STREAMS_LISTED, print_csv, print_json, print_summary
+    from streamsmooth.cli import fit_output
     from streamsmooth.engine.engine import Engine
     from streamsmooth.records.events import estimate_event
 
+    if plot:
+        fit_output.check_page_path(plot, file)
     engine = Engine(name, settings, max_streams=settings.max_streams)
-    _fold_file(engine, file, settings)
+    with progress_bar("Reading") as progress:
+        tally = _fold_file(engine, file, settings, progress)
+    print(tally, file=sys.stderr)
     streams = sorted(engine.streams)
-    listed = streams[:MOST_STREAMS_LISTED] if format == "summary" else streams
-    events = (estimate_event(engine.curve(stream)) for stream in listed)
+
+    def events(most: int | None) -> Iterator[bytes]:
+        return (estimate_event(engine.curve(stream)) for stream in streams[:most])
+
+    if plot:
+        fit_output.write_page(
+            plot, events(fit_output.MOST_STREAMS_LISTED), len(streams), settings.transform, tally
+        )
     if format == "summary":
-        print_summary(events, len(streams))
+        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams))
     else:
-        (print_json if format == "json" else print_csv)(events)
+        (fit_output.print_json if format == "json" else fit_output.print_csv)(events(None))
 
 
-def _fold_file(engine: "Engine", file: Path, settings: Estimator) -> None:
-    """Fold in every usable row, and tell what became of the others."""
+def _fold_file(engine: "Engine", path: Path, settings: Estimator, progress: Callable[[float], None]) -> str:
+    """Fold in every usable row, and say what became of the others."""
+    from streamsmooth.records.file_content import name_of
     from streamsmooth.records.files import read_file
 
+    file = name_of(path)
     used, refused, skipped, bad = 0, 0, Counter[str](), Counter[str]()
-    for rows in read_file(file, settings):
+    for rows in read_file(path, settings, progress):
         for row in rows.bad[: max(MOST_BAD_ROWS_SHOWN - bad.total(), 0)]:
             print(f"{file}: row {row.row:,}: {row.text}", file=sys.stderr)
         if len(rows.observations.stream):
@@ -72,4 +93,4 @@ def _fold_file(engine: "Engine", file: Path, settings: Estimator) -> None:
         )
     if not used:
         raise InputError(f"{file}: nothing to estimate from: {'; '.join(parts)}")
-    print(f"{file}: {'; '.join(parts)}", file=sys.stderr)
+    return f"{file}: {'; '.join(parts)}"

@@ -30,6 +30,7 @@ def with_estimator_flags(command: Command) -> Command:
             group=_GROUP,
             negative=(),
             json_list=False,
+            json_dict=False,
             metavar="FIELD" if name in NAMING_FIELDS else "VALUE",
         )
         command.__annotations__[name] = kind = Annotated[list[str] | None, flag]

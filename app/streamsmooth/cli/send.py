@@ -3,11 +3,17 @@
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Annotated
 
+from cyclopts import Parameter
+
+from streamsmooth.cli.progress import progress_bar
 from streamsmooth.errors import InputError, SettingsError
 
 
-def send(config: Path, file: Path, /, *, topic: str | None = None) -> None:
+def send(
+    config: Path, file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, topic: str | None = None
+) -> None:
     """Publish a file's rows to a source topic as JSON records, keyed by stream and in order.
 
     Parameters
@@ -15,13 +21,14 @@ def send(config: Path, file: Path, /, *, topic: str | None = None) -> None:
     config
         The settings file.
     file
-        The rows, as CSV or Parquet.
+        The rows, as CSV, JSON Lines or Parquet, plain or gzipped; - for standard input.
     topic
         Which source topic, if the estimators read more than one.
     """
     import asyncio
 
     from streamsmooth.kafka.sending import Sender
+    from streamsmooth.records.file_content import name_of
     from streamsmooth.records.files import json_rows
     from streamsmooth.settings.loading import load
 
@@ -30,13 +37,14 @@ def send(config: Path, file: Path, /, *, topic: str | None = None) -> None:
     readers = [estimator for estimator in settings.estimators.values() if estimator.topic == topic]
     sender = Sender(settings, topic)
     try:
-        asyncio.run(sender.send(json_rows(file, readers)))
+        with progress_bar("Sending") as progress:
+            asyncio.run(sender.send(json_rows(file, readers, progress)))
     finally:
         # Also after a failure or Ctrl-C: sending the file again would count these rows twice.
         if sender.sent:
             print(_report(sender.sent, topic), file=sys.stderr)
     if not sender.sent:
-        raise InputError(f"{file}: there are no rows to send")
+        raise InputError(f"{name_of(file)}: there are no rows to send")
 
 
 def _chosen(topic: str | None, sources: list[str]) -> str:

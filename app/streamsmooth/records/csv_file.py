@@ -1,8 +1,6 @@
 """A CSV file as batches of text cells, in order and in bounded memory."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -11,107 +9,74 @@ from pyarrow import csv
 
 from streamsmooth.core.arrays import Integers
 from streamsmooth.errors import InputError
+from streamsmooth.records.csv_blocks import Uncuttable, blocks
 from streamsmooth.records.csv_layout import Layout, find_layout
+from streamsmooth.records.csv_numbers import Numerals
 from streamsmooth.records.file_batch import BadRow, FileBatch, locate
-
-MOST_ROW_BYTES = 2**20
-_OPEN_QUOTE = "a quote opens a cell and is not closed, so the rows after it would be lost"
+from streamsmooth.records.file_content import Content
 
 
-class _Ragged:
-    """Numbers the rows, and keeps those with the wrong number of cells, which the parser leaves out."""
+def csv_batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
+    """Read the fields' columns, and with `others` all the rest. An empty cell is null."""
+    layout = find_layout(content.start, fields)
+    columns, last_row = locate(fields, layout.names, others), layout.header_row
+    numerals = {field: Numerals(layout.decimal_mark) for field in fields if fields[field]}
+    try:
+        for block in blocks(content.chunks(), layout):
+            # A byte that is not UTF-8 is spelt out, so an unused column stops nothing and loses nothing.
+            text = block if block.isascii() else block.decode(errors="backslashreplace").encode()
+            table, ragged = _parse(text, layout, columns.values())
+            row = np.arange(last_row + 1, last_row + 1 + len(table) + len(ragged))
+            row = np.delete(row, [one.number - 1 for one in ragged])
+            cells = {name: table[str(at)].combine_chunks() for name, at in columns.items()}
+            for field in fields if len(text) > len(block) else ():
+                _require_utf8(cells[field], row)
+            cells |= {field: column.plain(cells[field], row) for field, column in numerals.items()}
+            yield FileBatch(cells, row, [_broken(one, last_row) for one in ragged if _holds_anything(one)])
+            last_row += len(table) + len(ragged)
+    except Uncuttable as cause:
+        raise InputError(f"row {last_row + 1:,}: {cause}") from None
 
-    def __init__(self, header_row: int) -> None:
-        self.last_row = self._header_row = header_row
-        self._waiting: deque[csv.InvalidRow] = deque()
 
-    def note(self, row: csv.InvalidRow) -> str:
-        self._waiting.append(row)
+def _parse(text: bytes, layout: Layout, columns: Collection[int]) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The whole rows, and those with the wrong number of cells."""
+    names, ragged = list(map(str, range(len(layout.names)))), []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        ragged.append(row)
         return "skip"
 
-    def number(self, count: int) -> tuple[Integers, list[tuple[BadRow, str]]]:
-        """Number the next `count` whole rows, and hand over the ragged ones among and just after them."""
-        first, gaps, broken = self.last_row + 1, [], []
-        self.last_row += count
-        while self._waiting and self._waiting[0].number + self._header_row <= self.last_row + 1:
-            ragged = self._waiting.popleft()
-            row, self.last_row = ragged.number + self._header_row, self.last_row + 1
-            gaps.append(row - first)
-            if "\n" in ragged.text and ragged.text.count('"') % 2:
-                raise InputError(f"row {row:,}: {_OPEN_QUOTE}")
-            if ragged.text.strip(" \t,;|\x1a"):
-                text = f"must have the header's {ragged.expected_columns} cells, got {ragged.actual_columns}"
-                broken.append((BadRow(row, "not-a-record", text), ragged.text))
-        return np.delete(np.arange(first, self.last_row + 1), gaps), broken
-
-
-def csv_batches(path: Path, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
-    """Read the fields' columns, and with `others` all the rest. An empty cell is null."""
-    with pa.input_stream(path) as stream:
-        layout = find_layout(stream.read(MOST_ROW_BYTES), fields)
-    columns, last = locate(fields, layout.names, others), len(layout.names) - 1
-    ragged, swallowing = _Ragged(layout.header_row), None
-    try:
-        for batch in _open(path, layout, {*columns.values(), last}, ragged):
-            row, broken = ragged.number(len(batch))
-            cells = {name: _text(batch[str(at)], row) for name, at in columns.items()}
-            if layout.decimal_comma:
-                cells |= {field: _with_points(cells[field], row) for field in fields if fields[field]}
-            if len(batch):
-                swallowing = row[-1] if _holds_rows(batch[str(last)][-1].as_py(), layout) else None
-            yield FileBatch(cells, row, broken)
-    except pa.ArrowInvalid as error:
-        if "straddl" in str(error):
-            cause = f"a row is longer than {MOST_ROW_BYTES:,} bytes, or a quote is not closed"
-            raise InputError(f"after row {ragged.last_row:,}: {cause}") from None
-        if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
-            raise
-    if swallowing:
-        raise InputError(f"row {swallowing:,}: {_OPEN_QUOTE}")
-    yield FileBatch(dict.fromkeys(columns, pa.array([], pa.string())), *ragged.number(0))
-
-
-def _open(path: Path, layout: Layout, columns: set[int], ragged: _Ragged) -> csv.CSVStreamingReader:
-    names = list(map(str, range(len(layout.names))))
-    return csv.open_csv(
-        pa.input_stream(path),
+    # The parser would drop a byte order mark, and then refuse a block that held nothing else.
+    table = csv.read_csv(
+        pa.BufferReader(text.removeprefix(b"\xef\xbb\xbf") or b"\n"),
         # Only a single parsing thread knows the numbers of the rows.
-        csv.ReadOptions(
-            use_threads=False, block_size=MOST_ROW_BYTES, skip_rows=layout.header_line, column_names=names
-        ),
+        csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
         csv.ParseOptions(
             delimiter=layout.separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
-            invalid_row_handler=lambda row: ragged.note(row._replace(number=row.number - layout.header_line)),
+            invalid_row_handler=set_aside,
         ),
         csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.binary()),
-            include_columns=[names[at] for at in columns],
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[at] for at in set(columns)],
             null_values=[""],
             strings_can_be_null=True,
         ),
     )
+    return table, ragged
 
 
-def _text(cells: pa.Array, row: Integers) -> pa.Array:
-    try:
-        return cells.cast(pa.string())
-    except pa.ArrowInvalid:
-        values = enumerate(cells.fill_null(b"").to_pylist())
-        at = next(at for at, value in values if value.decode(errors="ignore").encode() != value)
-        raise InputError(f"row {row[at]:,} is not UTF-8: save the file in that encoding") from None
+def _holds_anything(ragged: csv.InvalidRow) -> bool:
+    return bool(ragged.text.strip(" \t,;|\x1a"))
 
 
-def _with_points(cells: pa.Array, row: Integers) -> pa.Array:
-    grouped = pc.match_substring_regex(cells, r"^\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$")
-    if (at := pc.index(grouped, True).as_py()) >= 0:
-        cause = "may have a decimal point or a thousands separator, as the file seems to use decimal commas"
-        raise InputError(f"row {row[at]:,}: {cells[at].as_py()!r} {cause}")
-    return pc.replace_substring_regex(cells, r"^(\s*[+-]?[0-9]*),([0-9]+(?:[eE][+-]?[0-9]+)?\s*)$", r"\1.\2")
+def _broken(ragged: csv.InvalidRow, rows_before: int) -> tuple[BadRow, str]:
+    text = f"must have the header's {ragged.expected_columns} cells, got {ragged.actual_columns}"
+    return BadRow(rows_before + ragged.number, "not-a-record", text), ragged.text
 
 
-def _holds_rows(cell: bytes | None, layout: Layout) -> bool:
-    """The parser lets the file's end close a quote, which leaves whole rows in the very last cell."""
-    lines = (cell or b"").rstrip(b"\r\n").splitlines()
-    return len(lines) > 1 and lines[-1].count(layout.separator.encode()) == len(layout.names) - 1
+def _require_utf8(cells: pa.Array, row: Integers) -> None:
+    if (at := pc.index(pc.match_substring_regex(cells, r"\\x[89a-f][0-9a-f]"), True).as_py()) >= 0:
+        raise InputError(f"row {row[at]:,} is not UTF-8: save the file in that encoding")

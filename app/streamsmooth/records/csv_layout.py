@@ -14,8 +14,8 @@ from streamsmooth.records.file_batch import matching
 MOST_TITLE_ROWS = 100
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 2000
-_COMMA_NUMBER = re.compile(r"\s*[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?\s*")
-_THOUSANDS = re.compile(r"\s*[+-]?[1-9][0-9]{0,2},[0-9]{3}\s*")
+_NO_SEPARATOR = "\x1f"
+_DECIMAL_COMMA = re.compile(r"\s*[+-]?(?![1-9][0-9]{0,2},[0-9]{3}\s*$)[0-9]+,[0-9]+\s*")
 
 
 class Layout(NamedTuple):
@@ -26,14 +26,19 @@ class Layout(NamedTuple):
     header_line: int
     """The line on which the header ends; a quoted cell may span several."""
     names: list[str]
-    decimal_comma: bool
+    readings: list[int]
+    """The columns that are wanted as numbers."""
+    decimal_mark: str | None
+    """What the rest of the file suggests for a column whose own numbers leave it open."""
 
 
 def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     """Take as the header the first row that, with some separator, names the most fields."""
-    text = start.decode("utf-8-sig", errors="replace")
+    text = start.decode(errors="replace")
     if "\0" in text[:1000]:
-        raise InputError("must be Parquet, or CSV in UTF-8, but has zero bytes as UTF-16 and workbooks do")
+        raise InputError(
+            "must be Parquet, or CSV or JSON Lines in UTF-8, but has zero bytes as UTF-16 and workbooks do"
+        )
     if not text.strip():
         raise InputError("the file is empty")
     candidates = [
@@ -51,8 +56,15 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     columns = [at for field, reading in fields.items() if reading for at in matching(field, names)]
     sample = [cells for _, cells in _rows(text, separator, _SAMPLE_ROWS)[row:] if cells]
     names = _as_wide_as(names, sample)
-    readings = [cells[at] for cells in sample if len(cells) == len(names) for at in columns]
-    return Layout(separator, row, line, names, _has_decimal_comma(readings, separator))
+    if len(names) == 1:
+        # Nothing separates one column, so a comma in it belongs to a number.
+        return Layout(_NO_SEPARATOR, row, line, names, columns, None)
+    if found == len(fields) and 2 * sum(len(cells) > len(names) for cells in sample) > max(len(sample), 10):
+        raise InputError(
+            f"most rows have more cells than the {len(names)} of the header in row {row}: "
+            "name every column, and quote any cell that holds the separator, as a decimal comma may"
+        )
+    return Layout(separator, row, line, names, columns, _decimal_mark(sample, columns, separator))
 
 
 def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
@@ -75,10 +87,9 @@ def _as_wide_as(names: list[str], sample: list[list[str]]) -> list[str]:
     return names if any(spare) else (names + [""] * width)[:width]
 
 
-def _has_decimal_comma(cells: list[str], separator: str) -> bool:
-    """1,500 alone could be either, and counts only beside semicolons, which exist for its sake."""
-    commas = [cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)]
-    points = sum("." in cell for cell in cells)
-    if separator == ";":
-        return len(commas) >= points
-    return len(commas) > points and not all(map(_THOUSANDS.fullmatch, commas))
+def _decimal_mark(sample: list[list[str]], columns: list[int], separator: str) -> str | None:
+    """Semicolons exist for the sake of decimal commas, but only count if some reading has a comma."""
+    if any(_DECIMAL_COMMA.fullmatch(cell) for cells in sample[:200] for cell in cells if "," in cell):
+        return ","
+    readings = (cells[at] for cells in sample for at in columns if at < len(cells))
+    return "," if separator == ";" and any("," in cell for cell in readings) else None

@@ -4,50 +4,44 @@ Both take the same cells, and cells mean what they would in a JSON record. So a 
 workers gives the observations that `fit` takes from it.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamsmooth.engine.observations import Observations
-from streamsmooth.errors import InputError
 from streamsmooth.records.columns import NUMBER, Column, wanted_fields
 from streamsmooth.records.csv_file import csv_batches
-from streamsmooth.records.file_batch import BadRow, FileBatch
-from streamsmooth.records.naming import name_streams
-from streamsmooth.records.parquet_file import parquet_batches
+from streamsmooth.records.file_batch import BadRow, FileBatch, FileRows, Keyed, keys_of
+from streamsmooth.records.file_content import Content, Progress, opened
 from streamsmooth.records.readings import NUMBER_PATTERN
 from streamsmooth.records.selection import Selector
 from streamsmooth.settings.estimator import Estimator
 
+_JSON_RECORD = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]')
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?$"
 
 
-class FileRows(NamedTuple):
-    """What an estimator takes from consecutive rows of a file."""
-
-    observations: Observations
-    skipped: dict[str, int]
-    bad: list[BadRow]
-
-
-def read_file(path: Path, estimator: Estimator) -> Iterator[FileRows]:
+def read_file(path: Path, estimator: Estimator, progress: Progress = lambda _: None) -> Iterator[FileRows]:
     """Account for every row: it is an observation, or skipped, or bad."""
     fields = wanted_fields([estimator])
-    for batch in _batches(path, fields, others=False):
-        selector = Selector(
-            {field: _column(batch.cells[field], fields[field]) for field in fields}, np.empty(0)
-        )
-        observations, _, skipped, rows = selector.select(estimator)
-        bad = [BadRow(batch.row.item(row), *selector.explain(estimator, row)) for row in rows.tolist()]
-        yield FileRows(observations, skipped, sorted(bad + [row for row, _ in batch.broken]))
+    with opened(path, progress) as content:
+        if _is_json(content.start):
+            from streamsmooth.records.json_file import json_observations  # Other files need no scanner.
+
+            yield from json_observations(content, estimator)
+        else:
+            for batch in _batches(content, fields, others=False):
+                yield _observations(batch, fields, estimator)
 
 
-def json_rows(path: Path, estimators: Sequence[Estimator]) -> Iterator[list[tuple[bytes | None, bytes]]]:
+def json_rows(
+    path: Path, estimators: Sequence[Estimator], progress: Progress = lambda _: None
+) -> Iterator[list[Keyed]]:
     """Every row as a key and a JSON record with all its columns.
 
     The key is the row's stream, for the estimator that has the fewest fields in its streams' names.
@@ -55,27 +49,43 @@ def json_rows(path: Path, estimators: Sequence[Estimator]) -> Iterator[list[tupl
     """
     fields = wanted_fields(estimators)
     keyed_by = min((estimator.stream for estimator in estimators if estimator.stream), key=len, default=())
-    for batch in _batches(Path(path), fields, others=True):
-        names = list(batch.cells)
-        columns = [_json_values(batch.cells[name], fields.get(name, True)) for name in names]
-        records = [
-            orjson.dumps(dict(zip(names, row, strict=True)), default=str)
-            for row in zip(*columns, strict=True)
-        ]
-        rows = list(zip(_keys(batch, keyed_by), records, strict=True))
-        if rows := rows + [(None, orjson.dumps(content)) for _, content in batch.broken]:
-            yield rows
+    with opened(path, progress) as content:
+        if _is_json(content.start):
+            from streamsmooth.records.json_file import json_records
+
+            yield from json_records(content, keyed_by)
+        else:
+            for batch in _batches(content, fields, others=True):
+                yield _records(batch, fields, keyed_by)
 
 
-def _batches(path: Path, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError("must be a file, not a folder or a pipe")
-        with path.open("rb") as file:
-            read = parquet_batches if file.read(4) == b"PAR1" else csv_batches
-        yield from read(path, fields, others)
-    except (InputError, OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+def _is_json(start: bytes) -> bool:
+    """The first line may be a comment, or the end of a record that was cut off."""
+    lines = start[:65_536].split(b"\n", 3)[:3]
+    return not start.startswith(b"PAR1") and any(map(_JSON_RECORD.match, [start, *lines]))
+
+
+def _batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
+    if not content.start.startswith(b"PAR1"):
+        return csv_batches(content, fields, others)
+    from streamsmooth.records.parquet_file import parquet_batches  # Slow to import.
+
+    return parquet_batches(content, fields, others)
+
+
+def _observations(batch: FileBatch, fields: Mapping[str, bool], estimator: Estimator) -> FileRows:
+    selector = Selector({field: _column(batch.cells[field], fields[field]) for field in fields}, np.empty(0))
+    observations, _, skipped, rows = selector.select(estimator)
+    bad = [BadRow(batch.row.item(row), *selector.explain(estimator, row)) for row in rows.tolist()]
+    return FileRows(observations, skipped, sorted(bad + [row for row, _ in batch.broken]))
+
+
+def _records(batch: FileBatch, fields: Mapping[str, bool], stream: tuple[str, ...]) -> list[Keyed]:
+    names = list(batch.cells)
+    columns = [_json_values(batch.cells[name], fields.get(name, True)) for name in names]
+    records = [orjson.dumps(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
+    keys = keys_of([_column(batch.cells[field], False) for field in stream], len(batch.row))
+    return [*zip(keys, records, strict=True), *((None, orjson.dumps(text)) for _, text in batch.broken)]
 
 
 def _column(cells: pa.Array, reading: bool) -> Column:
@@ -113,11 +123,3 @@ def _json_values(cells: pa.Array, unquote: bool) -> list[Any]:
         return values
     numeric = pc.match_substring_regex(cells, _JSON_NUMBER).to_pylist()
     return [orjson.Fragment(value) if bare else value for value, bare in zip(values, numeric, strict=True)]
-
-
-def _keys(batch: FileBatch, stream: tuple[str, ...]) -> list[bytes | None]:
-    """Rows of a single stream share a key too, since only one partition keeps their order."""
-    naming = name_streams([_column(batch.cells[field], False) for field in stream], len(batch.row))
-    keys = [*map(str.encode, naming.names), None]
-    codes = naming.stream if naming.verdicts is None else np.where(naming.verdicts, -1, naming.stream)
-    return [keys[code] for code in codes.tolist()]

@@ -1,0 +1,70 @@
+"""A CSV file's bytes, cut into blocks of whole rows.
+
+A parser lets a stray quote, as in `"5 inch`, take in every row up to the next quote. So each cell
+that spans lines is examined here, before the parser sees it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from streamsmooth.records.csv_layout import Layout
+from streamsmooth.records.file_content import end_of_lines
+
+MOST_ROW_BYTES = 2**20
+_OPEN_QUOTE = "a quote opens a cell and is not closed, so the rows after it would be lost"
+_QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+"')
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
+_NUMBER = re.compile(rb"\s*[+-]?[.,]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?[\s\"]*")
+
+
+class Uncuttable(Exception):
+    """Why the row that follows the last block has no end."""
+
+
+def blocks(chunks: Iterable[bytes], layout: Layout) -> Iterator[bytes]:
+    """The rows below the header."""
+    inside = rb"[^%b\r\n]" % re.escape(layout.separator.encode())
+    # Goes as far as the first cell that opens a quote and does not close it on the same line.
+    plain = re.compile(rb'[^"]*+(?:(?:(?<=%b)"|"[^"\r\n]*+(?:""[^"\r\n]*+)*+")[^"]*+)*+' % inside)
+    rest = b""
+    for count, chunk in enumerate(chain(chunks, [b""])):
+        data = rest + chunk
+        if count == 0:
+            data = data[max(line.end() for line in islice(_LINE.finditer(data), layout.header_line)) :]
+        end = end_of_lines(data, 0, len(data)) if chunk else len(data)
+        cut, stray = _whole_rows(data, end, plain, layout) if b'"' in data else (end, False)
+        if cut:
+            yield data[:cut]
+        rest = data[cut:]
+        if stray or (rest and not chunk):
+            raise Uncuttable(_OPEN_QUOTE)
+        if len(rest) > MOST_ROW_BYTES:
+            raise Uncuttable(f"the row is longer than {MOST_ROW_BYTES:,} bytes, or a quote is not closed")
+
+
+def _whole_rows(data: bytes, end: int, plain: re.Pattern[bytes], layout: Layout) -> tuple[int, bool]:
+    """Where the last whole row ends, and whether the next has a stray quote."""
+    at = cut = 0
+    while (opening := _end_of(plain, data, at, end)) < end:
+        cut = max(cut, end_of_lines(data, at, opening))
+        if not (cell := _QUOTED.match(data, opening, end)):
+            return cut, False
+        at = cell.end()
+        closed = data[at : at + 1] in (b"", b"\r", b"\n", b" ", layout.separator.encode())
+        # The look ahead is short, so that a row of many such cells takes linear time.
+        lines = data[opening : _end_of(_LINE, data, at, min(end, at + 4096))].splitlines()
+        if not closed or any(_is_row(line, layout) for line in lines[1:]):
+            return cut, True
+    return end, False
+
+
+def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> int:
+    found = pattern.match(data, start, end)
+    return found.end() if found else start
+
+
+def _is_row(line: bytes, layout: Layout) -> bool:
+    """Whether a line inside quotes has the header's cells, with a number for each reading."""
+    cells = line.split(layout.separator.encode())
+    return len(cells) == len(layout.names) and all(_NUMBER.fullmatch(cells[at]) for at in layout.readings)
