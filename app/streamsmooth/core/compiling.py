@@ -1,14 +1,18 @@
 """Numba's options, set once for the whole package."""
 
+import fcntl
 import functools
 import hashlib
+import logging
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,6 +39,41 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return *super()._index_key(signature, codegen), _digest(Path(self._py_func.__code__.co_filename))
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._locked(fcntl.LOCK_SH):
+            found = super().load_overload(signature, context)
+        if found is None:
+            _announce("which takes up to a minute; only the first run after an install has to")
+        return found
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        # A full disk costs the next run its head start, and this one nothing.
+        with suppress(OSError), self._locked(fcntl.LOCK_EX):
+            super().save_overload(signature, code)
+
+    @contextmanager
+    def _locked(self, kind: int) -> Iterator[None]:
+        """Numba numbers its files by an index that it does not lock, so two first runs could mix them up."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                folder = os.open(self._cache_path, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, kind)
+            yield
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    """For when neither the install nor the user's cache folder can be written to."""
+
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce("as every run must until NUMBA_CACHE_DIR names a folder that can be written to")
+
+
+@functools.cache
+def _announce(why: str) -> None:
+    """Python prints a warning on stderr unless the program has set up a log of its own."""
+    logging.getLogger("streamsmooth").warning("compiling, %s", why)
+
 
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk.
@@ -43,7 +82,10 @@ def compiled(function: Function) -> Function:
     meaning, and sums are added in the order written, so a replay gives the same bits.
     """
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    dispatcher._cache = _Cache(function)
+    try:
+        dispatcher._cache = _Cache(function)
+    except RuntimeError:
+        dispatcher._cache = _NoCache()
     return cast(Function, dispatcher)
 
 

@@ -17,7 +17,6 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding
 from streamsmooth.worker.limits import check_limits
-from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.ownership import Ownership
 from streamsmooth.worker.pacing import Pace
@@ -83,10 +82,7 @@ class Service:
 
     async def _compile(self) -> dict[str, Decoder]:
         """Numba holds the GIL while it compiles, so all of that is done before the first heartbeat."""
-        compiling = asyncio.ensure_future(compute(compile_all, self._settings))
-        if not (await asyncio.wait([compiling], timeout=3))[0]:
-            log.info("compiling, which only the first run after an install has to do")
-        return await compiling
+        return await compute(compile_all, self._settings)
 
     async def _work(self, cluster: Cluster, decoders: dict[str, Decoder]) -> None:
         settings, tasks, metrics, topics = self._settings, self._tasks, self._metrics, cluster.topics
