@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from confluent_kafka.admin import AdminClient
+
 from streamsmooth.kafka.topics import Topics
 from tests.faults.rig import SESSION
 
@@ -24,6 +26,8 @@ def kill_broker(rig, seconds=0, *, silently=False):
         rig.settle()
     node.start()
     node.proxy.deaf = False
+    # One that has outlived a broker may wait for ever to reach the group's coordinator.
+    rig.admin = AdminClient(rig.client)
     rig.until(partial(_in_sync, rig), "the replicas are not in sync")
 
 
