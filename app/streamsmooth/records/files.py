@@ -20,7 +20,7 @@ from streamsmooth.records.file_batch import BadRow, FileBatch, FileRows, Keyed, 
 from streamsmooth.records.file_content import Content, Progress, opened
 from streamsmooth.records.readings import NUMBER_PATTERN
 from streamsmooth.records.selection import Selector
-from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.estimator import KEY_PART, Estimator
 
 _JSON_RECORD = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]')
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?$"
@@ -28,6 +28,7 @@ _JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?$"
 
 def read_file(path: Path, estimator: Estimator, progress: Progress = lambda _: None) -> Iterator[FileRows]:
     """Account for every row: it is an observation, or skipped, or bad."""
+    estimator.check_suits_files()
     fields = wanted_fields([estimator])
     with opened(path, progress) as content:
         if _is_json(content.start):
@@ -48,7 +49,10 @@ def json_rows(
     A row that cannot be cut into cells goes as a JSON string, and so ends as a dead letter.
     """
     fields = wanted_fields(estimators)
-    keyed_by = min((estimator.stream for estimator in estimators if estimator.stream), key=len, default=())
+    for estimator in estimators:
+        if KEY_PART in estimator.stream:
+            estimator.check_suits_files()
+    keyed_by = min(filter(None, (estimator.stream_fields for estimator in estimators)), key=len, default=())
     with opened(path, progress) as content:
         if _is_json(content.start):
             from streamsmooth.records.json_file import json_records
