@@ -1,7 +1,12 @@
 import csv
+import gzip
 import io
 import json
+import os
+import pty
+import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -164,3 +169,40 @@ def test_wrong_settings_or_input_end_with_status_2_and_the_cause(run, file, flag
 def test_a_missing_file_is_named(run, tmp_path):
     status, _, err = run(tmp_path / "none.csv", "--x", "wind")
     assert (status, err) == (2, f"error: {tmp_path / 'none.csv'}: No such file or directory\n")
+
+
+def test_gzipped_standard_input_gives_the_files_events_and_a_terminal_gets_a_bar(run, file):
+    expected, (screen, terminal), shown = run(file, *CURVE, "--format", "json")[1], pty.openpty(), b""
+    done = subprocess.run(
+        [sys.executable, "-m", "streamsmooth", "fit", "-", *CURVE, "--format", "json"],
+        input=gzip.compress(file.read_bytes()),
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm", "TTY_INTERACTIVE": "1"},
+    )
+    os.close(terminal)
+    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as lines:
+        while more := lines.read(4096):
+            shown += more
+    assert done.stdout.decode() == expected
+    assert b"Reading" in shown
+    assert b"standard input: used 1,600 of 1,600 rows" in shown
+
+
+def test_lists_and_tables_are_flags(run, tmp_path):
+    file = tmp_path / "wind.csv"
+    file.write_text("status,wind\nok,-200\nok,-1\nstop,5\n" + "".join(f"ok,{n / 100}\n" for n in range(1001)))
+    flags = ["--x", "wind", "--missing", "-200", "--where", '{ status = "ok" }']
+    flags += ["--bounds", "{ wind = [0, inf] }", "--quantiles", "0.5", "--quantiles", "0.99"]
+    event = json.loads(run(file, *flags, "--format", "json")[1])
+    assert (event["count"], list(event["quantiles"])) == (1001, ["0.5", "0.99"])
+    assert event["quantiles"]["0.5"] == pytest.approx(5, abs=0.2)  # well within a bandwidth
+    assert "p99" in run(file, *flags)[1]
+
+
+def test_a_plot_is_written_but_never_over_data(run, file, tmp_path):
+    before = file.read_bytes()
+    assert [run(file, *CURVE, "--plot", path)[0] for path in (file, tmp_path / "no/a.html")] == [2, 2]
+    assert file.read_bytes() == before
+    assert run(file, *CURVE, "--plot", tmp_path / "a.html")[0] == 0
+    assert "<p>farm.csv: used 1,600 of 1,600 rows.</p>" in (tmp_path / "a.html").read_text()

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import uuid
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -18,6 +19,7 @@ from streamsmooth.settings.estimator import Estimator
 
 CURVE = Estimator(stream="s", x="x", y="y")
 CLEAN = "s,x,y\na,1.5,2\n007,3,-4.25\n"
+LINES = '{"s":"a","x":1.5,"y":2}\n{"s":"007","x":"3","y":-4.25}\n'
 
 
 @pytest.fixture
@@ -79,8 +81,80 @@ def test_a_csv_file_as_people_save_it_gives_the_clean_files_rows(saved, content)
     assert (rows, bad) == ([("a", 1.5, 2), ("007", 3, -4.25)], [])
 
 
-def test_a_gzipped_file_is_read(saved):
-    assert read(saved(gzip.compress(CLEAN.encode()), "data.csv.gz")) == read(saved(CLEAN))
+@pytest.mark.parametrize("content", [CLEAN, LINES, {"s": ["a", "007"], "x": [1.5, 3], "y": [2, -4.25]}])
+def test_the_format_and_gzip_are_known_by_content_not_by_name(saved, content):
+    plain = saved(content, "plain")
+    assert read(saved(gzip.compress(plain.read_bytes()), "packed")) == read(plain) == read(saved(CLEAN))
+
+
+def test_json_lines_are_read_as_messages_and_a_bad_one_has_its_place(saved):
+    more = '\n{"s":"a","x":"high","y":1}\n[{"s":"b","x":5,"y":6},{"s":"b","x":7,"y":8}]\n{"s":"a"}\n{"s":'
+    batches = list(read_file(saved("\ufeff" + (LINES + more).replace("\n", "\r\n")), CURVE))
+    rows = [row for batch in batches for row in listed(batch.observations)]
+    assert rows == [("a", 1.5, 2), ("007", 3, -4.25), ("b", 5, 6), ("b", 7, 8)]
+    assert [row[:2] for batch in batches for row in batch.bad] == [(4, "not-a-number"), (7, "invalid-json")]
+    assert sum((Counter(batch.skipped) for batch in batches), Counter()) == {"null": 1, "absent": 1}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", range(40, 60))
+def test_where_the_chunks_end_changes_nothing(saved, monkeypatch, end, size):
+    table = "s,x,y,note\n" + 'a,1,2,"two\n""é"" lines"\nb,3,4,5" pipe\nshort\n' * 9
+    contents = [text.replace("\n", end) for text in (table, LINES * 9 + "{")]
+    whole = [read(saved(content)) for content in contents]
+    assert [(len(rows), bad[-1].row) for rows, _, bad in whole] == [(18, 28), (18, 19)]
+    monkeypatch.setattr("streamsmooth.records.file_content.CHUNK_BYTES", size)
+    assert [read(saved(content)) for content in contents] == whole
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "numbers"),
+    [
+        (";", ["2"] * 300_000 + ["2.250"], [2, 2.25]),
+        (";", ["1,500", "2"], [1.5, 2]),
+        ("\t", ["2"] * 300_000 + ["2,5"], [2, 2.5]),
+        ("\t", ["1,500", "0,25"], [1.5, 0.25]),
+        (",", ['"1,500"', '"1,234.5"'], [1500, 1234.5]),
+        (";", ["1.500", "1.234,5"], [1500, 1234.5]),
+        (";", ["1\u00a0234,5", "\u22121'000"], [1234.5, -1000]),
+    ],
+    ids=range(7),
+)
+def test_a_columns_own_cells_say_what_its_commas_and_points_mean(saved, separator, cells, numbers):
+    path = saved("".join(f"{cell}{separator}1\n" for cell in ["x", *cells]))
+    x = np.concatenate([batch.observations.x for batch in read_file(path, Estimator(x="x"))]).ravel()
+    assert (len(x), x[-2:].tolist()) == (len(cells), numbers)
+
+
+def test_a_lone_column_may_have_decimal_commas(saved):
+    assert read(saved("x\n2,7\n5\n9,9\n"), Estimator(x="x", y="x"))[0] == [
+        ("all", x, x) for x in (2.7, 5, 9.9)
+    ]
+
+
+def test_bytes_that_are_not_utf8_stop_nothing_outside_the_wanted_cells(saved, capfd):
+    path = saved(b"s,x,y,note\na,1,2,caf\xe9\ncaf\xe9\n")
+    rows, _, bad = read(path)
+    assert (rows, [row[:2] for row in bad]) == ([("a", 1, 2)], [(3, "not-a-record")])
+    assert json.loads(next(json_rows(path, [CURVE]))[0][1])["note"] == r"caf\xe9"
+    assert capfd.readouterr().err == ""
+
+
+def test_parquets_bytes_and_nested_times_are_sent_as_text(saved):
+    stamp, identity = pa.timestamp("ns"), uuid.UUID(int=255)
+    columns = {
+        "s": [b"T01", b"\xff\x01"],
+        "x": [1, 2],
+        "y": [3, 4],
+        "id": pa.array([identity.bytes] * 2, pa.uuid()),
+        "times": pa.array([None, [{"at": 1}, None]], pa.list_(pa.struct({"at": stamp}))),
+        "map": pa.array([None, [("k", b"\xff")]], pa.map_(pa.string(), pa.binary())),
+    }
+    assert read(saved(columns))[0] == [("T01", 1, 3), ("0xff01", 2, 4)]
+    first, second = (json.loads(record) for _, record in next(json_rows(saved(columns), [CURVE])))
+    assert (first["times"], first["map"], first["id"]) == (None, None, str(identity))
+    assert second["times"] == [{"at": "1970-01-01 00:00:00.000000001"}, None]
+    assert second["map"] == [{"key": "k", "value": "0xff"}]
 
 
 def test_every_row_is_accounted_for_and_a_bad_one_has_its_place(saved):
@@ -157,6 +231,16 @@ def test_send_keeps_the_other_columns(saved):
         ('s,x,y,note\na,1,2,"oops\nb,1,2,\n', "row 2: a quote opens a cell and is not closed"),
         ('s,x,y\n"a,1,2\n' + "b,1,2\n" * 600_000, "a quote is not closed"),
         ("s;x;y\na;1,5;2,5\na;1.234;2\n", "row 3: '1.234' may have a decimal point or a thousands separator"),
+        ('s,x,y,note\na,1,2,"5 inch\nb,1,2,\nc,1,2,3" pipe\n', "row 2: a quote opens a cell"),
+        ('s,x,y,note\nz,1,2,\na,1,2,"5 inch\nc,1,2,pipe 3"\n', "row 3: a quote opens a cell"),
+        ('s,x,y\n"a,1,2\n"b",1,2\n', "row 2: a quote opens a cell"),
+        ('s,x,y\na,"1,500",2\na,900,2\n', "row 2: '1,500' may have a decimal comma or a thousands"),
+        ("s;x;y\na;1.500;2,5\n", "row 2: '1.500' may have"),
+        ("s;x;y\na;1.500;2\n" + "a;1;2\n" * 300_000 + "a;1,5;2\n", "row 2: '1.500' may have"),
+        ("s,x,y\n" + "a,1,5,2\n" * 9 + "a,1,2\n", "most rows have more cells than the 3"),
+        (LINES.replace('"x"', '"xx"'), "no record has the field 'x'; did you mean 'xx'?"),
+        (json.dumps([{"x": 1}], indent=2), "one JSON record on each line"),
+        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (b"PAR1 and no more", "Parquet"),
     ],
     ids=lambda given: given[:30] if isinstance(given, str) else "",

@@ -59,7 +59,11 @@ def fit(
 
     if plot:
         fit_output.write_page(
-            plot, events(fit_output.MOST_STREAMS_LISTED), len(streams), settings.transform, tally
+            plot,
+            events(fit_output.MOST_STREAMS_LISTED),
+            len(streams),
+            settings.transform,
+            tally.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":
         fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams))

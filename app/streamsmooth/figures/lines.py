@@ -15,7 +15,7 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
     """Streams beyond the number of colours wait in the legend."""
     first = events[0]
     (field,) = first["points"]
-    panels = [None, *first["derivatives"]]
+    panels = [(None, styling.quantity(first)), *styling.derivatives(events).items()]
     layout, shares = styling.stacked([380] + [170] * (len(panels) - 1), gap=28, top=36)
     layout |= {
         "xaxis": styling.axis(label(field), styling.is_log(first, field, log))
@@ -24,9 +24,8 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 90},
     }
     bands, curves = [], []
-    for panel, name in enumerate(panels):
+    for panel, (name, title) in enumerate(panels):
         parts = [event if name is None else event["derivatives"][name] for event in events]
-        title = styling.quantity(first) if name is None else styling.derivative(first, name)
         logarithmic = name is None and first["y"] in log
         axis = styling.axis(title, logarithmic) | {"domain": shares[panel]}
         if not logarithmic:

@@ -9,6 +9,7 @@ from streamsmooth.core.arrays import Floats
 from streamsmooth.figures import styling
 from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
 
+_RISING = [[0, "rgb(232,227,246)"], [1, "rgb(70,24,140)"]]
 _DIVERGING = [[0, "rgb(33,92,190)"], [0.5, "rgb(240,240,238)"], [1, "rgb(200,62,38)"]]
 
 
@@ -27,9 +28,9 @@ def maps(events: Sequence[Event], log: Collection[str]) -> Spec:
     """The estimate, its standard error and its derivatives. Colours mean the same in every view."""
     first = events[0]
     fields = list(first["points"])[:2]
-    titles = [styling.quantity(first), "standard error"]
-    titles += [styling.derivative(first, name) for name in first["derivatives"]]
-    views = [view for event in events for view in _views(event, len(events) > 1)]
+    derivatives = styling.derivatives(events)
+    titles = [styling.quantity(first), "standard error", *derivatives.values()]
+    views = [view for event in events for view in _views(event, derivatives, len(events) > 1)]
     shown = max(range(len(views)), key=lambda at: views[at].support)
     gridded = all(len(set(view.x)) * len(set(view.y)) <= 2 * len(view.x) for view in views)
     layout, shares = styling.stacked([380] + [260] * (len(titles) - 1), 96, 90 if len(views) > 1 else 36)
@@ -53,9 +54,13 @@ def maps(events: Sequence[Event], log: Collection[str]) -> Spec:
     return {"data": data, "layout": layout}
 
 
-def _views(event: Event, named: bool) -> Iterator[_View]:
+def _views(event: Event, derivatives: Collection[str], named: bool) -> Iterator[_View]:
     (_, x), (_, y), *others = event["points"].items()
-    columns = [event["value"], event["stderr"], *(band["value"] for band in event["derivatives"].values())]
+    columns = [
+        event["value"],
+        event["stderr"],
+        *(event["derivatives"][name]["value"] for name in derivatives),
+    ]
     table = np.array([x, y, event["effective_count"], *columns], float)
     slices: dict[tuple[float, ...], list[int]] = {}
     for target in range(len(x)):
@@ -73,7 +78,7 @@ def _colours(values: Floats, panel: int) -> Spec:
         return {"colorscale": "Viridis", "cmin": known.min(), "cmax": known.max()}
     most = np.quantile(np.abs(known), 0.97) or np.abs(known).max() or 1
     if panel == 1:
-        return {"colorscale": "Purples", "cmin": 0, "cmax": most}
+        return {"colorscale": _RISING, "cmin": 0, "cmax": most}
     return {"colorscale": _DIVERGING, "cmin": -most, "cmax": most}
 
 

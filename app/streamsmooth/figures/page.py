@@ -36,5 +36,5 @@ def _guide(events: Sequence[Event]) -> str:
     if len(events[0]["points"]) > 1:
         return "Blank cells are where the data determine nothing."
     bands = f"Bands are pointwise {100 * events[0]['level']:g}% confidence intervals."
-    legend = " Click a stream in the legend to show or hide it." if len(events) > 1 else ""
+    legend = " The legend shows and hides streams." if len(events) > 1 else ""
     return f"{bands} Gaps are where the data determine nothing.{legend}"

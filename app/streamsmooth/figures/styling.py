@@ -1,6 +1,5 @@
 """What every figure shares: its look, its axes, and labels in which users' text stays text."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -42,10 +41,18 @@ def quantity(event: Event) -> str:
     return label(event["y"] or "density")
 
 
-def derivative(event: Event, name: str) -> str:
-    """The label of a derivative."""
-    order = 1 if name in event["points"] else name.count(",") + 1
-    return f"slope along {label(name)}" if order == 1 else f"derivative along {label(name)}"
+def derivatives(events: Sequence[Event]) -> dict[str, str]:
+    """By name, the label of each derivative that is known anywhere."""
+    fields, labels = events[0]["points"], {}
+    for name in events[0]["derivatives"]:
+        if any(value is not None for event in events for value in event["derivatives"][name]["value"]):
+            title = "slope" if name in fields else "derivative"
+            order = len(name) // len(next(iter(fields)) + ",") + 1
+            if len(fields) > 1:
+                labels[name] = f"{title} along {label(name)}"
+            else:
+                labels[name] = title if order == 1 else f"{title} {order}"
+    return labels
 
 
 def axis(title: str, log: bool = False) -> Spec:
@@ -56,6 +63,7 @@ def axis(title: str, log: bool = False) -> Spec:
         "gridcolor": FAINT,
         "zerolinecolor": RULE,
         "automargin": True,
+        "ticklabelstandoff": 4,
         "exponentformat": "power",
         "minexponent": 5,
         "minorloglabels": "complete",
@@ -67,8 +75,13 @@ def is_log(event: Event, field: str, log: Collection[str]) -> bool:
     targets = np.unique(event["points"][field])
     if field in log or len(targets) < 4 or targets[0] <= 0:
         return field in log
-    ratios, steps = np.diff(np.log(targets)), np.diff(targets)
-    return bool(np.allclose(ratios, ratios[0], 1e-6, 0) and not math.isclose(*steps[[0, -1]], rel_tol=0.01))
+    return _longest_step(np.log(targets)) < 0.99 * _longest_step(targets)
+
+
+def _longest_step(targets: Floats) -> float:
+    """In units of the shortest, if all are multiples of that, as an automatic grid's are."""
+    steps = np.diff(targets) / np.diff(targets).min()
+    return float(steps.max() if np.allclose(steps, steps.round(), 0, 1e-4) else np.inf)
 
 
 def stacked(heights: Sequence[int], gap: int, top: int) -> tuple[Spec, list[list[float]]]:

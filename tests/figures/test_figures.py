@@ -1,0 +1,86 @@
+import html
+import itertools
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from streamsmooth.figures.curves import figure
+from streamsmooth.figures.page import page
+
+ODD = "</script><a href='x'>%{y}$a$&lt;"
+
+
+def event(axes, value, stream="all", y="power"):
+    targets = list(itertools.product(*axes.values()))
+    values = [value(*target) for target in targets]
+    shifts = {"value": 0, "lower": -1, "upper": 1, "stderr": 0}
+    band = {name: [None if v is None else v + shift for v in values] for name, shift in shifts.items()}
+    return band | {
+        "stream": stream,
+        "y": y,
+        "count": 9,
+        "level": 0.95,
+        "notes": [],
+        "bandwidth": dict.fromkeys(axes, 1),
+        "points": dict(zip(axes, map(list, zip(*targets, strict=True)), strict=True)),
+        "effective_count": [1] * len(targets),
+        "derivatives": {next(iter(axes)): band},
+    }
+
+
+def test_neither_curve_nor_band_bridges_a_gap():
+    drawn = figure([event({"wind": [5, 1, 2, 3, 4]}, lambda x: None if x == 3 else 10 * x)])
+    band, _, curve, slope = drawn.data
+    assert curve.y == (10, 20, None, 40, 50)
+    assert (band.x, band.y) == (
+        (1, 2, 2, 1, None, 4, 5, 5, 4, None),
+        (11, 21, 19, 9, None, 41, 51, 49, 39, None),
+    )
+    assert (slope.yaxis, drawn.layout.yaxis2.title.text) == ("y2", "slope")
+
+
+@pytest.mark.parametrize(
+    ("targets", "kind"),
+    [([1, 3, 9, 81], "log"), ([1, 2, 3, 5], "linear"), ([1e9 + n for n in range(9)], "linear")],
+)
+def test_geometric_targets_and_named_fields_get_log_axes(targets, kind):
+    layout = figure([event({"wind": targets}, lambda x: x + 2)], ["power"]).layout
+    assert (layout.xaxis.type, layout.yaxis.type, layout.yaxis2.type) == (kind, "log", "linear")
+
+
+def test_a_third_axis_gives_a_heat_map_for_each_slice():
+    drawn = figure([event({"a": [1, 2, 3], "b": [10, 20], "c": [100, 200]}, lambda *at: sum(at))])
+    assert list(map(list, drawn.data[0].z)) == [[111, 112, 113], [121, 122, 123]]
+    _, second = drawn.layout.updatemenus[0].buttons
+    assert (second.label, list(second.args[0]["z"][0][1])) == ("c = 200", [221, 222, 223])
+
+
+def test_targets_that_form_no_grid_are_dots():
+    scattered = event({"a": [1, 2, 3], "b": [0]}, lambda a, b: a) | {
+        "points": {"a": [1, 2, 3], "b": [6, 4, 5]}
+    }
+    dots = figure([scattered]).data[0]
+    assert (dots.y, dots.marker.color) == ((6, 4, 5), (1, 2, 3))
+
+
+@pytest.mark.parametrize("more", [{}, {"b": [1, 2]}])
+def test_a_browser_draws_the_page_with_no_network_and_names_stay_text(tmp_path, more):
+    if not shutil.which("chromium") and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    events = [
+        event({f"x{ODD}": [1, 2, 3], **more}, lambda *at: sum(at), f"{n}{ODD}", f"y{ODD}") for n in "st"
+    ]
+    (tmp_path / "page.html").write_text(page(events, (), ODD), "utf-8")
+    command = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path}/user"]
+    command += ["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", (tmp_path / "page.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    shown = shown[shown.index("<main>") : shown.index("</main>")]
+    labels = {
+        html.unescape(re.sub("<[^>]*>", "", text))
+        for text in re.findall(r'<text (?:[^">]|"[^"]*")*>(.*?)</text>', shown)
+    }
+    assert {f"{letter}{ODD}" for letter in "xys"} <= labels
+    assert f"<td>{html.escape(f's{ODD}', quote=False)}</td>" in shown
