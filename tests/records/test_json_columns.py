@@ -149,7 +149,7 @@ def test_ordinary_records_never_need_the_slow_parser(ensure_ascii, monkeypatch):
         json.dumps(content, ensure_ascii=ensure_ascii, indent=2).encode()
         for content in (record, [record] * 900)
     ]
-    monkeypatch.delattr(json_columns, "_parse")
+    monkeypatch.delattr(json_columns, "_load")
     assert by_scanner(values) == by_python(values)
 
 

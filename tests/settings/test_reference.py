@@ -7,12 +7,19 @@ import orjson
 
 from streamsmooth.kafka.shaping import FREE_TO_CHANGE
 from streamsmooth.settings.loading import load
+from streamsmooth.settings.registry import Registry
 from streamsmooth.settings.security import Security
 from streamsmooth.settings.service import Kafka, TopicEstimator, Worker
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "settings.md"
-SECTIONS = {"kafka": Kafka, "security": Security, "worker": Worker, "estimator": TopicEstimator}
+SECTIONS = {
+    "kafka": Kafka,
+    "security": Security,
+    "registry": Registry,
+    "worker": Worker,
+    "estimator": TopicEstimator,
+}
 FIRST = ["topic", "start", "stream", "x", "y"]
 
 
@@ -26,7 +33,8 @@ def table_of(model):
     shaping = model is TopicEstimator
     head = ["Key", "Default", "Meaning"] + ["May change"] * shaping
     rows = [head, ["---"] * len(head)]
-    keys = [key for key in model.model_fields if model is Security or key not in Security.model_fields]
+    apart = {*Security.model_fields, *Registry.model_fields} if model is Kafka else ()
+    keys = [key for key in model.model_fields if key not in apart]
     for key in sorted(keys, key=lambda key: FIRST.index(key) if key in FIRST else len(FIRST)):
         field = model.model_fields[key]
         meaning = " ".join(field.description.split())

@@ -10,6 +10,7 @@ from aiokafka.client import AIOKafkaClient
 from streamsmooth.errors import InputError, StreamsmoothError
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import client_options, connect, explained
+from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.kafka.revising import source_offsets
 from streamsmooth.records.columns import wanted_fields
 from streamsmooth.records.decoder import Decoded, Decoder
@@ -85,7 +86,9 @@ def _tally(reasons: Counter[str]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
 
 
-async def try_fields(admin: Admin, settings: Settings, topic: str) -> list[Finding]:
+async def try_fields(
+    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None
+) -> list[Finding]:
     """What each estimator of a source makes of the last committed records of every partition."""
     estimators = {name: each for name, each in settings.estimators.items() if each.topic == topic}
     decoder, trials = (
@@ -102,7 +105,8 @@ async def try_fields(admin: Admin, settings: Settings, topic: str) -> list[Findi
             messages = await _recent(
                 client, TopicPartition(topic, number), range(first[number], end[number]), span
             )
-            for name, decoded in decoder.decode(messages).items() if messages else ():
+            schemas = await registry.schemas(decoder.schema_ids(messages)) if registry else {}
+            for name, decoded in decoder.decode(messages, schemas).items() if messages else ():
                 trials[name].note(decoded, messages, number)
     finally:
         await client.close()

@@ -8,6 +8,7 @@ from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import Unavailable
 from streamsmooth.kafka.continuity import estimator_faults, stored_manifest
+from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.limits import check_limits
@@ -26,8 +27,14 @@ async def findings(settings: Settings) -> AsyncIterator[Finding]:
     async with Admin(settings.kafka, patience=_PATIENCE_SECONDS) as admin:
         yield f"ok: Kafka answers at {settings.kafka.bootstrap_servers}"
         await require_acls(admin, for_workers(settings))
-        sources = (_source(admin, settings, topic) for topic in settings.sources)
-        for step in (_own_topics(admin, settings), _state(admin, settings), *sources):
+        registry = SchemaRegistry(settings.kafka) if settings.kafka.schema_registry_url else None
+        sources = (_source(admin, settings, topic, registry) for topic in settings.sources)
+        for step in (
+            _own_topics(admin, settings),
+            _state(admin, settings),
+            _schemas(settings, registry),
+            *sources,
+        ):
             try:
                 async for finding in step:
                     yield finding
@@ -70,8 +77,16 @@ async def _state(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
         yield f"note: estimators.{name} is no longer in the settings, and its sums will be deleted {restart}"
 
 
-async def _source(admin: Admin, settings: Settings, topic: str) -> AsyncIterator[Finding]:
+async def _schemas(settings: Settings, registry: SchemaRegistry | None) -> AsyncIterator[Finding]:
+    if registry:
+        await registry.greet()
+        yield f"ok: a schema registry answers at {settings.kafka.schema_registry_url}"
+
+
+async def _source(
+    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None
+) -> AsyncIterator[Finding]:
     layout = (await find_sources(admin, settings, [topic]))[topic]
     yield f"ok: source {topic} has {len(layout.leaders)} partition(s)"
-    for finding in await try_fields(admin, settings, topic):
+    for finding in await try_fields(admin, settings, topic, registry):
         yield finding

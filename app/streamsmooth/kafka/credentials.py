@@ -7,6 +7,7 @@ from typing import Any
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.security import Security
+from streamsmooth.settings.validation import Section
 
 MOST_PASSWORD_BYTES = 65_536
 
@@ -27,14 +28,15 @@ def security_options(security: Security) -> dict[str, Any]:
     if security.uses_sasl:
         options["sasl_mechanism"] = security.sasl_mechanism
         options["sasl_plain_username"] = security.sasl_username
-        options["sasl_plain_password"] = _password(security, "sasl_password")
+        options["sasl_plain_password"] = password_of(security, "sasl_password")
     return options
 
 
-def _password(security: Security, key: str) -> str | None:
-    if given := getattr(security, key):
+def password_of(section: Section, key: str) -> str | None:
+    """The password that a setting gives, or that its twin's file holds."""
+    if given := getattr(section, key):
         return _Password(given.get_secret_value())
-    if not (path := getattr(security, f"{key}_file")):
+    if not (path := getattr(section, f"{key}_file")):
         return None
     # The path is not repeated, in case the password was written in its place.
     try:
@@ -49,29 +51,11 @@ def _password(security: Security, key: str) -> str | None:
     return _Password(text)
 
 
-def _tls_context(security: Security) -> ssl.SSLContext:
-    for key in ("ssl_ca_location", "ssl_certificate_location", "ssl_key_location"):
-        _check_readable(key, getattr(security, key))
+def trusting(key: str, authorities: Path | None) -> ssl.SSLContext:
+    """A context that verifies servers by the authorities that the setting `key` names, or the system's."""
+    _check_readable(key, authorities)
     # ssl.create_default_context would write session keys to wherever SSLKEYLOGFILE points.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = security.ssl_endpoint_identification_algorithm == "https"
-    _trust(context, security.ssl_ca_location)
-    if security.ssl_certificate_location:
-        _identify(context, security, security.ssl_certificate_location)
-    return context
-
-
-def _check_readable(key: str, path: Path | None) -> None:
-    """OpenSSL does not say which of several files it could not open."""
-    try:
-        if path and not (key == "ssl_ca_location" and path.is_dir()):
-            path.open("rb").close()
-    except OSError as error:
-        shown = "the file" if key == "ssl_key_location" else path
-        raise SettingsError(f"kafka.{key}: cannot read {shown}: {error.strerror}") from None
-
-
-def _trust(context: ssl.SSLContext, authorities: Path | None) -> None:
     try:
         if authorities is None:
             context.load_default_certs()
@@ -80,11 +64,32 @@ def _trust(context: ssl.SSLContext, authorities: Path | None) -> None:
         else:
             context.load_verify_locations(cafile=authorities)
     except ssl.SSLError:
-        raise SettingsError(f"kafka.ssl_ca_location: {authorities} must hold certificates in PEM") from None
+        raise SettingsError(f"kafka.{key}: {authorities} must hold certificates in PEM") from None
+    return context
+
+
+def _tls_context(security: Security) -> ssl.SSLContext:
+    context = trusting("ssl_ca_location", security.ssl_ca_location)
+    for key in ("ssl_certificate_location", "ssl_key_location"):
+        _check_readable(key, getattr(security, key))
+    context.check_hostname = security.ssl_endpoint_identification_algorithm == "https"
+    if security.ssl_certificate_location:
+        _identify(context, security, security.ssl_certificate_location)
+    return context
+
+
+def _check_readable(key: str, path: Path | None) -> None:
+    """OpenSSL does not say which of several files it could not open."""
+    try:
+        if path and not (key.endswith("ca_location") and path.is_dir()):
+            path.open("rb").close()
+    except OSError as error:
+        shown = "the file" if key == "ssl_key_location" else path
+        raise SettingsError(f"kafka.{key}: cannot read {shown}: {error.strerror}") from None
 
 
 def _identify(context: ssl.SSLContext, security: Security, certificate: Path) -> None:
-    password, encrypted = _password(security, "ssl_key_password"), False
+    password, encrypted = password_of(security, "ssl_key_password"), False
 
     # Without this, OpenSSL would ask at the terminal.
     def unlock() -> str:

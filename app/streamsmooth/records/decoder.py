@@ -1,26 +1,29 @@
 """A source topic's messages as each of its estimators' observations."""
 
-import json
 from collections.abc import Mapping
 from itertools import islice
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from streamsmooth.core.arrays import Integers
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.batches import KEY, KEY_BYTES
+from streamsmooth.records.avro_schema import Schemas, registered_schema
+from streamsmooth.records.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
 from streamsmooth.records.columns import ABSENT, Codes, Column, clock_fields, wanted_fields
 from streamsmooth.records.fetched import Messages, messages_of, unpack
-from streamsmooth.records.json_columns import JsonColumns, Rows
+from streamsmooth.records.framing import UNFRAMED, FramedColumns, each_once, schema_ids
+from streamsmooth.records.keys import key_column, keys_as_values
 from streamsmooth.records.paths import fields_of
+from streamsmooth.records.rows import Rows
 from streamsmooth.records.selection import Selector
-from streamsmooth.records.spans import distinct, texts
 from streamsmooth.records.times import read_times
 from streamsmooth.records.verdicts import Dead
 from streamsmooth.settings.estimator import KEY_PART, Estimator
 
 _MOST_FIELDS_LISTED = 100
+_NO_REGISTRY: Schemas = MappingProxyType({})
 
 
 class Decoded(NamedTuple):
@@ -43,23 +46,33 @@ class Decoder:
 
     def __init__(self, estimators: Mapping[str, Estimator]) -> None:
         self._estimators = dict(estimators)
-        self._reader = JsonColumns(wanted_fields(estimators.values()), clock_fields(estimators.values()))
+        self._reader = FramedColumns(wanted_fields(estimators.values()), clock_fields(estimators.values()))
         self._keyed = any(KEY_PART in estimator.stream for estimator in estimators.values())
 
-    def compile(self) -> None:
+    def compile(self, *, avro: bool = False) -> None:
         """Compile, or load, all that `unpack` and `decode` need."""
         unpack(b"", 0, [])
         self.decode(messages_of([b"{}"]))
         if any(estimator.time for estimator in self._estimators.values()):
             read_times([Column(np.full(1, np.nan), np.zeros(1, np.int32), [""])], None)
+        if avro:
+            # An Avro key of one string passes through every compiled loop that Avro needs.
+            key = messages_of([bytes(6)])
+            key.table[KEY : KEY_BYTES + 1] = key.table[VALUE : VALUE_BYTES + 1]
+            key_column(key, np.zeros(1, np.int64), {0: registered_schema(0, "AVRO", ['"string"'])})
 
-    def decode(self, messages: Messages) -> dict[str, Decoded]:
+    def schema_ids(self, messages: Messages) -> list[int]:
+        """The ids whose schemas `decode` needs, if the topic's producers use a registry."""
+        framed = [messages, keys_as_values(messages)] if self._keyed else [messages]
+        return sorted({number for each in framed for number in each_once(schema_ids(each))} - {UNFRAMED})
+
+    def decode(self, messages: Messages, schemas: Schemas = _NO_REGISTRY) -> dict[str, Decoded]:
         """Account for every record: it is an observation, or skipped, or part of a dead letter."""
-        rows = self._reader.read(messages)
+        rows = self._reader.read(messages, schemas)
         offset, time = messages.offset.take(rows.message), messages.timestamp.take(rows.message).astype(float)
         time[time < 0] = np.nan
-        keys = {KEY_PART: _keys(messages, rows)} if self._keyed else {}
-        selector, absent = Selector(rows.columns | keys, time), _absent(messages, rows)
+        keys = {KEY_PART: key_column(messages, rows.message, schemas)} if self._keyed else {}
+        selector, absent = Selector(rows.columns | keys, time), self._absent(messages, rows, schemas)
         decoded = {}
         for name, estimator in self._estimators.items():
             observations, accepted, skipped, bad = selector.select(estimator)
@@ -73,12 +86,18 @@ class Decoder:
             )
         return decoded
 
-
-def _keys(messages: Messages, rows: Rows) -> Column:
-    starts, sizes = messages.table[KEY], messages.table[KEY_BYTES]
-    codes, firsts = distinct(messages.data, starts, sizes)
-    names = texts(messages.data, starts[firsts], sizes[firsts])
-    return Column(np.full(len(rows.message), np.nan), codes.take(rows.message), names)
+    def _absent(self, messages: Messages, rows: Rows, schemas: Schemas) -> dict[str, list[str]]:
+        absent = [
+            field
+            for field, (_, codes, _) in rows.columns.items()
+            if len(codes) and codes[0] == ABSENT and codes.max() == ABSENT
+        ]
+        if not absent:
+            return {}
+        content = self._reader.content(messages, rows.message.item(0), schemas)
+        record = content[rows.index[0]] if isinstance(content, list) else content
+        present = list(islice(fields_of(record), _MOST_FIELDS_LISTED)) if isinstance(record, dict) else []
+        return dict.fromkeys(absent, present)
 
 
 def _dead(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -> list[Dead]:
@@ -92,16 +111,3 @@ def _dead(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -
             reason, text = selector.explain(estimator, row)
             dead[message] = Dead(message, reason, f"at index {index}, {text}" if index else text)
     return sorted(dead.values())
-
-
-def _absent(messages: Messages, rows: Rows) -> dict[str, list[str]]:
-    absent = [
-        field
-        for field, (_, codes, _) in rows.columns.items()
-        if len(codes) and codes[0] == ABSENT and codes.max() == ABSENT
-    ]
-    if not absent:
-        return {}
-    content = json.loads(messages.value(rows.message.item(0)) or b"")
-    record = content[rows.index[0]] if isinstance(content, list) else content
-    return {field: list(islice(fields_of(record), _MOST_FIELDS_LISTED)) for field in absent}

@@ -1,7 +1,7 @@
 """One partition's fetched bytes as messages, with no Python object for any of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,10 @@ class Messages:
     def timestamp(self) -> Integers:
         """Each message's time in milliseconds since the epoch; -1 where it has none."""
         return self.table[TIMESTAMP, :]
+
+    def among(self, places: Integers) -> "Messages":
+        """Some of the messages, in the same bytes."""
+        return replace(self, table=self.table.take(places, axis=1))
 
     def key(self, message: int) -> bytes | None:
         """A copy of one message's key."""

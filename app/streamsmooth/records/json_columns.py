@@ -4,30 +4,20 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Integers
 from streamsmooth.records.batches import VALUE, VALUE_BYTES
-from streamsmooth.records.columns import ABSENT, Codes, Column
+from streamsmooth.records.columns import Column
 from streamsmooth.records.fetched import Messages
 from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES, scan_messages
-from streamsmooth.records.json_sheet import MOST_DEPTH, Sheet, blank_sheet, list_tokens
-from streamsmooth.records.paths import CLOCK, NOWHERE, READING, TEXT, look_up, paths_to
-from streamsmooth.records.verdicts import Dead, shown
+from streamsmooth.records.json_sheet import MOST_DEPTH, NESTS_TOO_DEEP, Sheet, blank_sheet, list_tokens
+from streamsmooth.records.paths import paths_to, uses_of
+from streamsmooth.records.rows import Rows, records_in, with_parsed
+from streamsmooth.records.verdicts import Unreadable
 
-_TOO_DEEP = f"a message must nest at most {MOST_DEPTH} deep"
-
-
-class Rows(NamedTuple):
-    """The records of some messages, in order, and the messages that gave none or not all of theirs."""
-
-    columns: dict[str, Column]
-    message: Integers
-    index: Codes  # type: ignore[assignment]
-    skipped: Counter[str]
-    dead: list[Dead]
+_FRAMED = "a message must be JSON; this one starts with a zero byte, as Avro does: see schema_registry_url"
 
 
 class JsonColumns:
@@ -35,9 +25,7 @@ class JsonColumns:
 
     def __init__(self, fields: Mapping[str, bool], clocks: frozenset[str] = frozenset()) -> None:
         self._fields = list(fields)
-        self._paths = paths_to(
-            {field: CLOCK if field in clocks else READING if fields[field] else TEXT for field in fields}
-        )
+        self._paths = paths_to(uses_of(fields, clocks))
         self._rows_a_message = 1.0
         # The seed keeps chosen names from colliding. Codes follow arrival, so no result depends on it.
         self._seed = secrets.randbits(62)
@@ -55,8 +43,11 @@ class JsonColumns:
         rows = Rows(columns, sheet.message[:count], sheet.places[:count], Counter(), [])
         parsed = []
         for message in sheet.unsure[:unsure].tolist():
-            parsed += _parse(messages, message, rows)
-        return _merged(rows, parsed) if parsed else rows
+            if (value := messages.value(message)) is None:
+                rows.skipped["tombstone"] += 1
+            else:
+                parsed += records_in(_load(value, messages.unreadable), message, rows)
+        return with_parsed(rows, parsed)
 
     def _scan(self, messages: Messages) -> tuple[Sheet, int, int]:
         starts, sizes = messages.table[VALUE], messages.table[VALUE_BYTES]
@@ -70,37 +61,19 @@ class JsonColumns:
             room = 4 * room + 64
 
 
-def _parse(messages: Messages, message: int, rows: Rows) -> list[tuple[int, int, Any]]:
-    """Return one message's records with their places, and note in `rows` what else it held."""
-    value = messages.value(message)
-    if value is None:
-        rows.skipped["tombstone"] += 1
-        return []
-    content = _load(message, value, messages.unreadable)
-    if isinstance(content, Dead):
-        rows.dead.append(content)
-        return []
-    if content == []:
-        rows.skipped["empty"] += 1
-    records = content if isinstance(content, list) else [content]
-    if others := [record for record in records if not isinstance(record, dict)]:
-        text = f"a record must be a JSON object, got {shown(others[0])}"
-        rows.dead.append(Dead(message, "not-a-record", text))
-    return [(message, index, record) for index, record in enumerate(records) if isinstance(record, dict)]
-
-
-def _load(message: int, value: bytes, unreadable: str | None) -> Any:
+def _load(value: bytes, unreadable: str | None) -> Any:
     if unreadable:
-        return Dead(message, "too-large", unreadable)
+        return Unreadable("too-large", unreadable)
     if len(value) > MOST_MESSAGE_BYTES:
         text = f"a message must be at most {MOST_MESSAGE_BYTES:,} bytes, got {len(value):,}"
-        return Dead(message, "too-large", text)
+        return Unreadable("too-large", text)
     try:
         content = json.loads(value)
     except RecursionError:
-        return Dead(message, "too-deep", _TOO_DEEP)
+        return NESTS_TOO_DEEP
     except ValueError as error:
-        return Dead(message, "invalid-json", f"a message must be one JSON value: {error}")
+        text = _FRAMED if value.startswith(b"\0") else f"a message must be one JSON value: {error}"
+        return Unreadable("invalid-json", text)
     level = [content]
     for _ in range(MOST_DEPTH + 1):
         nested = [
@@ -109,24 +82,4 @@ def _load(message: int, value: bytes, unreadable: str | None) -> Any:
         if not nested:
             return content
         level = [inner for item in nested for inner in item]
-    return Dead(message, "too-deep", _TOO_DEEP)
-
-
-def _merged(rows: Rows, parsed: list[tuple[int, int, Any]]) -> Rows:
-    """Put parsed records in their places among the scanned ones."""
-    message, index, records = zip(*parsed, strict=True)
-    places = np.searchsorted(rows.message, message)
-    columns = {}
-    for field, (numbers, codes, values) in rows.columns.items():
-        added = []
-        for record in records:
-            value = look_up(record, field)
-            added.append(ABSENT if value is NOWHERE else len(values))
-            if value is not NOWHERE:
-                values.append(value)
-        columns[field] = Column(np.insert(numbers, places, np.nan), np.insert(codes, places, added), values)
-    return rows._replace(
-        columns=columns,
-        message=np.insert(rows.message, places, message),
-        index=np.insert(rows.index, places, index),
-    )
+    return NESTS_TOO_DEEP

@@ -14,8 +14,10 @@ from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.records.batches import Bytes
 from streamsmooth.records.json_tokens import head, same
 from streamsmooth.records.machine import Pointer, high_product
+from streamsmooth.records.verdicts import Unreadable
 
 MOST_DEPTH = 64
+NESTS_TOO_DEEP = Unreadable("too-deep", f"a message must nest at most {MOST_DEPTH} deep")
 RECENT_KEYS, RECENT_COLUMNS = 256, 4
 TOKEN_COLUMNS = 4
 """A token's row holds its start, size, field and code."""

@@ -58,6 +58,11 @@ def spell(value: Any) -> str | Verdict:
     return value if _are_names([value]) else Verdict.BAD_STREAM
 
 
+def escaped(part: str) -> str:
+    """A part of a name, fit to be joined to others by slashes."""
+    return part.replace("%", "%25").replace("/", "%2F")
+
+
 def _are_names(values: list[Any]) -> bool:
     """Whether all are text that can stand as it is, found with no Python step for each."""
     try:
@@ -88,7 +93,7 @@ def _named(column: Column) -> Naming:
 
 def _escaped(part: Naming) -> Naming:
     # A part with no name at all still needs one to join, for rows that will not be accepted.
-    return part._replace(names=[name.replace("%", "%25").replace("/", "%2F") for name in part.names] or [""])
+    return part._replace(names=list(map(escaped, part.names)) or [""])
 
 
 def _joined(left: Naming, right: Naming) -> Naming:

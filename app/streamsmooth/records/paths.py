@@ -55,6 +55,11 @@ class Paths(NamedTuple):
     keys: Bytes
 
 
+def uses_of(fields: Mapping[str, bool], clocks: frozenset[str]) -> dict[str, int]:
+    """Join what `wanted_fields` and `clock_fields` say."""
+    return {field: CLOCK if field in clocks else READING if fields[field] else TEXT for field in fields}
+
+
 def paths_to(fields: Mapping[str, int]) -> Paths:
     """Build the graph for fields, each marked as `TEXT`, a `READING` or a `CLOCK`."""
     parts = [tuple(field.split(".")) for field in fields]

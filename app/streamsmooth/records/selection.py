@@ -15,7 +15,7 @@ from streamsmooth.records.naming import MOST_NAME_CHARACTERS, Naming, name_strea
 from streamsmooth.records.readings import Readings, read_column
 from streamsmooth.records.time_text import DAY
 from streamsmooth.records.times import period_column, read_times, requirement
-from streamsmooth.records.verdicts import Verdict, Verdicts, shown
+from streamsmooth.records.verdicts import Unreadable, Verdict, Verdicts, shown
 from streamsmooth.settings.estimator import PERIODS, Estimator
 
 MOST_AHEAD = DAY
@@ -92,6 +92,9 @@ class Selector:
 
     def explain(self, estimator: Estimator, row: int) -> tuple[str, str]:
         """The reason that a bad row is bad, and a sentence with the field and what it held."""
+        for field in (*estimator.readings, *estimator.time, *estimator.stream):
+            if field not in PERIODS and isinstance(value := self._value(field, row), Unreadable):
+                return value.reason, f"{field}: {value.text}"
         for field in (*estimator.readings, *_ranged(estimator)):
             if _verdict(self._readings(field), row) == Verdict.NOT_A_NUMBER:
                 return Verdict.NOT_A_NUMBER.reason, self._fault([field], "must be a number", row)

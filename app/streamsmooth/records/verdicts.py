@@ -35,6 +35,13 @@ class Verdict(IntEnum):
         return self.name.lower().replace("_", "-")
 
 
+class Unreadable(NamedTuple):
+    """Stands in for a message, a key or a value that cannot be read."""
+
+    reason: str
+    text: str
+
+
 class Dead(NamedTuple):
     """A message that cannot be read, in whole or in part."""
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.registry import Registry
 from streamsmooth.settings.security import Security
 from streamsmooth.settings.units import duration, size
 from streamsmooth.settings.validation import Conflict, Section, require, whole, wrong
@@ -41,7 +42,7 @@ def _servers(given: Any) -> Any:
     return ",".join(servers)
 
 
-class Kafka(Security):
+class Kafka(Registry, Security):
     """The cluster, and the app's own topics on it."""
 
     bootstrap_servers: Annotated[str, BeforeValidator(_servers)] = "localhost:9092"

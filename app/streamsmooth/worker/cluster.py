@@ -11,13 +11,16 @@ from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import Unavailable, check_access, client_options, explained
 from streamsmooth.kafka.manifest import Manifest
 from streamsmooth.kafka.preparing import confirm
+from streamsmooth.kafka.registry import RegistryUnavailable, SchemaRegistry
 from streamsmooth.kafka.topics import Topics
+from streamsmooth.records.avro_schema import Schemas
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.logs import Reminders
 
 Answer = TypeVar("Answer")
 
 _PAUSE = 0.25
+_REGISTRY_PAUSE = 1
 _TRIES_IN_SILENCE = 8
 
 
@@ -41,6 +44,7 @@ class Cluster:
         self.topics = Topics(settings)
         self.options = client_options(settings.kafka)
         self.reminders = Reminders()
+        self.registry = SchemaRegistry(settings.kafka) if settings.kafka.schema_registry_url else None
 
     async def patiently(self, doing: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
         """Repeat an attempt for as long as Kafka is unavailable. `doing` completes "Kafka failed to"."""
@@ -56,6 +60,16 @@ class Cluster:
                 if tries % _TRIES_IN_SILENCE == 0:
                     await check_access(self.settings.kafka)
             await asyncio.sleep(_PAUSE)
+
+    async def schemas(self, ids: list[int]) -> Schemas:
+        """Wait for as long as the registry is unavailable: its outage is no fault of any message."""
+        while self.registry:
+            try:
+                return await self.registry.schemas(ids)
+            except RegistryUnavailable as error:
+                self.reminders.say(RegistryUnavailable, logging.WARNING, f"waiting for a schema: {error}")
+            await asyncio.sleep(_REGISTRY_PAUSE)
+        return {}
 
     def waiting(self, error: Unavailable) -> None:
         self.reminders.say(Unavailable, logging.WARNING, f"waiting for Kafka: {error}")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from streamsmooth.records import blocks
+from streamsmooth.records.avro_schema import Schemas
 from streamsmooth.records.decoder import Decoded, Decoder
 from streamsmooth.records.fetched import Messages
 from streamsmooth.records.verdicts import Dead
@@ -56,8 +57,9 @@ class Router:
 
     async def route(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> None:
         """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
-        sends = []
-        for key, pieces, letters in await compute(self._pack, source, messages, estimators):
+        ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
+        sends, schemas = [], await self._cluster.schemas(ids)
+        for key, pieces, letters in await compute(self._pack, source, messages, schemas, estimators):
             sends += [self._send_in_order(shard, key, pieces[shard]) for shard in pieces]
             if letters.nbytes:
                 sends.append(
@@ -65,9 +67,11 @@ class Router:
                 )
         await asyncio.gather(*sends)
 
-    def _pack(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> list[_Parcel]:
+    def _pack(
+        self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
+    ) -> list[_Parcel]:
         manifest, oldest = self._cluster.manifest, int(messages.timestamp.min())
-        decoded = self._decoders[source.topic].decode(messages)
+        decoded = self._decoders[source.topic].decode(messages, schemas)
         self._metrics.messages.labels(source.topic).inc(len(messages))
         parcels = []
         for name in estimators:

@@ -41,7 +41,7 @@ def compile_all(settings: Settings) -> dict[str, Decoder]:
     decoders = {}
     for topic in settings.sources:
         decoders[topic] = Decoder({name: each for name, each in estimators.items() if each.topic == topic})
-        decoders[topic].compile()
+        decoders[topic].compile(avro=bool(settings.kafka.schema_registry_url))
     for estimator in estimators.values():
         compile_for(estimator)
     compile_blocks()

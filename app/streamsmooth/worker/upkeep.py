@@ -98,9 +98,11 @@ class Upkeep:
             yield Wait("the computing thread has been on one job", job)
         if not self._group.joined:
             yield Wait("this worker has been joining the group")
+        registry = self._cluster.registry
+        ingesting = self._shared.backlog.room.is_set() and not (registry and registry.failing)
         for holding in behind:
             topic, number = holding.partition
-            if topic == self._cluster.topics.routed or self._shared.backlog.room.is_set():
+            if topic == self._cluster.topics.routed or ingesting:
                 yield Wait(f"{topic} partition {number} has been stuck at offset {holding.position}")
         for part in self._shared.table.parts:
             if (due := self._shared.pace.publishing.due[part.shard]) < time.monotonic():

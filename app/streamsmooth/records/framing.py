@@ -1,0 +1,108 @@
+"""Messages in Confluent's framing, a zero byte and a schema's id before the body, beside plain JSON ones."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.core.compiling import compiled
+from streamsmooth.records.avro_columns import AvroColumns
+from streamsmooth.records.avro_schema import Schema, Schemas
+from streamsmooth.records.batches import VALUE, VALUE_BYTES, Bytes
+from streamsmooth.records.fetched import Messages
+from streamsmooth.records.json_columns import JsonColumns
+from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES
+from streamsmooth.records.machine import load_word, pointer, swap_bytes
+from streamsmooth.records.paths import uses_of
+from streamsmooth.records.rows import Rows, interleaved
+from streamsmooth.records.verdicts import Dead, Unreadable
+
+FRAME_BYTES = 5
+UNFRAMED = -1
+_LARGEST_ID = 2**31 - 1
+_MOST_PLANS = 1000
+
+
+@compiled
+def _read_ids(data: Bytes, starts: Integers, sizes: Integers, ids: Integers) -> None:
+    text = pointer(data)
+    for at in range(len(ids)):
+        ids[at] = UNFRAMED
+        if FRAME_BYTES <= sizes[at] <= MOST_MESSAGE_BYTES:
+            frame = swap_bytes(load_word(text, starts[at])) >> 24
+            if 0 <= frame <= _LARGEST_ID:
+                ids[at] = frame
+
+
+def schema_ids(messages: Messages) -> Integers:
+    """The id in each value's framing, or `UNFRAMED`."""
+    ids = np.full(len(messages), UNFRAMED)
+    if not messages.unreadable:
+        _read_ids(messages.data, messages.table[VALUE], messages.table[VALUE_BYTES], ids)
+    return ids
+
+
+def each_once(ids: Integers) -> list[int]:
+    """Nearly every batch has one id, which takes no sort to see."""
+    found: list[int] = (ids[:1] if len(ids) and ids.min() == ids.max() else np.unique(ids)).tolist()
+    return found
+
+
+def by_schema(ids: Integers, schemas: Schemas) -> list[tuple[Schema | Unreadable, Integers]]:
+    """The places of the framed messages, in order, for each schema."""
+    found = each_once(ids)
+    order = np.arange(len(ids)) if len(found) == 1 else np.argsort(ids, kind="stable")
+    groups = zip(found, np.split(order, np.searchsorted(ids[order], found[1:])), strict=False)
+    return [(schemas[number], places) for number, places in groups if number != UNFRAMED]
+
+
+def bodies_of(messages: Messages) -> Messages:
+    """Framed messages without their framing."""
+    table = messages.table.copy()
+    table[VALUE] += FRAME_BYTES
+    table[VALUE_BYTES] -= FRAME_BYTES
+    return dataclasses.replace(messages, table=table)
+
+
+class FramedColumns:
+    """Reads each message by its own writer's schema, so a topic may change its schema or its format."""
+
+    def __init__(self, fields: Mapping[str, bool], clocks: frozenset[str] = frozenset()) -> None:
+        uses = uses_of(fields, clocks)
+        self._json = JsonColumns(fields, clocks)
+        self._avro = lru_cache(_MOST_PLANS)(lambda schema: AvroColumns(schema, uses))
+
+    def read(self, messages: Messages, schemas: Schemas) -> Rows:
+        """`schemas` has every id of these messages, or is empty, and then all are taken for JSON."""
+        if not schemas:
+            return self._json.read(messages)
+        ids = schema_ids(messages)
+        groups, plain = by_schema(ids, schemas), np.flatnonzero(ids == UNFRAMED)
+        if not groups:
+            return self._json.read(messages)
+        if len(groups) == 1 and not len(plain) and isinstance(only := groups[0][0], Schema):
+            return self._bodies(messages, only)
+        parts, dead = [(plain, self._json.read(messages.among(plain)))], []
+        for schema, places in groups:
+            if isinstance(schema, Unreadable):
+                dead += [Dead(at, *schema) for at in places.tolist()]
+            else:
+                parts.append((places, self._bodies(messages.among(places), schema)))
+        return interleaved(parts, dead)
+
+    def content(self, messages: Messages, message: int, schemas: Schemas) -> Any:
+        """All that a message holds, once it has given a row."""
+        value = messages.value(message) or b""
+        schema = schemas.get(schema_ids(messages).item(message)) if schemas else None
+        if not isinstance(schema, Schema):
+            return json.loads(value)
+        body = value[FRAME_BYTES:]
+        return json.loads(body) if schema.root is None else self._avro(schema).content(body)
+
+    def _bodies(self, messages: Messages, schema: Schema) -> Rows:
+        reader = self._json if schema.root is None else self._avro(schema)
+        return reader.read(bodies_of(messages))

@@ -1,0 +1,65 @@
+"""Kafka keys as a column: text, or Avro in Confluent's framing."""
+
+import dataclasses
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.core.arrays import Integers
+from streamsmooth.records.avro_columns import WHOLE, AvroColumns
+from streamsmooth.records.avro_schema import Schema, Schemas
+from streamsmooth.records.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
+from streamsmooth.records.columns import Column
+from streamsmooth.records.fetched import Messages
+from streamsmooth.records.framing import bodies_of, by_schema, schema_ids
+from streamsmooth.records.naming import escaped, spell
+from streamsmooth.records.paths import TEXT
+from streamsmooth.records.spans import distinct, texts
+from streamsmooth.records.verdicts import Unreadable, Verdict
+
+
+def keys_as_values(messages: Messages) -> Messages:
+    table = messages.table.copy()
+    table[VALUE], table[VALUE_BYTES] = table[KEY], table[KEY_BYTES]
+    return dataclasses.replace(messages, table=table)
+
+
+def key_column(messages: Messages, message: Integers, schemas: Schemas) -> Column:
+    """The key of each row's `message`."""
+    codes, firsts = distinct(messages.data, messages.table[KEY], messages.table[KEY_BYTES])
+    keys = keys_as_values(messages.among(firsts))
+    names: list[Any] = texts(keys.data, keys.table[VALUE], keys.table[VALUE_BYTES])
+    for schema, places in by_schema(schema_ids(keys), schemas) if schemas else ():
+        found = _framed(keys.among(places), schema) if isinstance(schema, Schema) else [schema] * len(places)
+        for at, name in zip(places.tolist(), found, strict=True):
+            names[at] = name
+    return Column(np.full(len(message), np.nan), codes.take(message), names)
+
+
+def _framed(keys: Messages, schema: Schema) -> list[Any]:
+    if schema.root is None:
+        return [Unreadable("bad-schema", f"schema id {schema.id}: a key must be text or Avro")] * len(keys)
+    rows = _reader(schema).read(bodies_of(keys))
+    _, codes, values = rows.columns[WHOLE]
+    names = [
+        _name(value) if type(value) is dict else value for value in map(values.__getitem__, codes.tolist())
+    ]
+    for at, reason, text in rows.dead:
+        names.insert(at, Unreadable(reason, text))
+    return names
+
+
+@lru_cache(1000)
+def _reader(schema: Schema) -> AvroColumns:
+    return AvroColumns(schema, {WHOLE: TEXT})
+
+
+def _name(key: dict[str, Any]) -> Any:
+    """A record names a stream as its fields would, were they listed in `stream`."""
+    if len(key) == 1:
+        return next(iter(key.values()))
+    parts = list(map(spell, key.values()))
+    if all(isinstance(part, str) for part in parts):
+        return "/".join(escaped(str(part)) for part in parts)
+    return key if Verdict.BAD_STREAM in parts else None

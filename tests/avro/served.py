@@ -1,0 +1,97 @@
+"""A loopback server with the replies that Confluent documents for its registry. It is not a real registry."""
+
+import json
+import struct
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
+
+
+def record(name, **fields):
+    return {"type": "record", "name": name, "fields": [{"name": k, "type": v} for k, v in fields.items()]}
+
+
+def framed(number, body):
+    return struct.pack(">bi", 0, number) + body
+
+
+class Served(ThreadingHTTPServer):
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.schemas, self.subjects, self.requests = [], {}, []
+        self.instead = None
+        """A status, body and headers to give in place of any answer."""
+        self.authorization = None
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def add(self, subject, reply):
+        if reply not in self.schemas:
+            self.schemas.append(reply)
+        versions = self.subjects.setdefault(subject, [])
+        if (number := self.schemas.index(reply) + 1) not in versions:
+            versions.append(number)
+        return number
+
+    def writer(self, schema, references=()):
+        """confluent-kafka's own serializer, which registers its schema here."""
+        client = SchemaRegistryClient({"url": self.url})
+        serialize = AvroSerializer(client, Schema(json.dumps(schema), "AVRO", list(references)))
+        return lambda value: serialize(value, SerializationContext("topic", MessageField.VALUE))
+
+    def answer(self, path, posted):
+        match [unquote(part) for part in urlsplit(path).path.split("/")[1:]]:
+            case ["subjects", subject, "versions"] if posted:
+                reply = {key: posted[key] for key in ("schema", "references") if posted.get(key)}
+                return 200, {"id": self.add(subject, reply)}
+            case ["schemas", "ids", number] if 0 < int(number) <= len(self.schemas):
+                return 200, self.schemas[int(number) - 1]
+            case ["schemas", "ids", _]:
+                return 404, {"error_code": 40403, "message": "Schema not found"}
+            case ["subjects", subject, "versions", version] if subject in self.subjects:
+                number = self.subjects[subject][int(version) - 1]
+                return 200, {
+                    "subject": subject,
+                    "version": int(version),
+                    "id": number,
+                    **self.schemas[number - 1],
+                }
+            case ["subjects", *_]:
+                return 404, {"error_code": 40401, "message": "Subject not found"}
+        return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, size = self.server, int(self.headers.get("Content-Length", 0))
+        posted = json.loads(self.rfile.read(size)) if size else None
+        server.requests.append(self.path)
+        if server.authorization not in (None, self.headers.get("Authorization")):
+            status, reply, headers = 401, {"error_code": 401, "message": "Unauthorized"}, {}
+        else:
+            status, reply, headers = server.instead or (*server.answer(self.path, posted), {})
+        body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+        self.send_response(status)
+        kind = "application/vnd.schemaregistry.v1+json"
+        for name, value in {"Content-Type": kind, "Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
