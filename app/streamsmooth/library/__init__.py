@@ -1,0 +1,1 @@
+"""The engine for programs and notebooks: models that take arrays, and the estimates that they give."""

@@ -1,0 +1,161 @@
+"""An estimate event as an object."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import orjson
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.engine.curve import Band, Curve
+from streamsmooth.errors import InputError
+from streamsmooth.library import inputs
+from streamsmooth.library.inputs import Data
+from streamsmooth.library.scales import looks_logarithmic
+from streamsmooth.library.surface import Surface
+from streamsmooth.records.events import SCHEMA, estimate_event
+from streamsmooth.records.tables import table_of
+from streamsmooth.settings.estimator import Estimator
+
+if TYPE_CHECKING:
+    import pandas
+    from plotly.graph_objects import Figure
+
+
+class Estimate:
+    """A curve at one moment: an event's fields, with an array entry a target and NaN for null.
+
+    >>> from streamsmooth import Regression
+    >>> model = Regression(x="wind", bandwidth=2, points=[4, 6]).fit([3, 4, 5, 6, 7], [9, 12, 15, 18, 21])
+    >>> curve = Estimate.from_json(model.estimate().to_json())
+    >>> curve.derivatives["wind"].value.round(6).tolist(), curve.at([4.5]).round(6).tolist()
+    ([3.0, 3.0], [13.5])
+    """
+
+    def __init__(self, curve: Curve, settings: Estimator, message: bytes | None = None) -> None:
+        self._curve, self._settings, self._message = curve, settings, message
+        self.estimator, self.stream, self.kind, self.y = curve.estimator, curve.stream, curve.kind, curve.y
+        self.generation, self.count, self.windows = curve.generation, curve.count, curve.windows
+        self.level, self.converged, self.mass_outside = curve.level, curve.converged, curve.mass_outside
+        # Copies, so that what a caller does to them reaches neither the model nor the event.
+        self.bandwidth, self.quantiles, self.notes = (
+            dict(curve.bandwidth),
+            dict(curve.quantiles),
+            list(curve.notes),
+        )
+        self.points = {axis: along.copy() for axis, along in curve.points.items()}
+        self.value, self.lower, self.upper, self.stderr = _copy(curve.band)
+        self.effective_count = curve.effective_count.copy()
+        self.derivatives = {name: _copy(band) for name, band in curve.derivatives.items()}
+
+    @property
+    def time(self) -> datetime | None:
+        """Of the latest observation, in UTC."""
+        text = None if self._curve.time is None else self._event()["time"]
+        return None if text is None else datetime.fromisoformat(text)
+
+    @classmethod
+    def from_json(cls, message: bytes | str, **domain: Any) -> Self:
+        """Read an event.
+
+        An event does not repeat its estimator's `period`, `bounds` and `transform`: give those as keywords
+        for `at` to follow them. A grid that is geometrically spaced is taken for a log axis by itself.
+        """
+        encoded = message.encode() if isinstance(message, str) else message
+        try:
+            curve = _curve_of(orjson.loads(encoded))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            fault = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"the message must be an estimate event in JSON: {fault}") from None
+        logarithmic = {
+            axis: "log"
+            for axis, along in curve.points.items()
+            if "discrete" not in curve.notes and looks_logarithmic(np.unique(along))
+        }
+        fields = {"x": list(curve.points), "y": curve.y, "transform": logarithmic}
+        return cls(curve, Estimator.checked(fields | domain), bytes(encoded))
+
+    def to_json(self) -> str:
+        """The event, exactly as it was read or as a worker would publish it."""
+        return (self._message or estimate_event(self._curve)).decode()
+
+    def at(self, x: Data) -> Floats:
+        """The value at each row of `x`, from the surrounding targets' values and derivatives.
+
+        It is NaN in a gap and beyond the targets, but a density is 0 beyond a grid that holds all its mass.
+        """
+        axes = self._settings.x
+        columns = inputs.axes_of(x, axes, by_name=axes != tuple(f"x{axis}" for axis in range(len(axes))))
+        return self._surface.at(np.column_stack(list(map(inputs.numbers_of, columns))))
+
+    def to_columns(self) -> dict[str, Any]:
+        """The columns of `fit --format csv`, one row a target, for any library of frames."""
+        table = table_of(self._event())
+        return {name: cells if name == "stream" else np.array(cells, float) for name, cells in table.items()}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """`to_columns` as a pandas frame. It needs pandas to be installed."""
+        import pandas
+
+        return pandas.DataFrame(self.to_columns())
+
+    def plot(self) -> "Figure":
+        """A Plotly figure with the interval and derivatives. Outside a notebook, call its `show`."""
+        from streamsmooth.figures.curves import figure
+
+        return figure([self._event()])
+
+    def __repr__(self) -> str:
+        subject = f"{self.y or 'density'} by {', '.join(self.points)}"
+        facts = f"{self.count:,} observations", f"{self.value.size:,} targets", *self.notes
+        return f"<Estimate of {subject}: {', '.join(facts)}>"
+
+    @cached_property
+    def _surface(self) -> Surface:
+        return Surface(self._curve, self._settings)
+
+    def _event(self) -> Any:
+        return orjson.loads(self.to_json())
+
+
+def _copy(band: Band) -> Band:
+    return Band(*map(np.copy, band))
+
+
+def _curve_of(event: Any) -> Curve:
+    if event["schema"] != SCHEMA:
+        raise ValueError(f"this release reads schema {SCHEMA}, got {event['schema']!r}")
+    targets = len(event["value"])
+
+    def array(cells: list[float | None]) -> Floats:
+        if (found := np.array(cells, float)).shape != (targets,):
+            raise ValueError(f"every array must have {targets} entries like value, got {found.shape}")
+        return found
+
+    def band(parts: Any) -> Band:
+        return Band(*(array(parts[part]) for part in Band._fields))
+
+    plain = (
+        "estimator",
+        "stream",
+        "kind",
+        "y",
+        "generation",
+        "count",
+        "windows",
+        "level",
+        "converged",
+        "notes",
+    )
+    return Curve(
+        **{field: event[field] for field in plain},
+        time=None if event["time"] is None else 1000 * datetime.fromisoformat(event["time"]).timestamp(),
+        bandwidth={axis: event["bandwidth"][axis] for axis in event["points"]},
+        points={axis: array(along) for axis, along in event["points"].items()},
+        band=band(event),
+        effective_count=array(event["effective_count"]),
+        derivatives={name: band(parts) for name, parts in event["derivatives"].items()},
+        mass_outside=event.get("mass_outside"),
+        quantiles={float(p): np.nan if q is None else q for p, q in event.get("quantiles", {}).items()},
+    )

@@ -1,0 +1,82 @@
+"""Interpolation among targets that are every combination of some positions along each axis."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamsmooth.core.arrays import Flags, Floats, Integers
+from streamsmooth.core.interpolation import interpolate
+from streamsmooth.core.targets import Mesh
+from streamsmooth.engine.curve import Curve
+from streamsmooth.library import gaps
+from streamsmooth.library.scales import Polynomials
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Polynomials on a mesh."""
+
+    polynomials: Polynomials
+    curve: Curve
+    positions: list[Floats]
+    target: Integers
+    """Which target is at each place of the mesh."""
+
+    @classmethod
+    def of(cls, polynomials: Polynomials, curve: Curve, periods: list[float | None]) -> Self | None:
+        """The targets as a grid, in whatever order they were given; None if they are scattered."""
+        axes = [np.unique(along, return_inverse=True) for along in polynomials.targets.T]
+        positions = [along for along, _ in axes]
+        if math.prod(along.size for along in positions) > len(polynomials.targets):
+            return None
+        target = np.full([along.size for along in positions], -1)
+        target[tuple(index for _, index in axes)] = np.arange(len(polynomials.targets))
+        for axis, (along, period) in enumerate(zip(positions, periods, strict=True)):
+            # Targets that go all the way round are joined up by a copy of the first.
+            if period and 0 < along[0] + period - along[-1] <= 1.001 * np.diff(along).max(initial=0):
+                positions[axis] = np.append(along, along[0] + period)
+                target = np.concatenate([target, target.take([0], axis)], axis)
+        return None if target.min() < 0 else cls(polynomials, curve, positions, target)
+
+    def blend(self, x: Floats) -> Floats:
+        """NaN outside the grid, in a gap, and in a cell with a corner that has no value."""
+        sizes = np.array(self.target.shape)
+        mesh = Mesh(
+            np.array([np.pad(along, (0, sizes.max() - along.size)) for along in self.positions]), sizes
+        )
+        _, powers, betas, unit = self.polynomials
+        orders, values, wanted = self.polynomials.orders(), np.full(len(x), np.nan), self._covers(x)
+        for order in range(orders[-1], -1, -1):  # A null derivative leaves the orders below it.
+            known = np.ascontiguousarray(betas[self.target.ravel()][:, orders <= order])
+            values[wanted] = interpolate(mesh, powers, known, unit, np.ascontiguousarray(x[wanted]))
+            wanted &= np.isnan(values)
+        return values
+
+    def integral(self) -> float:
+        """Of the values, by the trapezoid rule."""
+        values = self.polynomials.betas[self.target, 0]
+        for along in reversed(self.positions):
+            values = np.asarray(np.trapezoid(values, along))
+        return float(values)
+
+    def _covers(self, x: Floats) -> Flags:
+        covered, corners = np.ones(len(x), bool), []
+        for along, column in zip(self.positions, x.T, strict=True):
+            covered &= (along[0] <= column) & (column <= along[-1])
+            # Both are the same index for a row that is on a position.
+            below = np.searchsorted(along, column, "right") - 1
+            corners.append((below.clip(min=0), np.searchsorted(along, column).clip(max=along.size - 1)))
+        if self.curve.kind == "density":
+            return covered
+        counts = self.curve.effective_count[self.target]
+        least = np.min([counts[corner] for corner in itertools.product(*corners)], axis=0)
+        for along, (below, above), h in zip(self.positions, corners, self.polynomials.unit, strict=True):
+            width = (along[above] - along[below]) / h
+            if "discrete" in self.curve.notes:
+                covered &= ~(np.append(gaps.between_values(along), False)[below] & (width > 1))
+            else:
+                covered &= ~gaps.cannot_be_filled(self.curve, width, least)
+        return covered

@@ -1,0 +1,136 @@
+"""Arrays, lists and data frames as columns. No library of frames is imported, and no input is written to."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.errors import InputError
+from streamsmooth.records.columns import NUMBER, Column
+from streamsmooth.records.readings import read_column
+from streamsmooth.records.verdicts import Verdict, shown
+
+Data = Any
+"""An array, a list, a pandas or Polars series or frame, an Arrow table, or a dictionary of columns."""
+
+_MILLISECOND = np.timedelta64(1, "ms")
+
+
+def labels_of(given: Data) -> list[Any] | None:
+    """A table's column labels, or None if this is no table."""
+    if isinstance(given, Mapping):
+        return list(given)
+    if isinstance(given, np.ndarray):
+        return list(given.dtype.names) if given.dtype.names else None
+    labels = getattr(given, "column_names" if hasattr(type(given), "column_names") else "columns", None)
+    return None if labels is None or hasattr(type(given), "dtype") else list(labels)
+
+
+def names_of(given: Data) -> list[str] | None:
+    """The names of a table's columns or of a series, if all are text."""
+    names = labels_of(given) or [getattr(given, "name", None)]
+    return names if all(isinstance(name, str) and name for name in names) else None
+
+
+def split(given: Data, place: str, axes: int | None = None) -> list[Data]:
+    """The columns, in order. Flat input is one column, or one row where several `axes` are expected."""
+    if (labels := labels_of(given)) is not None:
+        return [given[label] for label in labels]
+    if hasattr(given, "to_numpy"):
+        return [given]
+    try:
+        array = np.atleast_1d(given if isinstance(given, np.ma.MaskedArray) else np.asarray(given))
+    except ValueError:
+        raise InputError(f"{place}: every row must have the same length, got {shown(given)}") from None
+    if array.ndim > 2:
+        raise InputError(f"{place}: must have the shape (rows,) or (rows, axes), got {array.shape}")
+    if array.ndim == 1:
+        array = array.reshape(-1, axes if axes and array.size in (0, axes) else 1)
+    return list(array.T)
+
+
+def axes_of(given: Data, fields: Sequence[str], by_name: bool) -> list[Column]:
+    """A column for each field: found by name where both sides have names, and otherwise by position."""
+    names = names_of(given) if by_name else None
+    if names is not None and not set(fields) <= set(names):
+        raise InputError(f"x: must have the columns {shown(list(fields))}, got {shown(names)}")
+    named_table = names is not None and labels_of(given) is not None
+    columns = [given[field] for field in fields] if named_table else split(given, "x", len(fields))
+    if len(columns) != len(fields):
+        raise InputError(f"x: must have a column for each of {shown(list(fields))}, got {len(columns)}")
+    return same_length([column_of(*pair) for pair in zip(columns, fields, strict=True)], fields)
+
+
+def same_length(columns: list[Column], places: Sequence[str]) -> list[Column]:
+    """The columns, or an `InputError` if one has more rows than another."""
+    rows = len(columns[0].codes)
+    for column, place in zip(columns, places, strict=True):
+        if len(column.codes) != rows:
+            raise InputError(f"{place}: must have {rows:,} rows like {places[0]}, got {len(column.codes):,}")
+    return columns
+
+
+def column_of(given: Data, place: str) -> Column:
+    """One column. Dates and durations become milliseconds, and what is no number is an `InputError`.
+
+    >>> numbers_of(column_of([1, None, "2.5", True], "x")).tolist()
+    [1.0, nan, 2.5, 1.0]
+    """
+    column = raw_column_of(given, place)
+    verdicts = read_column(column).verdicts if column.values else None
+    if verdicts is not None and verdicts.max() == Verdict.NOT_A_NUMBER:
+        row = int(verdicts.argmax())
+        raise InputError(f"{place}: row {row:,} must be a number, got {shown(column.values[row])}")
+    return column
+
+
+def raw_column_of(given: Data, place: str) -> Column:
+    """One column, which may hold any text."""
+    array, null = np.atleast_1d(np.asarray(given)), _nulls(given)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{place}: must be one column, got the shape {array.shape}")
+    if array.dtype.kind in "Mm":
+        null = np.isnat(array) if null is None else null | np.isnat(array)
+        array = (array - np.datetime64(0, "s") if array.dtype.kind == "M" else array) / _MILLISECOND
+    if array.dtype.kind not in "biuf":
+        values = list(
+            map(_plain, (array if null is None else np.where(null, np.array(None), array)).tolist())
+        )
+        return Column(np.full(len(values), np.nan), np.arange(len(values), dtype=np.int32), values)
+    floats = array.astype(np.float64, copy=False)
+    if null is None or not null.any():
+        return Column(floats, np.broadcast_to(np.int32(NUMBER), floats.shape), [])
+    return Column(np.where(null, np.nan, floats), np.where(null, 0, NUMBER).astype(np.int32), [None])
+
+
+def numbers_of(column: Column) -> Floats:
+    """A column's numbers, with NaN where it has none."""
+    return read_column(column).numbers
+
+
+def _nulls(given: Data) -> Any:
+    """Which rows are masked or null, where the container tells those from NaN."""
+    if isinstance(given, np.ma.MaskedArray):
+        return np.ma.getmaskarray(given).reshape(-1)
+    if isinstance(getattr(given, "dtype", None), np.dtype) and given.dtype.kind == "f":
+        return None
+    test = getattr(given, "isna", None) or getattr(given, "is_null", None)
+    return None if test is None else np.asarray(test(), bool).reshape(-1)
+
+
+def _plain(value: Any) -> Any:
+    """A value as a JSON record would hold it."""
+    if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        return 1000 * moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if type(value) is not int and isinstance(value, numbers.Real | Decimal | np.bool_):
+        return float(value)
+    return value

@@ -1,0 +1,71 @@
+"""The mean of y as a smooth function of x."""
+
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.errors import InputError, SettingsError
+from streamsmooth.library import inputs
+from streamsmooth.library.fitted import Fitted
+from streamsmooth.library.inputs import Data
+from streamsmooth.library.model import Model
+from streamsmooth.records.columns import Column
+from streamsmooth.records.selection import Selector
+
+
+class Regression(Model):
+    """A local polynomial regression on one to four axes. The keywords are an estimator's settings.
+
+    >>> wind = np.linspace(0, 10, 1000)
+    >>> model = Regression(degree=2).partial_fit(wind, wind**2)
+    >>> model.predict([7.5, 30]).round(3).tolist()
+    [56.25, nan]
+    >>> list(model.estimate().derivatives)
+    ['x0', 'x0,x0']
+    """
+
+    _KIND = "regression"
+
+    def score(self, x: Data, y: Data = None) -> float:
+        """R² over the rows that `fit` would use. One with no prediction is taken to get the mean of `y`."""
+        fitted = self._learnt()
+        columns = dict(zip(fitted.settings.readings, self._columns(fitted, x, y), strict=True))
+        rows = Selector(columns, np.empty(0)).select(fitted.settings).observations
+        if not rows.y.size:
+            raise InputError("nothing to score: no row has every reading")
+        deviations, residuals = rows.y - rows.y.mean(), rows.y - self.predict(rows.x)
+        if not deviations.any():
+            return float(not residuals.any())
+        residuals = np.where(np.isnan(residuals), deviations, residuals)
+        return float(1 - (residuals @ residuals) / (deviations @ deviations))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            "regressor",
+            TargetTags(required=True),
+            regressor_tags=RegressorTags(),
+            input_tags=InputTags(one_d_array=True, allow_nan=True),
+        )
+
+    def _name_response(self, axes: list[str], y: Data) -> str:
+        if (chosen := self.get_params()["y"]) is not None:
+            if chosen in axes:
+                raise SettingsError(f"y: must not be one of the axes, got {chosen!r}")
+            return chosen  # type: ignore[no-any-return]
+        name = (inputs.names_of(y) or ["y"])[0]
+        while name in axes:  # A series that was computed from an axis keeps that name.
+            name += "_"
+        return name
+
+    def _columns(self, fitted: Fitted, x: Data, y: Data) -> list[Column]:
+        settings = fitted.settings
+        if y is None:
+            if settings.y not in (inputs.labels_of(x) or ()):
+                raise InputError(f"y: must be given, or be the column {settings.y!r} of x")
+            y = x[settings.y]
+        if len(responses := inputs.split(y, "y")) != 1:
+            raise InputError(f"y: must be one column, got {len(responses)}")
+        response = inputs.column_of(responses[0], settings.readings[-1])
+        return inputs.same_length([*super()._columns(fitted, x, y), response], settings.readings)

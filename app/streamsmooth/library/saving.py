@@ -1,0 +1,51 @@
+"""A fitted model as bytes: a sealed line of JSON, then the engine's snapshot. Nothing in it is code."""
+
+import json
+from itertools import accumulate, pairwise
+from typing import Any
+
+from pydantic import BaseModel
+
+from streamsmooth.engine.envelope import seal, unseal
+from streamsmooth.errors import StateError
+from streamsmooth.library.fitted import STREAM, Fitted
+
+_MARK = b"model\n"
+
+
+def to_bytes(fitted: Fitted) -> bytes:
+    """Defaults are written too, since a release may move one."""
+    blocks = fitted.engine.snapshot(STREAM) if fitted.engine.streams else []
+    head = {
+        "keywords": fitted.keywords,
+        "fields": fitted.fields,
+        "by_name": fitted.by_name,
+        "skipped": fitted.skipped,
+        "blocks": list(map(len, blocks)),
+    }
+    # Unlike orjson, json keeps the infinite end of a bound.
+    return seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *blocks]))
+
+
+def from_bytes(sealed: bytes, place: str) -> Fitted:
+    """Read what `to_bytes` wrote, or raise a `StateError` that names `place`."""
+    payload = bytes(unseal(sealed, place))
+    if not payload.startswith(_MARK):
+        raise StateError(f"{place} must be a saved model, but holds other state")
+    line, _, snapshot = payload[len(_MARK) :].partition(b"\n")
+    try:
+        head = json.loads(line)
+        fitted = Fitted(head["keywords"], head["fields"], head["by_name"])
+        fitted.skipped.update(head["skipped"])
+        blocks = [snapshot[start:stop] for start, stop in pairwise(accumulate(head["blocks"], initial=0))]
+    except (ValueError, KeyError, TypeError) as error:
+        raise StateError(f"{place} is damaged, or needs a newer streamsmooth: {error}") from None
+    if blocks:
+        fitted.engine.restore(STREAM, blocks)
+    return fitted
+
+
+def _plain(setting: Any) -> Any:
+    if isinstance(setting, BaseModel):
+        return setting.model_dump()
+    return setting.tolist() if hasattr(setting, "tolist") else dict(setting)

@@ -1,0 +1,107 @@
+"""Values between the targets, against functions that a fit of that degree reproduces exactly."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from streamsmooth import Density, Estimate, Regression
+
+RANDOM = np.random.default_rng(0)
+U, V = RANDOM.uniform(0, 10, (2, 5000))
+BETWEEN = np.linspace(2.1, 7.9, 12)
+
+
+def received(model, **domain):
+    return Estimate.from_json(model.estimate().to_json(), **domain)
+
+
+def test_derivatives_make_a_cubic_exact_between_far_targets_in_any_order():
+    model = Regression(degree=3, bandwidth=1, points=[8, 2, 5, 5]).fit(U, U**3)
+    np.testing.assert_allclose(received(model).at(BETWEEN), BETWEEN**3, rtol=1e-9)
+
+
+def test_without_derivatives_the_values_are_joined():
+    model = Regression(degree=2, derivatives=0, bandwidth=1, points=[2, 4]).fit(U, U**2)
+    np.testing.assert_allclose(model.predict([3, 4, 4.1]), [10, 16, np.nan])
+
+
+@pytest.mark.parametrize(
+    "targets",
+    [
+        {"points": [[1, 1], [9, 2], [8.5, 9], [1.5, 8.7], [4, 5]]},
+        {"points": [[9, 9], [5, 5], [1, 1]]},
+        {"grid": [{"min": 1, "max": 9, "count": 3}, {"min": 2, "max": 8, "count": 4}]},
+        {},
+    ],
+)
+def test_two_axes_are_exact_among_any_targets(targets):
+    model = Regression(degree=2, bandwidth=1.5, **targets).fit(np.c_[U, V], U * V - V**2 + U**2)
+    np.testing.assert_allclose(model.predict(np.c_[BETWEEN, BETWEEN]), BETWEEN**2, rtol=1e-9)
+    assert np.isnan(model.predict([[5, 14], [-3, -3]])).all()
+    assert model.predict(np.empty((0, 2))).shape == (0,)
+
+
+def test_a_log_axis_is_interpolated_on_its_scale():
+    settings = {"transform": {"x0": "log"}, "degree": 3, "bandwidth": 1, "points": np.exp([2, 4, 6, 8])}
+    model = Regression(**settings).fit(np.exp(U), U**3)
+    for value_at in (model.predict, received(model).at):
+        np.testing.assert_allclose(value_at(np.exp(BETWEEN)), BETWEEN**3, rtol=1e-8)
+        assert np.isnan(value_at([0, -1])).all()
+
+
+def test_a_log_response_is_interpolated_on_its_scale():
+    model = Regression(transform={"y": "log"}, bandwidth=1, points=[2, 8]).fit(U, np.exp(U))
+    np.testing.assert_allclose(model.predict(BETWEEN), np.exp(BETWEEN), rtol=1e-9)
+
+
+def test_a_subscriber_sees_a_log_density_as_the_model_does():
+    model, x = Density(transform={"x0": "log"}).fit(RANDOM.lognormal(3, 2, 200_000)), np.geomspace(1, 500, 20)
+    np.testing.assert_allclose(model.predict(x), stats.lognorm(2, scale=np.e**3).pdf(x), rtol=0.06)  # noise
+    np.testing.assert_allclose(received(model).at(x), model.predict(x), rtol=1e-12)
+    assert model.predict([0, -1]).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("targets", [{}, {"points": list(range(-175, 180, 10))}])
+def test_a_periodic_axis_has_no_seam(targets):
+    model = Regression(period={"x0": 360}, degree=2, bandwidth=20, **targets)
+    model.fit(36 * U, np.sin(np.radians(36 * U)))
+    x = np.array([-181, -2, 0, 1, 179, 359, 360, 725])
+    for value_at in (model.predict, received(model, period={"x0": 360}).at):
+        np.testing.assert_allclose(value_at(x), np.sin(np.radians(x)), atol=1e-3)  # a bias of order h^4
+
+
+def test_targets_on_part_of_a_circle_say_nothing_of_the_rest():
+    model = Regression(period={"x0": 360}, bandwidth=10, points=[40, 50, 60]).fit(36 * U, U)
+    np.testing.assert_allclose(model.predict([405, 200]), [45 / 36, np.nan])
+
+
+def test_discrete_values_are_joined_but_not_across_a_gap():
+    x = np.tile([1, 2, 3, 50], 300)
+    values = Regression().fit(x, x**2).predict([1, 2.5, 25, 50])
+    np.testing.assert_allclose(values, [1, 6.5, np.nan, 2500], atol=0.3)  # 2.5 is 6.25 with derivatives
+
+
+def test_a_discrete_axis_leaves_the_derivatives_along_another():
+    level = np.arange(U.size) % 2 * 10
+    model = Regression(degree=2).fit(np.c_[U, level], U**2 + 50 * level)
+    np.testing.assert_allclose(model.predict([[3.33, 0], [3.33, 10]]), 3.33**2 + np.array([0, 500]))
+    assert np.isnan(model.predict([3.33, 5]))
+
+
+def test_one_value_of_x_answers_there_only():
+    model = Regression().fit([1e-9] * 50, range(50))
+    np.testing.assert_allclose(model.predict([1e-9, 2e-9, 0.3]), [24.5, np.nan, np.nan])
+
+
+def test_a_gap_between_two_given_targets_shows_in_their_counts():
+    x = U / 10 + 9 * (np.arange(U.size) % 2)
+    model = Regression(bandwidth=0.3, points=[0.5, 9.5]).fit(x, x)
+    np.testing.assert_allclose(model.predict([0.5, 5, 9.5]), [0.5, np.nan, 9.5])
+
+
+@pytest.mark.parametrize("kernel", ["epanechnikov", "gaussian"])
+def test_a_density_is_zero_only_beyond_a_grid_that_holds_its_mass(kernel):
+    assert Density(kernel=kernel).fit(np.c_[U, V]).predict([[5, 16], [-6, 5]]).tolist() == [0, 0]
+    assert np.isnan(Density(kernel=kernel, grid={"min": 0, "max": 5, "count": 20}).fit(U).predict(7))
+    spilling = Density(kernel=kernel, bandwidth=2, grid={"min": 0, "max": 10, "count": 20}).fit(U)
+    np.testing.assert_array_equal(spilling.predict([10.5, 30]), [np.nan, 0])
