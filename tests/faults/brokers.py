@@ -11,6 +11,8 @@ class Node(Broker):
     def __init__(self, number, nodes, size):
         super().__init__(
             {
+                # Or the load's producer would make a deleted source again by itself.
+                "auto.create.topics.enable": "false",
                 "log.cleaner.backoff.ms": 200,
                 "log.segment.delete.delay.ms": 1000,
                 "default.replication.factor": size,
