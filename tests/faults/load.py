@@ -18,7 +18,7 @@ class Load:
         self._draw = random.Random(seed)
         self.ledger = defaultdict(list)
         """By stream, the (wind, power, timestamp) of each record, in order."""
-        self.failures = []
+        self._failures = []
         self.forgotten = self._incarnation = 0
         self._made, self._partition_of = 0, {}
         self._turn, self._done = threading.RLock(), threading.Event()
@@ -30,11 +30,8 @@ class Load:
         return self
 
     def __exit__(self, *_):
-        self.end()
-        self._thread.join()
-
-    def end(self):
         self._done.set()
+        self._thread.join()
 
     def producer(self, **options):
         patient = {"message_timeout_ms": 0, "reconnect_backoff_max_ms": 300, "retry_backoff_max_ms": 300}
@@ -92,8 +89,13 @@ class Load:
             key or str(self._made),
             partition,
             timestamp=now,
-            on_delivery=lambda error, _: counted and error and self.failures.append(error),
+            on_delivery=lambda error, _: counted and error and self._failures.append(error),
         )
+
+    def check(self):
+        """Without traffic, every other check would pass."""
+        assert not self._failures, f"the harness could not send: {self._failures[0]}"
+        assert self._thread.is_alive(), "the traffic has stopped"
 
     def _flow(self):
         while not self._done.wait(_TICK):

@@ -117,7 +117,7 @@ class Rig(Deployment):
                 time.sleep(0.5)
                 raise Broken(f"after {seconds} s, {complaint() if callable(complaint) else complaint}")
             self.audit.read()
-            assert not self.load.failures, f"the harness could not send: {self.load.failures[0]}"
+            self.load.check()
             for worker in self.running:
                 status = worker.process.poll()
                 if status is not None and not self._claim_of(worker).exists():
@@ -144,7 +144,7 @@ class Rig(Deployment):
         return time.monotonic() - began
 
     def conclude(self):
-        """End the traffic, and hold the final state, as new workers restore it, against the ledger."""
+        """Pause the traffic, and hold the final state, as new workers restore it, against the ledger."""
         with self.load.paused():
             self.settle()
             self.stop()
@@ -156,4 +156,3 @@ class Rig(Deployment):
             self.stop()
             self.sleep(0.5)
             self.audit.conclude()
-            self.load.end()
