@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from importlib.metadata import version
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cyclopts import App
 
@@ -22,11 +23,28 @@ _COMMANDS = {
 }
 
 
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("streamsmooth")
+
+
+@contextmanager
+def _without_pandas() -> Iterator[None]:
+    """Arrow imports pandas wherever it is installed, which takes longer than fitting a small file."""
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["pandas"] is None:
+            del sys.modules["pandas"]
+
+
 def _app() -> App:
     app = App(
         name="streamsmooth",
         help="Live regression curves and densities for every key of a Kafka topic.",
-        version=lambda: version("streamsmooth"),
+        version=_version,
         help_format="plaintext",
         result_action="return_value",
     )
@@ -38,7 +56,8 @@ def _app() -> App:
 def main() -> None:
     """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
     try:
-        _app()()
+        with _without_pandas():
+            _app()()
         sys.stdout.flush()
     except StreamsmoothError as error:
         print(f"error: {error}", file=sys.stderr)

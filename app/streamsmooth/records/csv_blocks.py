@@ -15,7 +15,7 @@ MOST_ROW_BYTES = 2**20
 _OPEN_QUOTE = "a quote opens a cell and is not closed, so the rows after it would be lost"
 _QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+"')
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
-_NUMBER = re.compile(rb"\s*[+-]?[.,]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?[\s\"]*")
+_NUMBER_OR_TIME = re.compile(rb'\s*[+-]?[.,]?[0-9][-+0-9.,:/eETZ\s"]*')
 
 
 class Uncuttable(Exception):
@@ -65,6 +65,9 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> in
 
 
 def _is_row(line: bytes, layout: Layout) -> bool:
-    """Whether a line inside quotes has the header's cells, with a number for each reading."""
+    """Whether a line inside quotes has the header's cells, and numbers in half of those that want one."""
     cells = line.split(layout.separator.encode())
-    return len(cells) == len(layout.names) and all(_NUMBER.fullmatch(cells[at]) for at in layout.readings)
+    if len(cells) != len(layout.names):
+        return False
+    numbers = sum(bool(_NUMBER_OR_TIME.fullmatch(cells[at])) for at in layout.readings)
+    return 2 * numbers >= len(layout.readings)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
@@ -19,7 +18,7 @@ Share = Annotated[float, require("0 to 1", lambda x: is_number(x) and 0 <= x <= 
 
 
 def _listed(given: Any) -> list[Any]:
-    given = given.tolist() if isinstance(given, np.ndarray) else given
+    given = given.tolist() if hasattr(given, "tolist") else given
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
