@@ -181,6 +181,7 @@ def test_what_cannot_be_read_is_a_dead_letter_and_its_neighbours_are_unharmed(se
         (of({"type": "record"}, b""), "bad-schema"),
         (of("message M {}", b"", schemaType="PROTOBUF"), "bad-schema"),
         (of("int", b"\2"), "not-a-record"),
+        (of({"type": "array", "items": logical("int", "date")}, b"\2\xfe\xff\xff\x7f\0"), "invalid-avro"),
         (of(record("List", next=["null", "List"]), b"\2" * 100_000 + b"\0"), "too-deep"),
         (of({"type": "array", "items": "null"}, b"\xfe" + b"\xff" * 7 + b"\1\0"), "too-large"),
         (good.replace(b"a", b"\xff"), "bad-stream"),

@@ -55,7 +55,7 @@ def plan_for(schema: Schema, wanted: Collection[Path]) -> Plan:
     queue: list[tuple[Any, Path | None]] = []
 
     def node_of(part: Any, path: Path | None) -> int:
-        part = schema.named.get(part, part) if isinstance(part, str) else part
+        part = schema.named[part] if isinstance(part, str) and part not in _SCALARS else part
         path = path if path in leading else None
         key = part if isinstance(part, str) else id(part), path
         if key not in places:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
+from functools import cache
 from io import BytesIO
 from typing import Any
 from uuid import UUID
@@ -28,14 +29,16 @@ class Schema:
         """
         import fastavro
 
-        parsed = _parse(part, dict(self.named))
+        parsed = cache(lambda: _parse(part, dict(self.named)))
 
         def read(body: bytes) -> Any:
             try:
-                whole: Any = fastavro.schemaless_reader(BytesIO(body), parsed, None)
+                whole: Any = fastavro.schemaless_reader(BytesIO(body), parsed(), None)
                 return _plain(whole["value"])
-            except (ValueError, ArithmeticError, LookupError, EOFError) as error:
-                return Unreadable("invalid-avro", f"a value does not fit schema id {self.id}: {error}")
+            except Exception as error:  # Each logical type fails in its own way, and would at every retry.
+                return Unreadable(
+                    "invalid-avro", f"a value does not fit schema id {self.id}: {shown(str(error))}"
+                )
 
         return read
 
