@@ -3,8 +3,6 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from cyclopts import App
 
@@ -29,15 +27,18 @@ def _version() -> str:
     return version("streamsmooth")
 
 
-@contextmanager
-def _without_pandas() -> Iterator[None]:
+class _NoPandas:
     """Arrow imports pandas wherever it is installed, which takes longer than fitting a small file."""
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if sys.modules["pandas"] is None:
-            del sys.modules["pandas"]
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
 
 
 def _app() -> App:
@@ -56,7 +57,7 @@ def _app() -> App:
 def main() -> None:
     """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
     try:
-        with _without_pandas():
+        with _NoPandas():
             _app()()
         sys.stdout.flush()
     except StreamsmoothError as error:
