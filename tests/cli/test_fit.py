@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -206,3 +207,16 @@ def test_a_plot_is_written_but_never_over_data(run, file, tmp_path):
     assert file.read_bytes() == before
     assert run(file, *CURVE, "--plot", tmp_path / "a.html")[0] == 0
     assert "<p>farm.csv: used 1,600 of 1,600 rows.</p>" in (tmp_path / "a.html").read_text()
+
+
+def test_an_ascii_locale_stops_nothing_and_a_small_file_waits_for_no_needless_import(run, tmp_path):
+    file = farm(tmp_path / "farm.csv", ["Zürich"])
+    run(file, *CURVE)  # compiles
+    done = subprocess.run(
+        [sys.executable, "-v", "-m", "streamsmooth", "fit", file, *CURVE],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert "Zürich" in done.stdout.decode()
+    imported = set(re.findall(r"import '([\w.]+)'", done.stderr.decode()))
+    assert imported & {"numba", "pandas", "plotly", "scipy.linalg", "aiokafka"} == {"numba"}

@@ -70,6 +70,10 @@ def read(path, estimator=CURVE):
         's,x,y\na,"1,5",2\n007,3,"-4,25"\n',
         CLEAN.replace("y\n", "y,\n"),
         CLEAN.replace("\n", ",\n").replace("y,", "y"),
+        CLEAN.replace("-4.25", "(4.25)"),
+        CLEAN.replace("-4.25", "4.25-"),
+        '"s", "x", "y", "note"\na , 1.5, 2, "one, two"\n 007, "3", -4.25, \0\n',
+        'note,s,x,y\n"one\ntwo",a,1.5,2\n,007,3,-4.25\n',
         "Readings, July\n\n" + CLEAN,
         '"A title\nof two lines",,\n,,\n' + CLEAN,
         "S, X , Y\n\na, 1.5 , +2\n,,\n \n007,3e0,-4.25\n\n",
@@ -265,3 +269,9 @@ def test_a_mangled_file_is_refused_or_read_alike_by_fit_and_send(saved):
         except InputError:
             outcomes["refused"] += 1
     assert min(outcomes[outcome] for outcome in ("bad", "clean", "refused")) > 20
+
+
+def test_send_keys_json_lines_and_leaves_them_as_they_are(saved):
+    lines = [b'{"s": 17, "x": 1.50}', b"broken", b'[{"s":"b"},{"s":"c"}]']
+    sent = [pair for pairs in json_rows(saved(b"\n".join(lines)), [CURVE]) for pair in pairs]
+    assert sent == list(zip([b"17", None, b"b"], lines, strict=True))

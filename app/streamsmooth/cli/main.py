@@ -56,6 +56,8 @@ def _app() -> App:
 
 def main() -> None:
     """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
+    # Names may hold any character, and the plot has box drawing, whatever the locale says.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         with _NoPandas():
             _app()()

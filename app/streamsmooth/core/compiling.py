@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,10 +41,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return *super()._index_key(signature, codegen), _digest(Path(self._py_func.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own would first import its whole compiler, and SciPy. Saved code needs only the runtime.
+        rtsys.initialize(context)
         with self._locked(fcntl.LOCK_SH):
-            found = super().load_overload(signature, context)
+            found = self._load_overload(signature, context)
         if found is None:
-            _announce("which takes up to a minute; only the first run after an install has to")
+            _announce("which can take a minute; the code is kept for later runs")
         return found
 
     def save_overload(self, signature: Any, code: Any) -> None:

@@ -30,6 +30,8 @@ def blocks(chunks: Iterable[bytes], layout: Layout) -> Iterator[bytes]:
     rest = b""
     for count, chunk in enumerate(chain(chunks, [b""])):
         data = rest + chunk
+        if layout.padded:
+            data = data.replace(f'{layout.separator} "'.encode(), f'{layout.separator}"'.encode())
         if count == 0:
             data = data[max(line.end() for line in islice(_LINE.finditer(data), layout.header_line)) :]
         end = end_of_lines(data, 0, len(data)) if chunk else len(data)
@@ -50,11 +52,12 @@ def _whole_rows(data: bytes, end: int, plain: re.Pattern[bytes], layout: Layout)
         cut = max(cut, end_of_lines(data, at, opening))
         if not (cell := _QUOTED.match(data, opening, end)):
             return cut, False
-        at = cell.end()
+        start, at = max(cut, at), cell.end()
         closed = data[at : at + 1] in (b"", b"\r", b"\n", b" ", layout.separator.encode())
         # The look ahead is short, so that a row of many such cells takes linear time.
-        lines = data[opening : _end_of(_LINE, data, at, min(end, at + 4096))].splitlines()
-        if not closed or any(_is_row(line, layout) for line in lines[1:]):
+        first, *lines = data[start : _end_of(_LINE, data, at, min(end, at + 4096))].splitlines()
+        whole = first.count(layout.separator.encode()) >= len(layout.names) - 1
+        if not closed or (whole and any(_is_row(line, layout) for line in lines)):
             return cut, True
     return end, False
 

@@ -31,6 +31,7 @@ def csv_batches(content: Content, fields: Mapping[str, bool], others: bool) -> I
             cells = {name: table[str(at)].combine_chunks() for name, at in columns.items()}
             for field in fields if len(text) > len(block) else ():
                 _require_utf8(cells[field], row)
+            cells |= {field: pc.ascii_trim(cells[field], " ") for field in fields if not fields[field]}
             cells |= {field: column.plain(cells[field], row) for field, column in numerals.items()}
             yield FileBatch(cells, row, [_broken(one, last_row) for one in ragged if _holds_anything(one)])
             last_row += len(table) + len(ragged)

@@ -30,12 +30,14 @@ class Layout(NamedTuple):
     """The columns that are wanted as numbers."""
     decimal_mark: str | None
     """What the rest of the file suggests for a column whose own numbers leave it open."""
+    padded: bool = False
+    """Whether the header has a space after its separators, so that an opening quote may too."""
 
 
 def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     """Take as the header the first row that, with some separator, names the most fields."""
     text = start.decode(errors="replace")
-    if "\0" in text[:1000]:
+    if text.count("\0", 0, 1000) > 2:
         raise InputError(
             "must be Parquet, or CSV or JSON Lines in UTF-8, but has zero bytes as UTF-16 and workbooks do"
         )
@@ -64,11 +66,12 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
             f"most rows have more cells than the {len(names)} of the header in row {row}: "
             "name every column, and quote any cell that holds the separator, as a decimal comma may"
         )
-    return Layout(separator, row, line, names, columns, _decimal_mark(sample, columns, separator))
+    padded = f"{separator} " in re.split("\r\n?|\n", text, maxsplit=line)[line - 1]
+    return Layout(separator, row, line, names, columns, _decimal_mark(sample, columns, separator), padded)
 
 
 def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
-    reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator), []
+    reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
     try:
         for cells in islice(reader, most):
             rows.append((reader.line_num, cells))

@@ -13,6 +13,7 @@ from streamsmooth.errors import InputError
 
 _OTHER = {".": ",", ",": "."}
 _SPACING = " '\u2019\u00a0\u202f"
+_BOOKKEEPERS_MINUS = r"^\s*(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)\s*$"
 _SPELLING = {
     mark: rf"^\s*[+-]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACING}][0-9]{{3}})+|[{mark}][0-9]+)"
     rf"(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?\s*$"
@@ -33,6 +34,8 @@ class Numerals:
     def plain(self, cells: pa.Array, row: Integers) -> pa.Array:
         """Rewrite the numbers, and leave any other text as it is."""
         text = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+        if b"(" in text or (b"-" in text and pc.ends_with(cells, "-").true_count):
+            cells = pc.replace_substring_regex(cells, _BOOKKEEPERS_MINUS, r"-\1\2")
         settled = b"." not in text or self._decimal["."] > self._decimal[","]
         if settled and text.isascii() and not any(sign in text for sign in b", '"):
             return cells
