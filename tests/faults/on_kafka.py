@@ -84,7 +84,8 @@ def reject_writes(suffix, rig):
     """A topic takes nothing for a while. Workers must end within 10 s, saying why."""
     topic = f"{rig.name}.{suffix}"
     workers = [rig.release(worker) for worker in [worker.ready() for worker in rig.running]]
-    rig.set_config(topic, {"max.message.bytes": 64})
+    # A transaction's marker takes 78 bytes. A broker that cannot write one never ends the transaction.
+    rig.set_config(topic, {"max.message.bytes": 90})
     rig.until(lambda: any(each.process.poll() is not None for each in workers), "no worker has ended", 10)
     for worker in workers:
         if (status := worker.process.poll()) is None:
