@@ -60,3 +60,13 @@ def with_a_rejected_piece():
         return await send(producer, topic, piece, key, shard)
 
     router._BLOCK_BYTES, AIOKafkaProducer.send_and_wait = 1000, spoiling_the_first
+
+
+def never_fencing():
+    start = AIOKafkaProducer.start
+
+    async def unless_transactional(producer):
+        await (asyncio.Event().wait() if producer._txn_manager else start(producer))
+
+    impatient()
+    AIOKafkaProducer.start = unless_transactional

@@ -37,8 +37,10 @@ def test_a_stuck_computing_thread_fails_healthz_keeps_its_heartbeats_and_yields_
     rig.conclude()
 
 
-def test_a_checkpoint_that_never_ends_fails_healthz_and_does_not_hold_up_sigterm(rig_of):
+def test_a_fence_or_checkpoint_that_never_ends_fails_healthz_and_does_not_hold_up_sigterm(rig_of):
     rig = rig_of()
+    rig.stop()
+    unhealthy(rig, rig.start("never_fencing"), "start its producer")
     rig.stop()
     worker = rig.start("never_committing")
     unhealthy(rig, worker, "has been late with a checkpoint")

@@ -19,6 +19,8 @@ class Holding(Cursor):
         super().__init__(partition)
         self.reading = False
         """Whether it has found its position."""
+        self.fencing = False
+        """Whether it is waiting for Kafka to end its last owner's transaction."""
         self.closing = asyncio.Event()
 
     @abstractmethod

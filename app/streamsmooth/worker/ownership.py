@@ -45,6 +45,10 @@ class Ownership:
         return [holding for holding in self._held if holding.reading]
 
     @property
+    def fencing(self) -> list[Holding]:
+        return [holding for holding in self._held if holding.fencing]
+
+    @property
     def waiting(self) -> int:
         """How many assigned partitions are not being read yet."""
         return len(self._assigned - {holding.partition for holding in self.reading})

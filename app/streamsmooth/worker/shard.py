@@ -159,7 +159,9 @@ class Shard(Holding):
     async def _restore(self) -> None:
         shared, state, began = self._shared, self.state, time.monotonic()
         # Starting the producer fences the last owner and settles its transaction, so it comes first.
+        self.fencing = True
         await shared.cluster.patiently(f"start the producer of shard {state.shard}", self._producer.start)
+        self.fencing = False
         async with shared.restores:
             # A reset or a new estimator fences only the producers that had started by then.
             await shared.cluster.confirm()

@@ -100,6 +100,8 @@ class Upkeep:
             yield Wait("this worker has been joining the group")
         registry = self._cluster.registry
         ingesting = self._shared.backlog.room.is_set() and not (registry and registry.failing)
+        for holding in self._ownership.fencing:
+            yield Wait(f"Kafka has not let shard {holding.partition.partition} start its producer", holding)
         for holding in behind:
             topic, number = holding.partition
             if topic == self._cluster.topics.routed or ingesting:
