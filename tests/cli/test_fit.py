@@ -220,3 +220,9 @@ def test_an_ascii_locale_stops_nothing_and_a_small_file_waits_for_no_needless_im
     assert "Zürich" in done.stdout.decode()
     imported = set(re.findall(r"import '([\w.]+)'", done.stderr.decode()))
     assert imported & {"numba", "pandas", "plotly", "scipy.linalg", "aiokafka"} == {"numba"}
+
+
+def test_a_transformed_axis_is_drawn_in_decades(run, tmp_path):
+    file = tmp_path / "latency.csv"
+    file.write_text("ms\n" + "\n".join(map(str, np.random.default_rng(0).lognormal(3, 1.5, 2000))))
+    assert re.search(r" 1 +10 +100 ", run(file, "--x", "ms", "--transform", '{ ms = "log" }')[1])

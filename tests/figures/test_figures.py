@@ -82,5 +82,5 @@ def test_a_browser_draws_the_page_with_no_network_and_names_stay_text(tmp_path, 
         html.unescape(re.sub("<[^>]*>", "", text))
         for text in re.findall(r'<text (?:[^">]|"[^"]*")*>(.*?)</text>', shown)
     }
-    assert {f"{letter}{ODD}" for letter in "xys"} <= labels
+    assert {f"x{ODD}", f"y{ODD}", f"stream s{ODD}" if more else f"s{ODD}"} <= labels
     assert f"<td>{html.escape(f's{ODD}', quote=False)}</td>" in shown

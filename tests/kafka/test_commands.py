@@ -104,3 +104,11 @@ def test_tail_gives_one_stream_s_json_and_ends_quietly_when_its_reader_leaves(cl
         assert (tail.wait(20), tail.stderr.read()) == (0, "")
     assert line.rstrip("\n").isprintable()
     assert json.loads(line) == json.loads(event(ODD_NAME)[1])
+
+
+def test_send_takes_json_lines_from_standard_input(cluster, tmp_path):
+    line = '{"turbine": "T01", "wind": 3.50, "power": 9}'
+    assert (
+        run("send", cluster.write_settings(tmp_path, 'stream = "turbine"'), "-", answer=line).returncode == 0
+    )
+    assert [(each.key(), each.value()) for each in cluster.read(cluster.source)] == [(b"T01", line.encode())]

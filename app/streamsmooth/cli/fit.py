@@ -66,7 +66,7 @@ def fit(
             tally.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":
-        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams))
+        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams), settings.transform)
     else:
         (fit_output.print_json if format == "json" else fit_output.print_csv)(events(None))
 

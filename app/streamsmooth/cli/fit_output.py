@@ -35,7 +35,7 @@ def print_csv(events: Iterable[bytes]) -> None:
         writer.writerows(zip(*table.values(), strict=True))
 
 
-def print_summary(listed: Iterable[bytes], streams: int) -> None:
+def print_summary(listed: Iterable[bytes], streams: int, log: Collection[str]) -> None:
     """A plot, and a line for each of the first streams."""
     from rich import box
     from rich.console import Console
@@ -43,7 +43,7 @@ def print_summary(listed: Iterable[bytes], streams: int) -> None:
     from rich.text import Text
 
     events, console = list(map(orjson.loads, listed)), Console(highlight=False)
-    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES))
+    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES, log))
     header, *rows = ([Text(printable(cell)) for cell in row] for row in summary_of(events))
     table = Table(*(Column(title, overflow="fold") for title in header), box=box.SIMPLE_HEAD)
     table.columns[1].justify = "right"

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 MOST_STREAMS = 6
@@ -23,54 +23,68 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def plot(events: Sequence[Event], width: int, height: int) -> str:
+def plot(events: Sequence[Event], width: int, height: int, log: Collection[str] = ()) -> str:
     """Draw the first few streams of one estimator; a lone stream is drawn with its band.
 
     Of several axes the first is drawn, where the others have most data. Streams differ by colour
     on a terminal, and by character anywhere else.
     """
-    import plotext  # Slow to import, and `printable` does not need it.
+    # These are slow to import, and `printable` does not need them.
+    import plotext
 
-    drawn = [event for event in events if any(value is not None for value in event["value"])]
-    if not drawn:
+    from streamsmooth.figures.styling import is_log
+
+    known = [event for event in events if any(value is not None for value in event["value"])]
+    if not known:
         return "Nothing to draw yet."
+    drawn, field = known[:MOST_STREAMS], next(iter(known[0]["points"]))
+    if logarithmic := field in log or all(is_log(event, field, ()) for event in drawn):
+        drawn = [_in_decades(event, field) for event in drawn]
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     figure = plotext.figure
     figure.clear()
     plotext.terminal.limit(False, False)
     figure.plot_size(max(width, 20), max(height - 1, 5))
     figure.theme("colorless")
-    legend = []
-    for event, colour, letter in zip(drawn, _COLOURS, _LETTERS, strict=False):
-        targets, where = _slice(event)
-        if len(drawn) == 1:
-            for limit in ("lower", "upper"):
-                _draw(
-                    figure,
-                    event,
-                    limit,
-                    targets,
-                    plotext.marker("braille", pixel="gray") if coloured else ".",
-                )
-        _draw(
-            figure, event, "value", targets, plotext.marker("braille", pixel=colour) if coloured else letter
-        )
-        sign = plotext.colorize("──", pixel=colour).string() if coloured else letter
-        legend.append(f"{sign} {_label(event['stream'])}{where}")
-    if len(drawn) > MOST_STREAMS:
-        legend.append(f"and {len(drawn) - MOST_STREAMS:,} more")
-    _round_ticks(
-        figure,
-        "x",
-        [x for event in drawn[:MOST_STREAMS] for x in _known(event, next(iter(event["points"].values())))],
-        width // 10,
-    )
-    _round_ticks(
-        figure, "y", [y for event in drawn[:MOST_STREAMS] for y in _known(event, event["value"])], height // 2
-    )
-    figure.title(f"{_label(drawn[0]['y'] or 'density')} against {_label(next(iter(drawn[0]['points'])))}")
+    legend = _draw_streams(figure, drawn, coloured)
+    if len(known) > MOST_STREAMS:
+        legend.append(f"and {len(known) - MOST_STREAMS:,} more")
+    along = [x for event in drawn for x in _known(event, event["points"][field])]
+    (_decade_ticks if logarithmic else _round_ticks)(figure, "x", along, width // 10)
+    _round_ticks(figure, "y", [y for event in drawn for y in _known(event, event["value"])], height // 2)
+    figure.title(f"{_label(drawn[0]['y'] or 'density')} against {_label(field)}")
     picture = figure.build().string(colorless=not coloured).rstrip("\n")
     return f"{picture}\n{'   '.join(legend)}"
+
+
+def _draw_streams(figure: Any, events: Sequence[Event], coloured: bool) -> list[str]:
+    """Draw each, and return its entry in the legend."""
+    import plotext
+
+    legend = []
+    for event, colour, letter in zip(events, _COLOURS, _LETTERS, strict=False):
+        targets, where = _slice(event)
+        strokes = [("lower", "gray", "."), ("upper", "gray", ".")] if len(events) == 1 else []
+        for measure, shade, sign in [*strokes, ("value", colour, letter)]:
+            _draw(
+                figure, event, measure, targets, plotext.marker("braille", pixel=shade) if coloured else sign
+            )
+        sign = plotext.colorize("──", pixel=colour).string() if coloured else letter
+        legend.append(f"{sign} {_label(event['stream'])}{where}")
+    return legend
+
+
+def _in_decades(event: Event, field: str) -> Event:
+    return {**event, "points": {**event["points"], field: list(map(math.log10, event["points"][field]))}}
+
+
+def _decade_ticks(figure: Any, axis: str, decades: list[float], most: int) -> None:
+    """Mark a logarithmic axis at powers of ten, or in even steps if it spans too few."""
+    low, high, most = min(decades), max(decades), max(most, 2)
+    ticks: Sequence[float] = range(math.ceil(low), math.floor(high) + 1, int((high - low) / most) + 1)
+    if len(ticks) < 2:
+        ticks = sorted({low + (high - low) * step / most for step in range(most + 1)})
+    figure.ruler(axis).ticks(list(ticks), [f"{10.0**tick:.4g}" for tick in ticks])
 
 
 def _known(event: Event, column: Sequence[float]) -> list[float]:

@@ -8,7 +8,7 @@ from streamsmooth.core.arrays import Floats
 from streamsmooth.figures import styling
 from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
 
-_COLOURS = ("47,111,222", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
+_COLOURS = ("59,125,235", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
 
 
 def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
@@ -16,7 +16,9 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
     first = events[0]
     (field,) = first["points"]
     panels = [(None, styling.quantity(first)), *styling.derivatives(events).items()]
-    layout, shares = styling.stacked([380] + [170] * (len(panels) - 1), gap=28, top=36)
+    layout, shares = styling.stacked(
+        [380] + [170] * (len(panels) - 1), gap=28, top=36 if len(events) > 1 else 12
+    )
     layout |= {
         "xaxis": styling.axis(label(field), styling.is_log(first, field, log))
         | {"anchor": numbered("y", len(panels) - 1), "zeroline": False},

@@ -67,7 +67,7 @@ def _views(event: Event, derivatives: Collection[str], named: bool) -> Iterator[
         slices.setdefault(tuple(points[target] for _, points in others), []).append(target)
     for place, targets in sorted(slices.items()):
         parts = [f"{label(field)} = {at + 0.0:.6g}" for (field, _), at in zip(others, place, strict=True)]
-        name, cells = ", ".join([label(event["stream"])] * named + parts), table[:, targets]
+        name, cells = ", ".join([f"stream {label(event['stream'])}"] * named + parts), table[:, targets]
         yield _View(name, cells[0], cells[1], cells[3:], np.nansum(np.sqrt(cells[2])))
 
 

@@ -16,7 +16,8 @@ from streamsmooth.records.tables import summary_of
 def page(events: Sequence[Event], log: Collection[str], source: str) -> str:
     """Draw the events as `figure` does, under a line that says where they came from."""
     first = events[0]
-    axes = " and ".join(first["points"])
+    *fields, last = first["points"]
+    axes = " and ".join(filter(None, [", ".join(fields), last]))
     header, *rows = summary_of(events)
     return Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         title=escape(f"{first['y']} against {axes}" if first["y"] else f"Density of {axes}"),

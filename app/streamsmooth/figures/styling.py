@@ -15,6 +15,7 @@ Spec = dict[str, Any]
 FAINT, RULE = "rgba(128,138,152,0.16)", "rgba(128,138,152,0.55)"
 _MARKUP = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&<>%$"})
 _LONGEST_LABEL = 40
+_ORDINALS = ("", "2nd ", "3rd ", "4th ", "5th ")
 
 
 def label(text: str) -> str:
@@ -33,7 +34,7 @@ def numbers(column: Sequence[float | None]) -> Floats:
 
 def listed(array: Floats) -> Any:
     """Plain lists with null for NaN, which any version of Plotly reads as a gap."""
-    return np.where(np.isfinite(array), array.astype(object), None).tolist()
+    return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
 
 
 def quantity(event: Event) -> str:
@@ -51,7 +52,7 @@ def derivatives(events: Sequence[Event]) -> dict[str, str]:
             if len(fields) > 1:
                 labels[name] = f"{title} along {label(name)}"
             else:
-                labels[name] = title if order == 1 else f"{title} {order}"
+                labels[name] = f"{_ORDINALS[order - 1]}{title}"
     return labels
 
 
@@ -67,6 +68,7 @@ def axis(title: str, log: bool = False) -> Spec:
         "exponentformat": "power",
         "minexponent": 5,
         "minorloglabels": "complete",
+        "tickformat": ",~g" if log else None,
     }
 
 
