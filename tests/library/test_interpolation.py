@@ -84,7 +84,8 @@ def test_discrete_values_are_joined_but_not_across_a_gap():
 def test_a_discrete_axis_leaves_the_derivatives_along_another():
     level = np.arange(U.size) % 2 * 10
     model = Regression(degree=2).fit(np.c_[U, level], U**2 + 50 * level)
-    np.testing.assert_allclose(model.predict([[3.33, 0], [3.33, 10]]), 3.33**2 + np.array([0, 500]))
+    # Sums that were rebuilt from the summary are binned. Joining the values would be off by 0.05.
+    np.testing.assert_allclose(model.predict([[3.33, 0], [3.33, 10]]), [11.089, 511.089], atol=0.01)
     assert np.isnan(model.predict([3.33, 5]))
 
 
@@ -105,3 +106,18 @@ def test_a_density_is_zero_only_beyond_a_grid_that_holds_its_mass(kernel):
     assert np.isnan(Density(kernel=kernel, grid={"min": 0, "max": 5, "count": 20}).fit(U).predict(7))
     spilling = Density(kernel=kernel, bandwidth=2, grid={"min": 0, "max": 10, "count": 20}).fit(U)
     np.testing.assert_array_equal(spilling.predict([10.5, 30]), [np.nan, 0])
+
+
+def test_cells_with_empty_corners_still_answer_among_the_data():
+    x = np.random.default_rng(1).normal(size=(5000, 3))
+    values = Regression().fit(x, x.sum(axis=1) + U / 10).predict(x)
+    assert np.isnan(values).mean() < 0.02  # the outermost rows, where no target is sure enough
+    assert np.nanstd(values - x.sum(axis=1)) < np.std(U / 10) / 2
+
+
+def test_two_clusters_on_a_diagonal_leave_the_other_corners_empty():
+    x = np.c_[U, V] / 10 + 9 * (np.arange(U.size) % 2)[:, None]
+    values = (
+        Regression().fit(x, x.sum(axis=1)).predict([[0.5, 0.5], [9.5, 9.5], [5, 5], [0.5, 9.5], [0.5, 3]])
+    )
+    np.testing.assert_allclose(values, [1, 19, np.nan, np.nan, np.nan])

@@ -42,7 +42,7 @@ class Grid:
         return None if target.min() < 0 else cls(polynomials, curve, positions, target)
 
     def blend(self, x: Floats) -> Floats:
-        """NaN outside the grid, in a gap, and in a cell with a corner that has no value."""
+        """NaN outside the grid and in a gap."""
         sizes = np.array(self.target.shape)
         mesh = Mesh(
             np.array([np.pad(along, (0, sizes.max() - along.size)) for along in self.positions]), sizes
@@ -53,7 +53,33 @@ class Grid:
             known = np.ascontiguousarray(betas[self.target.ravel()][:, orders <= order])
             values[wanted] = interpolate(mesh, powers, known, unit, np.ascontiguousarray(x[wanted]))
             wanted &= np.isnan(values)
+        if sizes.size > 1 and orders[-1] and wanted.any():
+            values[wanted] = self._from_known_corners(x[wanted])
         return values
+
+    def _from_known_corners(self, x: Floats) -> Floats:
+        """On several axes many cells that hold data have an empty corner. Those in reach stand in for it.
+
+        The nearest position on each axis must have a value somewhere, which keeps this out of gaps.
+        """
+        polynomials, sides, supported = self.polynomials, [], np.ones(len(x), bool)
+        known = ~np.isnan(polynomials.betas[self.target, 0])
+        for axis, (along, column) in enumerate(zip(self.positions, x.T, strict=True)):
+            below, share = np.divmod(np.interp(column, along, np.arange(along.size)), 1)
+            below = below.astype(np.int64)
+            sides.append(((below, 1 - share), (below + (share > 0), share)))
+            supported &= (
+                np.moveaxis(known, axis, 0).reshape(along.size, -1).any(axis=1)[below + (share > 0.5)]
+            )
+        total, weight = np.zeros((2, len(x)))
+        for corner in itertools.product(*sides):
+            indices, shares = zip(*corner, strict=True)
+            chosen = self.target[indices]
+            values = polynomials.terms_at(chosen, x).sum(axis=1)
+            reach = (1 - abs(x - polynomials.targets[chosen]) / polynomials.unit).clip(min=0).prod(axis=1)
+            share = np.where(np.isnan(values), 0, np.prod(shares, axis=0) * reach)
+            total, weight = total + share * np.nan_to_num(values), weight + share
+        return np.divide(total, weight, out=np.full(len(x), np.nan), where=supported & (weight > 0))
 
     def integral(self) -> float:
         """Of the values, by the trapezoid rule."""
