@@ -1,5 +1,7 @@
 """The `streamsmooth` command: its subcommands, and how each kind of failure ends it."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -56,6 +58,8 @@ def _app() -> App:
 
 def main() -> None:
     """Run a command. The status is 0 when done, 1 after a failure, and 2 for wrong settings or input."""
+    # Python's last collections, over all of Numba's objects, would be a tenth of a short run.
+    atexit.register(gc.freeze)
     # Names may hold any character, and the plot has box drawing, whatever the locale says.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
