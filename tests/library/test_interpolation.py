@@ -117,7 +117,19 @@ def test_cells_with_empty_corners_still_answer_among_the_data():
 
 def test_two_clusters_on_a_diagonal_leave_the_other_corners_empty():
     x = np.c_[U, V] / 10 + 9 * (np.arange(U.size) % 2)[:, None]
-    values = (
-        Regression().fit(x, x.sum(axis=1)).predict([[0.5, 0.5], [9.5, 9.5], [5, 5], [0.5, 9.5], [0.5, 3]])
-    )
-    np.testing.assert_allclose(values, [1, 19, np.nan, np.nan, np.nan])
+    model = Regression().fit(x, np.sin(3 * x).sum(axis=1))
+    inside = np.array([[0.5, 0.5], [9.5, 9.5]])
+    np.testing.assert_allclose(model.predict(inside), np.sin(3 * inside).sum(axis=1), atol=0.1)  # the bias
+    assert np.isnan(model.predict([[5, 5], [0.5, 9.5], [0.5, 3]])).all()
+
+
+def test_a_line_through_discrete_values_still_has_its_gap():
+    x = np.tile([1, 2, 3, 50], 300)
+    np.testing.assert_allclose(Regression().fit(x, x).predict([2.5, 25]), [2.5, np.nan])
+
+
+def test_given_targets_on_rounded_data_are_joined():
+    x = (3 * U).round() / 3
+    curve = Regression(points=[4, 5]).fit(x, np.sin(x)).estimate()
+    assert "discrete" in curve.notes
+    assert curve.at(4.5) == pytest.approx(np.sin(4.5), abs=0.13)  # a straight line is off by 0.12

@@ -15,6 +15,11 @@ def cannot_be_filled(curve: Curve, width: Floats, least_count: Floats) -> Flags:
     )
 
 
+def targets_are_values(curve: Curve) -> bool:
+    """Whether the data are discrete and the targets account for about all of them, as given ones need not."""
+    return "discrete" in curve.notes and bool(curve.effective_count.sum() > 0.8 * curve.count)
+
+
 def between_values(positions: Floats) -> Flags:
     """For the steps between a discrete axis's values: whether each is far longer than the others.
 

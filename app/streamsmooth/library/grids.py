@@ -79,7 +79,7 @@ class Grid:
             reach = (1 - abs(x - polynomials.targets[chosen]) / polynomials.unit).clip(min=0).prod(axis=1)
             share = np.where(np.isnan(values), 0, np.prod(shares, axis=0) * reach)
             total, weight = total + share * np.nan_to_num(values), weight + share
-        return np.divide(total, weight, out=np.full(len(x), np.nan), where=supported & (weight > 0))
+        return np.asarray(total / np.where(supported & (weight > 0), weight, np.nan))
 
     def integral(self) -> float:
         """Of the values, by the trapezoid rule."""
@@ -101,8 +101,10 @@ class Grid:
         least = np.min([counts[corner] for corner in itertools.product(*corners)], axis=0)
         for along, (below, above), h in zip(self.positions, corners, self.polynomials.unit, strict=True):
             width = (along[above] - along[below]) / h
-            if "discrete" in self.curve.notes:
-                covered &= ~(np.append(gaps.between_values(along), False)[below] & (width > 1))
+            if gaps.targets_are_values(self.curve):
+                # Of several axes some may be continuous, with uneven steps that a bandwidth spans.
+                spanned = 0 if len(corners) == 1 or along.size == 2 else 1
+                covered &= ~(np.append(gaps.between_values(along), False)[below] & (width > spanned))
             else:
                 covered &= ~gaps.cannot_be_filled(self.curve, width, least)
         return covered
