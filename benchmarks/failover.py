@@ -47,7 +47,7 @@ def _watch(job: Job, arrivals: Arrivals, stop: threading.Event) -> None:
 
 
 def _report(event: str, began: float, workers: list[Child], arrivals: Arrivals, seconds: float) -> None:
-    """A moved shard pauses from the event, or from its last owner's last estimates, to its new owner's first."""
+    """A moved shard pauses from the event, or from its old owner's last estimates, until its next."""
     time.sleep(began + seconds - time.time())
     logged = (found for worker in workers for found in _RESTORED.findall(worker.output()))
     restores = [

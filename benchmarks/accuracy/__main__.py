@@ -13,7 +13,7 @@ Part = Literal["one-axis", "two-axes", "coverage", "hard"]
 
 
 def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
-    """Measure the named parts, or all. Coverage gets four times the runs, and the search on two axes a fifth."""
+    """Measure the named parts, or all. Coverage gets four times the runs, and two axes a fifth."""
     met = []
     if "one-axis" in parts or not parts:
         print("\n| Kind | Shape | Error over KernSmooth's |\n|---|---|---|")

@@ -46,7 +46,7 @@ def _covered(band: Band, truth: Floats, judged: Flags) -> float:
 
 
 def coverage(case: Case, runs: int, seed: int, **settings: Any) -> dict[str, float]:
-    """Of values, first derivatives and densities. The settings are the regression's."""
+    """Of values, first derivatives and densities."""
     random, shares = np.random.default_rng(seed), dict[str, list[float]](value=[], derivative=[], density=[])
     for _ in range(runs):
         normal = autoregressive(random, case.correlations[0], (case.count, case.axes))
@@ -58,7 +58,7 @@ def coverage(case: Case, runs: int, seed: int, **settings: Any) -> dict[str, flo
         slopes = (case.mean(at + 1e-6) - case.mean(at - 1e-6)) / 2e-6
         for band, slope in zip(curve.derivatives.values(), slopes.T, strict=False):
             shares["derivative"].append(_covered(band, slope, inside))
-        curve = curve_of(normal)
+        curve = curve_of(normal, **{key: value for key, value in settings.items() if key != "degree"})
         at = targets_of(curve)
         nearer = stats.chi2(case.axes).cdf((at**2).sum(axis=1))
         inside = (case.shell[0] <= nearer) & (nearer <= case.shell[1])

@@ -41,9 +41,7 @@ def main(*, figures: Path = Path("docs/papers.png"), runs: int = 1000, seed: int
     panels["1b"].legend(fontsize="small")
     limits = regression.simulate(random, runs)
     _histogram(panels["3"], "Regression's limit", limits.standardised)
-    print(
-        f"\nRegression: bias {limits.bias_ratio:.3f} and variance {limits.variance_ratio:.3f} of the theorem's;"
-    )
+    print(f"\nRegression: bias {limits.bias_ratio:.3f} and variance {limits.variance_ratio:.3f} of theory;")
     print(f"Kolmogorov-Smirnov p = {limits.normal_p:.2f} against the standard normal law.")
     met += [
         abs(limits.standardised.mean()) < 4 / runs**0.5,

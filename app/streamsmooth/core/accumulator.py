@@ -36,6 +36,11 @@ def _add_run(table: Floats, index: int, moments: int, responses: int, w: Lanes, 
 
 
 @inlined
+def _worth_of(worth: Floats, i: int) -> tuple[Lanes, Lanes]:
+    return spread(worth[i, 0] if worth.size else 1.0), spread(worth[i, 1] if worth.size else 1.0)
+
+
+@inlined
 def _distance(x: float, target: Lanes, inverse_bandwidth: float) -> Lanes:
     """(X - x) / h, capped beyond every kernel's reach so that no power of it overflows."""
     u = (spread(x) - target) * spread(inverse_bandwidth)
@@ -74,7 +79,7 @@ def _accumulate_line(
     mesh: Mesh,
     basis: Basis,
     rows: Floats,
-    counts: Floats,
+    worth: Floats,
     h: float,
     unit: float,
     weight: float,
@@ -86,13 +91,13 @@ def _accumulate_line(
     firsts = count_below(mesh, 0, rows, -reach)
     for i in range(rows.shape[0]):
         x, y = rows[i, 0], spread(rows[i, rows.shape[1] - 1])
-        count = spread(counts[i] if counts.size else 1.0)
+        count, squared = _worth_of(worth, i)
         target = firsts[i] & -LANES
         while target < size and positions[0, np.uint64(target)] <= x + reach:
             tile = target // LANES * stride
             u = _distance(x, load(table, tile), inverse)
             w = weigh(kernel, u) * spread(weight)
-            _add(table, tile + squares, w * w * count)
+            _add(table, tile + squares, w * w * squared)
             _add_run(table, tile + LANES, moments, responses, w * count, u * stretch, y)
             target += LANES
 
@@ -103,7 +108,7 @@ def _accumulate_space(
     mesh: Mesh,
     basis: Basis,
     rows: Floats,
-    counts: Floats,
+    worth: Floats,
     h: Floats,
     unit: Floats,
     weight: float,
@@ -114,7 +119,7 @@ def _accumulate_space(
     for axis in range(axes):
         inverse[axis], stretch[axis] = 1 / h[axis], h[axis] / unit[axis]
     for i in range(rows.shape[0]):
-        y, count = spread(rows[i, rows.shape[1] - 1]), spread(counts[i] if counts.size else 1.0)
+        y, (count, squared) = spread(rows[i, rows.shape[1] - 1]), _worth_of(worth, i)
         more, done, first, stop = True, 0, firsts[i], stops[i]
         for axis in range(axes):
             at[axis], more = first[axis], more & (first[axis] < stop[axis])
@@ -130,7 +135,7 @@ def _accumulate_space(
                     u = _distance(rows[i, axis], load(table, tile + axis * LANES), inverse[axis])
                     w = w * weigh(basis.kernel, u)
                     store(offsets, axis * LANES, u * spread(stretch[axis]))
-                _add(table, tile + basis.squares_row * LANES, w * w * count)
+                _add(table, tile + basis.squares_row * LANES, w * w * squared)
                 index, w, v = tile + axes * LANES, w * count, load(offsets, (axes - 1) * LANES)
                 for run in range(runs.shape[0]):
                     lead = w
@@ -148,20 +153,20 @@ def accumulate(
     mesh: Mesh,
     basis: Basis,
     rows: Floats,
-    counts: Floats,
+    worth: Floats,
     h: Floats,
     unit: Floats,
     weight: float,
 ) -> None:
     """Add observations to the sums of the unfinished block.
 
-    `rows` has one observation a row: x, then y for a regression. `counts` says how many observations
-    each row stands for, and is empty when that is 1.
+    `rows` has one observation a row: x, then y for a regression. `worth` has the total weight of the
+    observations that each row stands for, and that of their squares. It is empty when both are 1.
     """
     for axis in range(basis.axes):
         if has_images(basis.walls, axis):
-            rows, counts = with_images(rows, counts, basis.walls, axis, basis.reach * h[axis] * _SLACK)
+            rows, worth = with_images(rows, worth, basis.walls, axis, basis.reach * h[axis] * _SLACK)
     if basis.axes == 1:  # the usual case needs none of the bookkeeping, which would double its cost
-        _accumulate_line(table, mesh, basis, rows, counts, h[0], unit[0], weight)
+        _accumulate_line(table, mesh, basis, rows, worth, h[0], unit[0], weight)
     else:
-        _accumulate_space(table, mesh, basis, rows, counts, h, unit, weight)
+        _accumulate_space(table, mesh, basis, rows, worth, h, unit, weight)

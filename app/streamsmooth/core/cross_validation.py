@@ -62,11 +62,11 @@ def held_out_error(sample: Sample, scoring: Floats, anchors: Mesh, basis: Basis,
     for fold in range(FOLDS):
         start, stop = starts[fold], starts[fold + 1]
         place(tables[fold], mesh)
-        accumulate(tables[fold], mesh, basis, rows[start:stop], sample.counts[start:stop], h, h, 1.0)
+        accumulate(tables[fold], mesh, basis, rows[start:stop], sample.worth[start:stop], h, h, 1.0)
     least, most, total, count = np.inf, -np.inf, 0.0, 0.0
     for i in range(rows.shape[0]):
         least, most = min(least, rows[i, y]), max(most, rows[i, y])
-        total, count = total + rows[i, y] * sample.counts[i], count + sample.counts[i]
+        total, count = total + rows[i, y] * sample.worth[i, 0], count + sample.worth[i, 0]
     betas, error, all_weight, all_offset = np.empty((targets, basis.terms)), 0.0, 0.0, 0.0
     for fold in range(FOLDS):
         start = starts[fold]

@@ -74,7 +74,7 @@ def _roughness(shares: Floats, positions: list[Floats], walls: Floats) -> Floats
     axes, imaged = len(positions), shares
     for axis in filter(functools.partial(has_images, walls), range(axes)):
         cells = np.column_stack([positions[axis], np.arange(positions[axis].size)])
-        cells, _ = with_images(cells, np.empty(0), walls[axis : axis + 1], 0, float(_REACH))
+        cells, _ = with_images(cells, np.empty((0, 2)), walls[axis : axis + 1], 0, float(_REACH))
         cells = cells[np.argsort(cells[:, 0])]
         origins = cells[:, 1].astype(int)
         own = cells[:, 0] == positions[axis][origins]
@@ -88,7 +88,7 @@ def _roughness(shares: Floats, positions: list[Floats], walls: Floats) -> Floats
             for axis, along in enumerate(positions):
                 shaped = smoothed.reshape(math.prod(shares.shape[:axis]), along.size, -1)
                 smoothed = _smooth_along(shaped, along, _DERIVATIVES[2 * (axis == a) + 2 * (axis == b)])
-            psi[a, b] = psi[b, a] = max(shares.ravel() @ smoothed.ravel(), _FLAT * (a == b))
+            psi[a, b] = psi[b, a] = max(float(shares.ravel() @ smoothed.ravel()), _FLAT * (a == b))
     return psi
 
 
@@ -116,12 +116,17 @@ def _without_atoms(counts: Floats) -> Floats:
     return counts
 
 
-def choose(summary: Summary, profiles: list[Profile], walls: Floats, start: Floats | None) -> Floats:
-    """A Gaussian kernel's bandwidths, sought from the logs in `start`."""
+def choose(
+    summary: Summary, profiles: list[Profile], walls: Floats, start: Floats | None, worth: float
+) -> Floats:
+    """A Gaussian kernel's bandwidths, sought from the logs in `start`.
+
+    `worth` is how many independent observations a unit of weight amounts to.
+    """
     axes, room = summary.anchors.shape
     counts = summary.cells[:, :, 0].sum(axis=0).reshape((room,) * axes)[tuple(map(slice, summary.sizes))]
     counts = _without_atoms(counts)
-    count = float(counts.sum())
+    shares, count = counts / counts.sum(), worth * float(counts.sum())
     # The best bandwidth and the best pilot for a normal distribution, in its deviations.
     normal = (4 / ((axes + 2) * count)) ** (1 / (axes + 4))
     pilot = math.sqrt(2) * (2 / ((axes + 4) * count)) ** (1 / (axes + 6))
@@ -138,7 +143,7 @@ def choose(summary: Summary, profiles: list[Profile], walls: Floats, start: Floa
     for _ in range(_MOST_ROUNDS):
         g, last = np.maximum(h * pilot / normal, gaps), h
         positions = [(along - middles[axis]) / g[axis] for axis, along in enumerate(anchors)]
-        psi = _roughness(*_coarsened(counts / count, positions), walls / g[:, None])
+        psi = _roughness(*_coarsened(shares, positions), walls / g[:, None])
         h = (g * _balance(psi, count)).clip(least, most)
         if abs(h / last - 1).max() < 0.01:
             break

@@ -81,7 +81,11 @@ def fit_regression(table: Floats, basis: Basis, scales: Floats, contrasts: Float
         fits.leverage[target] = _leverage(lower, basis.terms, weight, column)
         tile, lane = target // LANES, target % LANES
         scored = table[tile, basis.scored_row, lane] / sums[0]
-        if fits.blocks[target] < _FEWEST_BLOCKS or scored < _LEAST_SCORED_SHARE:
+        if (
+            fits.blocks[target] < _FEWEST_BLOCKS
+            or scored < _LEAST_SCORED_SHARE
+            or fits.effective_count[target] < terms + 1
+        ):
             continue
         # Where a few observations decide the fit, the variance is as unsure as if the blocks were that few.
         leverage = _leverage(lower, terms, weight, column)

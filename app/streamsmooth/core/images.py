@@ -35,16 +35,14 @@ def has_images(walls: Floats, axis: int) -> bool:
 
 
 @compiled
-def with_images(
-    rows: Floats, counts: Floats, walls: Floats, axis: int, reach: float
-) -> tuple[Floats, Floats]:
-    """The rows with every image along one axis that reaches inside its walls, and the count of each."""
+def with_images(rows: Floats, worth: Floats, walls: Floats, axis: int, reach: float) -> tuple[Floats, Floats]:
+    """The rows with every image along one axis that reaches inside its walls, and the worth of each."""
     period, mirror = walls[axis, PERIOD], walls[axis, MIRROR]
     turns = int(min(reach / period, _MOST_TURNS)) + 1 if period else 0
     least, most, size = walls[axis, LEAST] - reach, walls[axis, MOST] + reach, 0
-    images, image_counts = np.empty((0, rows.shape[1])), np.empty(0)
+    images, image_worth = np.empty((0, rows.shape[1])), np.empty((0, 2))
     for writing in (False, True):
-        images, image_counts, size = np.empty((size, rows.shape[1])), np.empty(size), 0
+        images, image_worth, size = np.empty((size, rows.shape[1])), np.ones((size, 2)), 0
         for i in range(rows.shape[0]):
             for origin in (rows[i, axis], 2 * mirror - rows[i, axis]):
                 for turn in range(-turns, turns + 1):
@@ -53,6 +51,7 @@ def with_images(
                             for column in range(rows.shape[1]):
                                 images[size, column] = rows[i, column]
                             images[size, axis] = origin + turn * period
-                            image_counts[size] = counts[i] if counts.size else 1.0
+                            for column in range(2 * (worth.size > 0)):
+                                image_worth[size, column] = worth[i, column]
                         size += 1
-    return images, image_counts
+    return images, image_worth

@@ -1,9 +1,13 @@
 """Lets compiled code view the memory at an address, whose owner Python keeps alive."""
 
+from collections.abc import Callable
 from typing import Any
 
-from numba import types
-from numba.extending import intrinsic
+import numpy as np
+from numba import carray, types
+from numba.extending import intrinsic, overload
+
+from streamsmooth.core.arrays import Floats
 
 
 def _pointer(_: Any, address: Any) -> Any:
@@ -14,3 +18,15 @@ def _pointer(_: Any, address: Any) -> Any:
 
 
 pointer = intrinsic(_pointer)
+
+
+def viewer(kind: np.dtype[np.void]) -> Callable[[Floats], Any]:
+    """A function, for Python and for compiled code, that views an array's start as an assignable record."""
+
+    def view(array: Floats) -> Any:
+        return array[: kind.itemsize // 8].view(kind)[0]
+
+    overload(view, strict=False, inline="always")(
+        lambda array: lambda array: carray(pointer(array.ctypes.data), 1, kind)[0]
+    )
+    return view

@@ -55,7 +55,7 @@ def _dealt_by_position(summary: Summary) -> Summary:
     axes, room = summary.anchors.shape
     counts = summary.cells[:, :, :1]
     total, cells = counts.sum(axis=0), np.zeros_like(summary.cells)
-    means = (summary.cells[:, :, 1:] * (counts / total.clip(min=1))).sum(axis=0)
+    means = (summary.cells[:, :, 1:] * (counts / total.clip(min=1e-300))).sum(axis=0)
     folds = np.indices((room,) * axes).sum(axis=0).ravel() % FOLDS
     cells[folds, np.arange(folds.size)] = np.hstack([total, means])
     return summary._replace(cells=cells)
@@ -64,7 +64,7 @@ def _dealt_by_position(summary: Summary) -> Summary:
 def _scoring(summary: Summary, sample: Sample, along: list[Floats]) -> Floats:
     """Each row's count, or 0 where the other folds would have to extrapolate to it."""
     room, (folds, cells) = summary.anchors.shape[1], summary.cells[:, :, 0].nonzero()
-    scoring = sample.counts.copy()
+    scoring = sample.worth[:, 0].copy()
     for counts, indices in zip(along, np.unravel_index(cells, (room,) * len(along)), strict=True):
         others = counts.sum(axis=0) - counts
         up_to = others.cumsum(axis=1)
@@ -111,7 +111,7 @@ def choose(
     if dealt := any(map(_is_sorted, along)):
         summary = _dealt_by_position(summary)
         along = [_counts_along(summary, axis) for axis in range(basis.axes)]
-    sample, anchors = sample_of(summary.cells), Mesh(summary.anchors, summary.sizes)
+    sample, anchors = sample_of(summary.cells, 1.0), Mesh(summary.anchors, summary.sizes)
     scoring, known = _scoring(summary, sample, along), dict[bytes, float]()
     y = sample.rows[:, -1]
     rounding = 1e-12 * float(scoring @ y**2)  # errors below it are equal, and then the widest wins

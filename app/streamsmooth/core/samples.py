@@ -17,24 +17,30 @@ class Sample(NamedTuple):
     """Heavy observations in folds: those of fold k are `starts[k]` to `starts[k + 1]`."""
 
     rows: Floats
-    counts: Floats
+    worth: Floats
+    """As `accumulate` takes it."""
     starts: Integers
 
 
 @compiled
-def sample_of(cells: Floats) -> Sample:
-    """The cells that are in use."""
+def sample_of(cells: Floats, usual_weight: float) -> Sample:
+    """The cells that are in use. `usual_weight` is the observations' squared weight over their weight."""
     most, columns = FOLDS * cells.shape[1], cells.shape[2] - 1
-    rows, counts, starts, size = np.empty((most, columns)), np.empty(most), np.zeros(FOLDS + 1, np.int64), 0
+    rows, worth, starts, size = (
+        np.empty((most, columns)),
+        np.empty((most, 2)),
+        np.zeros(FOLDS + 1, np.int64),
+        0,
+    )
     for fold in range(FOLDS):
         for cell in range(cells.shape[1]):
             if cells[fold, cell, 0] > 0:
-                counts[size] = cells[fold, cell, 0]
+                worth[size, 0], worth[size, 1] = cells[fold, cell, 0], cells[fold, cell, 0] * usual_weight
                 for column in range(columns):
                     rows[size, column] = cells[fold, cell, 1 + column]
                 size += 1
         starts[fold + 1] = size
-    return Sample(rows[:size], counts[:size], starts)
+    return Sample(rows[:size], worth[:size], starts)
 
 
 @compiled
@@ -55,11 +61,9 @@ def replay(
     total = 0.0
     for fold in range(FOLDS):
         start, stop, weight = sample.starts[fold], sample.starts[fold + 1], 0.0
-        accumulate(
-            table, mesh, basis, sample.rows[start:stop], sample.counts[start:stop], h, unit, weights[1]
-        )
+        accumulate(table, mesh, basis, sample.rows[start:stop], sample.worth[start:stop], h, unit, weights[1])
         for i in range(start, stop):
-            weight += sample.counts[i] * weights[0]
+            weight += sample.worth[i, 0] * weights[0]
         total += weight
         if weight:
             close_block(table, count_of(mesh), basis, scales, weight, total)

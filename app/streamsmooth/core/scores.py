@@ -10,17 +10,9 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.basis import Basis
-from streamsmooth.core.compiling import compiled, inlined, portable
+from streamsmooth.core.compiling import compiled, inlined
 from streamsmooth.core.lanes import LANES
 from streamsmooth.core.solving import coefficients, factor, solve
-
-SHORTEST_BLOCK = 25
-
-
-@portable
-def block_end(start: int, shortest: int) -> int:
-    """Where the block that starts at this count ends."""
-    return start + max(shortest, start // 5)
 
 
 @inlined
@@ -79,8 +71,9 @@ def close_block(
                 for j in range(terms):
                     score[i] -= block[basis.pairs[i, j]] * beta[j]
         else:
-            scored = weight * (1 - weight / total)
-            score[0] = unbiased_mass(basis, block) - unbiased_mass(basis, sums) * weight / total
+            share = weight / total if total else 1.0
+            scored = weight * (1 - share)
+            score[0] = unbiased_mass(basis, block) - unbiased_mass(basis, sums) * share
         table[tile, basis.scored_row, lane] += scored
         table[tile, basis.scored_row + 1, lane] += block[0] * block[0]
         for i in range(terms):

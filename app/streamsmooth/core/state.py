@@ -1,7 +1,7 @@
 """A stream's state: one array of float64, with a header at its start.
 
-    young stream    header | held observations
-    settled stream  header | held observations | positions | table | anchors | loads | cells
+    young stream    header | held | their times
+    settled stream  header | held | their times | positions | table | anchors | loads | cells | watch
 
 A stream holds at most one window, or its warm-up, so a batch costs one small write for each observation
 however many streams it mixes, and the way that batches are cut cannot change a result.
@@ -10,16 +10,15 @@ however many streams it mixes, and the way that batches are cut cannot change a 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba import carray
-from numba.extending import overload
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.basis import Basis
 from streamsmooth.core.compiling import portable
 from streamsmooth.core.lanes import LANES
-from streamsmooth.core.pointers import pointer
+from streamsmooth.core.pointers import viewer
 from streamsmooth.core.summary import FOLDS, Summary
 from streamsmooth.core.targets import Mesh
+from streamsmooth.core.watch import COLUMNS, TALLY_SIZE, Watching
 
 Header: TypeAlias = Any
 _BY_AXIS = ("<f8", (4,))
@@ -31,7 +30,13 @@ HEADER = np.dtype(
         ("y_centre", "<f8"),  # subtracted from y on arrival, once the stream has settled
         ("settled", "<i8"),
         ("set_aside", "<i8"),
+        ("seen", "<f8"),  # the stamp of the last batch that had a row for the stream
+        ("generation", "<i8"),
         ("folded", "<i8"),
+        ("mass", "<f8"),  # the folded observations, each as far as it is remembered
+        ("mass_squares", "<f8"),
+        ("clock", "<f8"),  # the count or the time at which an observation has the weight 1
+        ("leaps", "<i8"),  # rows in a row with a time far ahead of the clock
         ("block_end", "<i8"),
         ("weight", "<f8"),  # of all folded observations
         ("open_weight", "<f8"),  # of those in the unfinished block
@@ -55,8 +60,8 @@ HEADER = np.dtype(
         ("on_values", "<i8", (4,)),  # whether an axis's targets are its discrete values
         ("anchor_sizes", "<i8", (4,)),
         ("joined", "<i8", (4,)),
-        ("fold_counts", "<i8", (FOLDS,)),
-        ("progress", "<i8", (3,)),
+        ("fold_counts", "<f8", (FOLDS,)),
+        ("progress", "<i8", (2,)),
         ("choices", "<i8"),
     ]
 )
@@ -71,15 +76,28 @@ _JOINING_POWERS = (2.0, 1.0, 0.5, 0.5), (2.0, 2.0, 1.0, 1.0)
 HELD_AT = _padded(HEADER.itemsize // 8)
 
 
-class Layout(NamedTuple):
-    """What all streams of an estimator share: the sizes of the parts, and where each starts."""
+class Rules(NamedTuple):
+    """The settings that compiled code follows."""
 
-    columns: int
     window: int
     ell: float
     nu: float
     tolerance: float
     """0 for none."""
+    half_life: float
+    """In observations, or in milliseconds if `timed`. 0 for none."""
+    timed: bool
+    scheduled: bool
+    """Whether the user gave the bandwidth."""
+
+
+class Layout(NamedTuple):
+    """What all streams of an estimator share: the sizes of the parts, and where each starts."""
+
+    rules: Rules
+    watching: Watching
+    axes: int
+    columns: int
     positions: int
     tiles: int
     anchors: int
@@ -90,21 +108,33 @@ class Layout(NamedTuple):
     size: int
 
 
-def layout_for(
-    basis: Basis, window: int, weighting: tuple[float, float], room: tuple[int, int, int], tolerance: float
-) -> Layout:
+def layout_for(basis: Basis, rules: Rules, watching: Watching, room: tuple[int, int, int]) -> Layout:
     """Lay out a stream with `room` for so many positions an axis, targets, and anchors an axis."""
     positions, targets, anchors = room
     columns, tiles = basis.axes + basis.regression, _padded(targets) // LANES
     parts = (
-        window * columns,
+        rules.window * (columns + rules.timed),
         basis.axes * positions,
         tiles * basis.rows * LANES,
         2 * basis.axes * anchors,
         FOLDS * anchors**basis.axes * (1 + columns),
+        (TALLY_SIZE + targets * COLUMNS) * bool(watching.rate or watching.drift),
     )
-    starts = np.cumsum([HELD_AT, *map(_padded, parts)])[1:].tolist()
-    return Layout(columns, window, *weighting, tolerance, positions, tiles, anchors, *starts)
+    *starts, watch_at, size = np.cumsum([HELD_AT, *map(_padded, parts)])[1:].tolist()
+    return Layout._make(
+        [rules, watching._replace(at=watch_at), basis.axes, columns, positions, tiles, anchors, *starts, size]
+    )
+
+
+@portable
+def is_watched(layout: Layout) -> bool:
+    """Whether streams are watched for anomalies or drift."""
+    return layout.watching.at < layout.size
+
+
+def young_size(layout: Layout, room: int) -> int:
+    """Of a stream that has not settled, with room for so many observations."""
+    return HELD_AT + room * (layout.columns + layout.rules.timed)
 
 
 def blank(size: int) -> Floats:
@@ -114,14 +144,20 @@ def blank(size: int) -> Floats:
     return spare[start : start + size]
 
 
-def header_of(state: Floats) -> Header:
-    """The header, as a record whose fields can be assigned."""
-    return state[: HEADER.itemsize // 8].view(HEADER)[0]
+header_of = viewer(HEADER)
 
 
-overload(header_of, strict=False)(
-    lambda state: lambda state: carray(pointer(state.ctypes.data), 1, HEADER)[0]
-)
+@portable
+def effective_size(header: Header) -> float:
+    """How many observations of equal weight the folded ones amount to."""
+    return float(header["mass"] * (header["mass"] / header["mass_squares"]))
+
+
+@portable
+def times_of(state: Floats, header: Header, layout: Layout) -> Floats:
+    """The times of the held observations, which are kept only for a half-life in time."""
+    start = HELD_AT + header["room"] * layout.columns
+    return state[start : start + header["held"] * layout.rules.timed]
 
 
 @portable
@@ -131,10 +167,10 @@ def held_of(state: Floats, columns: int, held: int) -> Floats:
 
 
 @portable
-def mesh_of(state: Floats, header: Header, basis: Basis, layout: Layout) -> Mesh:
+def mesh_of(state: Floats, header: Header, layout: Layout) -> Mesh:
     """The positions of the targets."""
-    positions = state[layout.positions_at : layout.positions_at + basis.axes * layout.positions]
-    return Mesh(positions.reshape((basis.axes, layout.positions)), header["sizes"][: basis.axes])
+    positions = state[layout.positions_at : layout.positions_at + layout.axes * layout.positions]
+    return Mesh(positions.reshape((layout.axes, layout.positions)), header["sizes"][: layout.axes])
 
 
 @portable

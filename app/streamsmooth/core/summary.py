@@ -17,12 +17,12 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats, Integers
 from streamsmooth.core.compiling import compiled, inlined
-from streamsmooth.core.scores import block_end
 from streamsmooth.core.sorting import ascending
 from streamsmooth.core.targets import Mesh, count_below
 
 FOLDS = 6
-COUNT, RUN_END, FOLD = range(3)
+LEFT, FOLD = range(2)
+_FADED = 1e-3  # of an observation
 
 
 class Summary(NamedTuple):
@@ -41,9 +41,9 @@ class Summary(NamedTuple):
     """By axis, whether different values have had to share a cell."""
     cells: Floats
     """(folds, room ** axes, 1 + columns): a count, then each column's mean."""
-    fold_counts: Integers
+    fold_counts: Floats
     progress: Integers
-    """COUNT, RUN_END and FOLD."""
+    """How many observations are LEFT in the present run, and its FOLD."""
 
 
 @inlined
@@ -181,12 +181,13 @@ def _locate(summary: Summary, axis: int, rows: Floats) -> tuple[Integers, bool]:
 
 @inlined
 def _start_run(summary: Summary) -> None:
-    progress = summary.progress
-    progress[RUN_END] = block_end(progress[COUNT], 1)
-    for fold in range(FOLDS):
-        if summary.fold_counts[fold] < summary.fold_counts[progress[FOLD]]:
+    """It goes to the lightest fold, and is a fifth as long as all that the summary holds."""
+    progress, total = summary.progress, 0.0
+    for fold, count in enumerate(summary.fold_counts):
+        total += count
+        if count < summary.fold_counts[progress[FOLD]]:
             progress[FOLD] = fold
-    summary.fold_counts[progress[FOLD]] += progress[RUN_END] - progress[COUNT]
+    progress[LEFT] = max(1, int(total / 5))
 
 
 @compiled
@@ -213,23 +214,39 @@ def _add(cells: Floats, fold: int, cell: int, rows: Floats, i: int, count: float
 
 
 @compiled
-def summarise(summary: Summary, rows: Floats) -> None:
-    """Add observations: x, then y for a regression."""
-    cells, progress = summary.cells, summary.progress
+def summarise(summary: Summary, rows: Floats, worth: Floats) -> None:
+    """Add observations, as `accumulate` takes them."""
+    cells, progress, fold_counts = summary.cells, summary.progress, summary.fold_counts
     for i, home in enumerate(_homes(summary, rows)):
-        if progress[COUNT] == progress[RUN_END]:
-            _start_run(summary)
-        progress[COUNT] += 1
-        _add(cells, progress[FOLD], home, rows, i, 1.0)
+        if (count := worth[i, 0] if worth.size else 1.0) >= _FADED:
+            if progress[LEFT] == 0:
+                _start_run(summary)
+            progress[LEFT] -= 1
+            fold_counts[progress[FOLD]] += count
+            _add(cells, progress[FOLD], home, rows, i, count)
 
 
 @compiled
-def absorb(summary: Summary, rows: Floats, counts: Floats, starts: Integers) -> None:
+def absorb(summary: Summary, rows: Floats, worth: Floats, starts: Integers) -> None:
     """Add the sample of another summary, fold by fold."""
     homes = _homes(summary, rows)
     for fold in range(FOLDS):
         for i in range(starts[fold], starts[fold + 1]):
-            _add(summary.cells, fold, homes[i], rows, i, counts[i])
-            summary.fold_counts[fold] += int(counts[i])
-            summary.progress[COUNT] += int(counts[i])
-    summary.progress[RUN_END] = summary.progress[COUNT]
+            _add(summary.cells, fold, homes[i], rows, i, worth[i, 0])
+            summary.fold_counts[fold] += worth[i, 0]
+
+
+@compiled
+def fade(summary: Summary, factor: float) -> None:
+    """Scale every count down. What has all but gone is dropped, so that the targets can leave it."""
+    cells, total = summary.cells, 0.0
+    for fold in range(FOLDS):
+        summary.fold_counts[fold] *= factor
+        total += summary.fold_counts[fold]
+        for cell in range(cells.shape[1]):
+            count = cells[fold, cell, 0] * factor
+            cells[fold, cell, 0] = count if count >= _FADED else 0.0
+    for axis in range(summary.loads.shape[0]):
+        for anchor in range(summary.loads.shape[1]):
+            summary.loads[axis, anchor] *= factor
+    summary.progress[LEFT] = min(summary.progress[LEFT], int(total / 5))

@@ -7,11 +7,19 @@ from streamsmooth.core.arrays import Floats
 from streamsmooth.core.basis import Basis
 from streamsmooth.core.compiling import compiled, inlined, portable
 from streamsmooth.core.convergence import current_betas, moved_less
-from streamsmooth.core.scores import SHORTEST_BLOCK, block_end, close_block
+from streamsmooth.core.scores import close_block
 from streamsmooth.core.solving import rescaling
-from streamsmooth.core.state import Header, Layout, header_of, held_of, mesh_of, summary_of, table_of
-from streamsmooth.core.summary import summarise
+from streamsmooth.core.state import Header, Layout, effective_size, header_of, held_of, mesh_of, table_of
 from streamsmooth.core.targets import count_below, count_of
+
+_SHORTEST_BLOCK = 25
+
+
+@portable
+def block_end(header: Header, layout: Layout) -> int:
+    """Where a block that starts now ends. With forgetting, only the last few count, so they are shorter."""
+    length = min(header["folded"] / 5, header["mass"] / 8 if layout.rules.half_life else np.inf)
+    return int(header["folded"] + max(_SHORTEST_BLOCK, int(length)))
 
 
 @portable
@@ -26,17 +34,17 @@ def volume(h: Floats, unit: Floats, basis: Basis) -> float:
 @portable
 def density_weight(h: Floats, basis: Basis, layout: Layout, count: int) -> float:
     """w of equation (2.3), for the window that ends at this count."""
-    return float(volume(h, h, basis) ** (1 - layout.ell) * float(count) ** -layout.nu)
+    return float(volume(h, h, basis) ** (1 - layout.rules.ell) * float(count) ** -layout.rules.nu)
 
 
 @compiled
-def count_beyond(header: Header, axes: int, rows: Floats, counts: Floats, weight: float) -> None:
+def count_beyond(header: Header, axes: int, rows: Floats, worth: Floats, weight: float) -> None:
     """Add the weight of the rows outside the targets' box to the stream's tally."""
     box = header["box"]
     for i in range(rows.shape[0]):
         for axis in range(axes):
             if not box[0, axis] <= rows[i, axis] <= box[1, axis]:
-                header["beyond"] += weight * (counts[i] if counts.size else 1)
+                header["beyond"] += weight * (worth[i, 0] if worth.size else 1)
                 break
 
 
@@ -44,11 +52,11 @@ def count_beyond(header: Header, axes: int, rows: Floats, counts: Floats, weight
 def end_block(state: Floats, basis: Basis, layout: Layout) -> None:
     """Score the unfinished block and start the next."""
     header = header_of(state)
-    targets, scales = count_of(mesh_of(state, header, basis, layout)), _scales(header, basis)
+    targets, scales = count_of(mesh_of(state, header, layout)), _scales(header, basis)
     close_block(
         table_of(state, basis, layout), targets, basis, scales, header["open_weight"], header["weight"]
     )
-    header["open_weight"], header["block_end"] = 0.0, block_end(header["folded"], SHORTEST_BLOCK)
+    header["open_weight"], header["block_end"] = 0.0, block_end(header, layout)
 
 
 @inlined
@@ -57,70 +65,69 @@ def _scales(header: Header, basis: Basis) -> Floats:
 
 
 @compiled
-def _fold_window(state: Floats, basis: Basis, layout: Layout, rows: Floats) -> None:
-    header, table, each_once = header_of(state), table_of(state, basis, layout), rows.reshape(-1)[:0]
+def _fold_window(state: Floats, basis: Basis, layout: Layout, rows: Floats, worth: Floats) -> None:
+    header, rules, table = header_of(state), layout.rules, table_of(state, basis, layout)
     mesh, h, end = (
-        mesh_of(state, header, basis, layout),
+        mesh_of(state, header, layout),
         header["bandwidth"][:],
-        header["folded"] + layout.window,
+        header["folded"] + rules.window,
     )
+    size = effective_size(header) if rules.half_life and not rules.scheduled else float(end)
     for axis in range(basis.axes):
-        h[axis] = header["scale"][axis] * float(end) ** -header["rate"]
-        header["log_bandwidths"][axis] += rows.shape[0] * np.log(h[axis])
+        h[axis] = header["scale"][axis] * size ** -header["rate"]
     unit, weight = (
         (header["unit"][:], 1.0) if basis.regression else (h, density_weight(h, basis, layout, end))
     )
     if not basis.regression:
-        count_beyond(header, basis.axes, rows, each_once, weight)
+        count_beyond(header, basis.axes, rows, worth, weight)
+    header["block_end"] = min(header["block_end"], block_end(header, layout))  # sooner after a long silence
     while rows.shape[0]:
-        size = min(rows.shape[0], header["block_end"] - header["folded"])
-        accumulate(table, mesh, basis, rows[:size], each_once, h, unit, weight / volume(h, unit, basis))
-        rows = rows[size:]
-        header["folded"] += size
-        header["weight"] += size * weight
-        header["open_weight"] += size * weight
+        count = min(rows.shape[0], header["block_end"] - header["folded"])
+        accumulate(table, mesh, basis, rows[:count], worth[:count], h, unit, weight / volume(h, unit, basis))
+        mass = 0.0 if worth.size else float(count)
+        for i in range(min(count, worth.shape[0])):
+            mass += worth[i, 0]
+        for axis in range(basis.axes):
+            header["log_bandwidths"][axis] += mass * np.log(h[axis])
+        rows, worth = rows[count:], worth[count:]
+        header["folded"] += count
+        header["weight"] += mass * weight
+        header["open_weight"] += mass * weight
         if header["folded"] == header["block_end"]:
             end_block(state, basis, layout)
 
 
 @compiled
-def _betas(state: Floats, basis: Basis, layout: Layout) -> Floats:
+def betas_of(state: Floats, basis: Basis, layout: Layout) -> Floats:
+    """The fit at each target, from the observations that have been folded."""
     header = header_of(state)
-    targets, scales = count_of(mesh_of(state, header, basis, layout)), _scales(header, basis)
+    targets, scales = count_of(mesh_of(state, header, layout)), _scales(header, basis)
     return current_betas(table_of(state, basis, layout), targets, basis, scales, header["weight"])
 
 
 @compiled
-def fold_windows(state: Floats, basis: Basis, layout: Layout, rows: Floats) -> None:
+def fold_windows(state: Floats, basis: Basis, layout: Layout, rows: Floats, worth: Floats) -> None:
     """Add whole windows to the sums. The last may be unfinished if nothing more is folded after it."""
     header = header_of(state)
-    for start in range(0, rows.shape[0], layout.window):
-        window = rows[start : start + layout.window]
-        if layout.tolerance and window.shape[0] == layout.window:
-            before = _betas(state, basis, layout)
-            _fold_window(state, basis, layout, window)
-            after = _betas(state, basis, layout)
-            header["converged"] = moved_less(before, after, basis, header["unit"][:], layout.tolerance)
+    for start in range(0, rows.shape[0], layout.rules.window):
+        window, its_worth = (
+            rows[start : start + layout.rules.window],
+            worth[start : start + layout.rules.window],
+        )
+        if layout.rules.tolerance and window.shape[0] == layout.rules.window:
+            before = betas_of(state, basis, layout)
+            _fold_window(state, basis, layout, window, its_worth)
+            after = betas_of(state, basis, layout)
+            header["converged"] = moved_less(before, after, basis, header["unit"][:], layout.rules.tolerance)
         else:
-            _fold_window(state, basis, layout, window)
-
-
-@compiled
-def fold_held(state: Floats, basis: Basis, layout: Layout) -> None:
-    """Move a settled stream's held observations into its sums and its summary."""
-    header = header_of(state)
-    rows = held_of(state, layout.columns, header["held"])
-    fold_windows(state, basis, layout, rows)
-    if layout.anchors:
-        summarise(summary_of(state, header, basis, layout), rows)
-    header["held"] = 0
+            _fold_window(state, basis, layout, window, its_worth)
 
 
 @compiled
 def is_served(state: Floats, basis: Basis, layout: Layout) -> bool:
     """Whether the targets that the held observations call for all exist."""
     header = header_of(state)
-    rows, mesh = held_of(state, layout.columns, header["held"]), mesh_of(state, header, basis, layout)
+    rows, mesh = held_of(state, layout.columns, header["held"]), mesh_of(state, header, layout)
     served = True
     for axis in range(basis.axes):
         least, most = header["served"][0, axis], header["served"][1, axis]

@@ -39,6 +39,12 @@ def _contrasts(stream: Stream, terms: int) -> Floats:
     return np.asarray(contrasts)
 
 
+def _half_widths(stream: Stream, fits: Fits) -> Floats:
+    """Scores fade as squares, so with forgetting about half as many blocks stand behind a variance."""
+    freedom = np.maximum(fits.blocks * stream.usual_weight - 1, 1)
+    return half_width(stream.design.settings.level, freedom) * fits.stderr
+
+
 def _outside(stream: Stream, points: Floats) -> Flags:
     walls = stream.basis.walls
     return np.asarray(((walls[:, LEAST] > points.T) | (walls[:, MOST] < points.T)).any(axis=1))
@@ -60,7 +66,7 @@ def regression_bands(stream: Stream, fits: Fits, points: Floats, profiles: list[
     settings, unit, terms = stream.design.settings, stream.by_axis("unit"), len(fits.value)
     scales = rescaling(stream.basis, stream.by_axis("bandwidth"), unit)
     fit_regression(stream.table, stream.basis, scales, _contrasts(stream, terms), fits)
-    half = half_width(settings.level, np.maximum(fits.blocks - 1, 1)) * fits.stderr
+    half = _half_widths(stream, fits)
     bands = np.array([fits.value, fits.centre - half, fits.centre + half, fits.stderr])
     bands[:3, 0] += stream.header["y_centre"]
     for term, exponents in enumerate(stream.basis.powers[:terms].tolist()):
@@ -80,9 +86,11 @@ def density_bands(stream: Stream, fits: Fits, points: Floats, profiles: list[Pro
     """The arguments are those of `regression_bands`."""
     level, h = stream.design.settings.level, stream.usual_bandwidth()
     fit_density(stream.table, stream.basis, stream.header["weight"], fits)
-    half = half_width(level, np.maximum(fits.blocks - 1, 1)) * fits.stderr
+    half = _half_widths(stream, fits)
     # Seeing nothing near a target bounds the density there by Poisson's law, not by 0.
-    one = kernels.peak(stream.basis.kernel) ** stream.basis.axes / (stream.count * volume(h, h, stream.basis))
+    one = kernels.peak(stream.basis.kernel) ** stream.basis.axes / (
+        stream.effective_size * volume(h, h, stream.basis)
+    )
     upper = np.maximum(fits.centre + half, -math.log((1 - level) / 2) * one)
     bands = np.array([fits.value, np.maximum(fits.centre - half, 0), upper, fits.stderr])
     bands *= np.exp(-points[stream.design.logs].sum(axis=0))

@@ -7,12 +7,13 @@ import numpy as np
 from streamsmooth.core import density_bandwidth, kernels, regression_bandwidth
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.profiles import Profile
-from streamsmooth.core.summary import COUNT, summarise
+from streamsmooth.core.summary import summarise
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
 
 GROWTH = 1.4
 """A bandwidth is chosen again when the count, or the range of the data, has grown by this factor."""
+_FEWEST_BETWEEN = 2000
 _SCAN_EVERY = 3
 _MEMORY = 0.5
 _AT_RESOLUTION = 1.1
@@ -52,7 +53,9 @@ def _choose(stream: Stream, profiles: list[Profile], last: Floats | None, scan: 
     if stream.basis.regression:
         h = regression_bandwidth.choose(stream.summary, profiles, stream.design.choosing, last, scan)
     else:
-        h = density_bandwidth.choose(stream.summary, profiles, stream.basis.walls, None if scan else last)
+        h = density_bandwidth.choose(
+            stream.summary, profiles, stream.basis.walls, None if scan else last, 1 / stream.usual_weight
+        )
     return np.asarray(np.log(h) + conversion)
 
 
@@ -69,7 +72,7 @@ def note_resolution(stream: Stream, profiles: list[Profile]) -> None:
 def choose_from_all(stream: Stream, profiles: list[Profile]) -> None:
     """Bandwidth 2 of the regression paper: choose from all observations so far, through the summary."""
     header, chosen, ranges = stream.header, stream.by_axis("chosen"), [profile.range for profile in profiles]
-    shrinking = rate_of(stream.design) * math.log(stream.summary.progress[COUNT])
+    shrinking = rate_of(stream.design) * math.log(stream.effective_size)
     afresh = has_outgrown(stream, profiles) or not header["choices"]
     scan = header["choices"] % _SCAN_EVERY == 0
     latest = _choose(stream, profiles, None if afresh else chosen - shrinking, scan) + shrinking
@@ -89,12 +92,18 @@ def choose_from_all(stream: Stream, profiles: list[Profile]) -> None:
 def choose_from_window(stream: Stream, rows: Floats) -> None:
     """Bandwidth 1 of the regression paper: average the choices from single windows."""
     window = Stream.new(stream.design).resized(stream.layout.size)
-    summarise(window.summary, rows)
+    summarise(window.summary, rows, np.empty((0, 2)))
+    window.header["mass"] = window.header["mass_squares"] = len(rows)
     profiles, chosen = window.profiles(), stream.by_axis("chosen")
     if all(profile.range for profile in profiles):
         stream.header["choices"] += 1
         latest = _choose(window, profiles, None, scan=True) + rate_of(stream.design) * math.log(len(rows))
         chosen += (latest - chosen) / stream.header["choices"]
+
+
+def next_choice(stream: Stream) -> int:
+    """The count at which to choose again. A stream that forgets does so as often as it renews its memory."""
+    return stream.count + int(min((GROWTH - 1) * stream.count, max(stream.effective_size, _FEWEST_BETWEEN)))
 
 
 def has_outgrown(stream: Stream, profiles: list[Profile]) -> bool:
@@ -104,20 +113,22 @@ def has_outgrown(stream: Stream, profiles: list[Profile]) -> bool:
     )
 
 
-def batch_bandwidth(stream: Stream, count: int) -> Floats:
-    """The best bandwidth for folding this many observations all at once."""
-    return np.asarray(np.exp(stream.by_axis("chosen")) * count ** -rate_of(stream.design))
+def batch_bandwidth(stream: Stream) -> Floats:
+    """The best bandwidth for folding the stream's observations all at once."""
+    return np.asarray(np.exp(stream.by_axis("chosen")) * stream.effective_size ** -rate_of(stream.design))
 
 
 def schedule_ahead(stream: Stream) -> None:
     """Let the coming windows follow the power law from the latest choice."""
-    stream.by_axis("scale")[:] = np.exp(stream.by_axis("chosen")) * _recursive_factor(stream.design)
+    # Once forgetting holds the effective size steady, the earlier windows were no wider.
+    factor = _recursive_factor(stream.design) ** (stream.effective_size / stream.count)
+    stream.by_axis("scale")[:] = np.exp(stream.by_axis("chosen")) * factor
     stream.header["rate"] = rate_of(stream.design)
 
 
 def rebuilding_bandwidth(stream: Stream) -> Floats | None:
     """The bandwidth with which to redo the sums, if theirs were far from the latest choice."""
-    usual, best = stream.usual_bandwidth(), batch_bandwidth(stream, stream.count)
+    usual, best = stream.usual_bandwidth(), batch_bandwidth(stream)
     possible = np.maximum(best, stream.by_axis("resolution"))
     both_global = np.minimum(usual, best) > stream.by_axis("chosen_range")
     far_off = (usual > _TOO_WIDE * possible) | (usual * _TOO_NARROW < best)

@@ -9,11 +9,13 @@ from streamsmooth.core import kernels
 from streamsmooth.core.arrays import Flags, Floats, Integers
 from streamsmooth.core.basis import Basis, basis_for
 from streamsmooth.core.images import LEAST, MOST, PERIOD, wall
-from streamsmooth.core.state import Layout, layout_for
+from streamsmooth.core.state import Layout, Rules, layout_for
+from streamsmooth.core.watch import Watching
 from streamsmooth.engine.domain import scaled_bounds, to_scale
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import MOST_TARGETS, Schedule
+from streamsmooth.settings.units import seconds
 
 MOST_STREAM_BYTES = 64_000_000
 _TARGETS_AN_AXIS = (128, 32, 10, 6)
@@ -104,6 +106,24 @@ def _walls(name: str, settings: Estimator) -> Floats:
     return np.array(rows)
 
 
+def _rules(settings: Estimator) -> Rules:
+    life = settings.half_life
+    return Rules(
+        window=settings.window,
+        ell=settings.weighting.ell,
+        nu=settings.weighting.nu,
+        tolerance=settings.tolerance or 0.0,
+        half_life=1000 * seconds(life) if isinstance(life, str) else life or 0.0,
+        timed=isinstance(life, str),
+        scheduled=isinstance(settings.bandwidth, Schedule),
+    )
+
+
+def _watching(settings: Estimator) -> Watching:
+    rate, side = (settings.anomalies.rate, settings.anomalies.side) if settings.anomalies else (0.0, "both")
+    return Watching(rate, {"below": -1, "both": 0, "above": 1}[side], settings.drift is not None, at=0)
+
+
 def design_for(name: str, settings: Estimator) -> Design:
     """Lay out an estimator, or raise a `SettingsError` if one of its streams would be too large."""
     regression, targets, given = (
@@ -117,8 +137,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     positions = _automatic_room(settings) if given is None else max(map(len, given.positions))
     room = positions, targets, anchors if automatic or settings.quantiles else 0
     basis = basis_for(_walls(name, settings), degree, kernels.NAMES.index(settings.kernel))
-    weighting = settings.weighting.ell, settings.weighting.nu
-    layout = layout_for(basis, settings.window, weighting, room, settings.tolerance or 0.0)
+    layout = layout_for(basis, _rules(settings), _watching(settings), room)
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
             f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.degree} at "

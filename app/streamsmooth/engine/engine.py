@@ -1,6 +1,7 @@
 """One estimator over any number of streams."""
 
 import logging
+import math
 from collections.abc import Collection, Sequence
 from itertools import repeat
 from typing import Final
@@ -8,8 +9,11 @@ from typing import Final
 import numpy as np
 
 from streamsmooth.core.arrays import Floats
-from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch
-from streamsmooth.engine import domain, lifecycle, merging, reading, snapshots
+from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
+from streamsmooth.core.state import is_watched
+from streamsmooth.core.watch import ANOMALY, DRIFT
+from streamsmooth.engine import domain, lifecycle, merging, reading, reporting, snapshots
+from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
@@ -39,7 +43,10 @@ class Engine:
     def __init__(
         self, name: str, estimator: Estimator, *, generation: int = 1, max_streams: int | None = None
     ) -> None:
-        self._name, self._generation = name, generation
+        self._name = name
+        self.generation = generation
+        """That of every stream that starts from now on."""
+        self._alerts: list[Alert] = []
         self._design = design_for(name, estimator)
         self._max_streams = estimator.max_streams if max_streams is None else max_streams
         self._slots: dict[str, int] = {}
@@ -55,13 +62,16 @@ class Engine:
         """The streams' names, in the order of their first observations."""
         return self._slots.keys()
 
-    def fold(self, observations: Observations) -> int:
-        """Fold a batch in, and return how many rows were refused because there are too many streams."""
+    def fold(self, observations: Observations, stamp: float = 0.0) -> int:
+        """Fold a batch in, and return how many rows were refused because there are too many streams.
+
+        The `stamp` is when the batch came, by whatever clock `expire` is given.
+        """
         names, design = observations.names, self._design
         stream = np.require(observations.stream, np.int32, _PLAIN)
         columns = *domain.scaled(design.settings, observations), observations.time
         x, y, time = (np.require(column, np.float64, _PLAIN) for column in columns)
-        batch = stream, x, y, time
+        batch = stream, x, y, time, float(stamp)
         absent = UNKNOWN if len(self._names) < self._max_streams else REFUSED
         slots = np.fromiter(map(self._slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0
@@ -71,7 +81,7 @@ class Engine:
             if (slot := slots[stream[row]]) == UNKNOWN:
                 slots[stream[row]] = self._admit(names[stream[row]])
             else:
-                self._attend(slot)
+                self._attend(slot, observations, row)
                 row += 1
         return int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
 
@@ -83,19 +93,39 @@ class Engine:
         except (ArithmeticError, ValueError, IndexError):
             log.exception("%s: the curve of stream %r cannot be read", self._name, stream)
             fields = reading.read_nothing(self._design)
-        time = float(found.header["time"])
+        time = found.latest_time
         return Curve(
             estimator=self._name,
             stream=stream,
             kind="density" if settings.y is None else "regression",
             y=settings.y,
-            generation=self._generation,
+            generation=int(found.header["generation"]),
             count=found.count,
             windows=-(-found.count // settings.window),
-            time=None if time == -np.inf else time,
+            time=time,
             level=settings.level,
             **fields,
         )
+
+    def take_alerts(self) -> list[Alert]:
+        """The anomalies and drifts found since this was last called, in the order of their rows."""
+        alerts, self._alerts = self._alerts, []
+        return alerts
+
+    def expire(self, before: float) -> list[str]:
+        """Drop the streams whose last batch has an earlier stamp than this, and return their names."""
+        slots = np.flatnonzero(last_seen(self._addresses[: len(self._names)]) < before).tolist()
+        names = [self._names[slot] for slot in slots]
+        for slot in reversed(slots):  # the last stream moves into each hole
+            last = len(self._names) - 1
+            self.nbytes -= self._states[slot].nbytes
+            self._slots[self._names[last]] = slot
+            del self._slots[self._names[slot]]
+            self._names[slot], self._states[slot] = self._names[last], self._states[last]
+            self._addresses[slot], self._marks[slot] = self._addresses[last], self._marks[last]
+            del self._names[last], self._states[last]
+            self._marks[last] = 0
+        return names
 
     def take_changed(self) -> list[str]:
         """The streams that have had observations since this was last called."""
@@ -118,8 +148,11 @@ class Engine:
 
     def merge(self, stream: str, other: "Engine") -> None:
         """Add the observations of another engine's stream of this name, which is left as it is."""
-        if self._design.targets is None or other._design.settings != self._design.settings:
-            raise SettingsError("merging needs equal settings, with explicit points or grid spans")
+        settings = self._design.settings
+        if self._design.targets is None or settings.half_life or other._design.settings != settings:
+            raise SettingsError(
+                "merging needs equal settings, with explicit points or grid spans and no half_life"
+            )
         if stream not in self._slots:
             self.restore(stream, other.snapshot(stream))
         else:
@@ -136,7 +169,9 @@ class Engine:
 
     def _admit(self, name: str) -> int:
         if name not in self._slots and len(self._names) < self._max_streams:
-            self._keep(self._new_slot(name), Stream.new(self._design))
+            stream = Stream.new(self._design)
+            stream.header["generation"] = self.generation
+            self._keep(self._new_slot(name), stream)
         return self._slots.get(name, REFUSED)
 
     def _new_slot(self, name: str) -> int:
@@ -151,11 +186,32 @@ class Engine:
         self.nbytes += stream.state.nbytes - self._states[slot].nbytes
         self._states[slot], self._addresses[slot] = stream.state, stream.state.__array_interface__["data"][0]
 
-    def _attend(self, slot: int) -> None:
+    def _report(self, stream: Stream, name: str, observations: Observations, row: int) -> None:
+        raised, stream.tally["alert"] = stream.tally["alert"], 0
+        time = float(observations.time[row]) if observations.time.size else math.nan
+        about = (
+            self._name,
+            name,
+            int(stream.header["generation"]),
+            row,
+            None if math.isnan(time) else time,
+            stream.count,
+        )
+        if raised & ANOMALY:
+            x = dict(zip(self._design.settings.x, map(float, observations.x[row]), strict=True))
+            y = float(observations.y[row]) if stream.basis.regression else None
+            self._alerts.append(Anomaly(*about, x=x, y=y, **reporting.anomaly(stream)))
+        if raised & DRIFT and (fields := reporting.drift(stream)):
+            self._alerts.append(Drift(*about, **fields))
+
+    def _attend(self, slot: int, observations: Observations, row: int) -> None:
         stream = Stream(self._design, self._states[slot])
         count = stream.count
         try:
-            self._keep(slot, lifecycle.attend(stream))
+            if is_watched(stream.layout) and stream.header["settled"] and stream.tally["alert"]:
+                self._report(stream, self._names[slot], observations, row)
+            if stream.header["held"] == stream.header["room"]:
+                self._keep(slot, lifecycle.attend(stream))
         except (ArithmeticError, ValueError, IndexError):
             # The same observations would fail again after every restore, and stop all other streams too.
             log.exception("%s: stream %r cannot be folded, and is set aside", self._name, self._names[slot])
@@ -165,7 +221,17 @@ class Engine:
 def compile_for(estimator: Estimator) -> None:
     """Compile, or load from disk, all the machine code that an estimator can come to need."""
     # No code is specialised for a setting, so a small stream that outgrows its targets meets all of it.
-    small = Estimator.checked({"x": "x", "y": estimator.y and "y", "grid": 4, "window": 20, "warmup": 20})
+    given = {
+        "x": "x",
+        "y": estimator.y and "y",
+        "grid": 4,
+        "window": 20,
+        "warmup": 20,
+        "half_life": "1d" if isinstance(estimator.half_life, str) else None,
+        "drift": estimator.drift is not None or estimator.anomalies is not None,
+    }
+    small = Estimator.checked(given)
     engine, x = Engine("compiling", small), np.arange(100.0) ** 2
     engine.fold(Observations(["all"], np.zeros(x.size, np.int32), x[:, None], np.sin(x / 1000), x))
     engine.curve("all")
+    engine.expire(0)

@@ -5,11 +5,13 @@ Every step depends on the stream's own observations alone, so a replay repeats i
 
 import numpy as np
 
-from streamsmooth.core.scores import SHORTEST_BLOCK
-from streamsmooth.core.state import HELD_AT
+from streamsmooth.core.batches import fold_held
+from streamsmooth.core.forgetting import age
+from streamsmooth.core.state import HELD_AT, is_watched, young_size
 from streamsmooth.core.summary import summarise
-from streamsmooth.core.windows import end_block, fold_held, fold_windows, is_served
-from streamsmooth.engine import bandwidths, retargeting
+from streamsmooth.core.targets import Mesh
+from streamsmooth.core.windows import block_end, end_block, fold_windows, is_served
+from streamsmooth.engine import bandwidths, retargeting, watching
 from streamsmooth.engine.stream import Stream
 
 _NEVER = np.iinfo(np.int64).max
@@ -17,14 +19,29 @@ _NEVER = np.iinfo(np.int64).max
 
 def attend(stream: Stream) -> Stream:
     """Make room in a stream that is full. Returns it, or its larger replacement."""
-    if stream.header["settled"]:
+    if stream.count < stream.design.warmup and not stream.header["settled"]:
+        return _grown(stream)
+    if not stream.header["settled"]:
+        stream = _settled(stream)
+        before = stream.mesh
+    else:
+        before = Mesh(stream.mesh.positions.copy(), stream.mesh.sizes.copy())
         _finish_window(stream)
-        return stream
-    if stream.count == stream.design.warmup:
-        return _settled(stream)
-    room = min(4 * stream.count, stream.design.warmup)
-    stream = stream.resized(HELD_AT + room * stream.layout.columns)
+    if is_watched(stream.layout):
+        watching.follow(stream, before)
+    if stream.design.schedule:  # only the start of the watch calls for a visit
+        warmup = stream.design.settings.warmup
+        stream.header["next_visit"] = (
+            warmup if is_watched(stream.layout) and stream.count < warmup else _NEVER
+        )
+    return stream
+
+
+def _grown(young: Stream) -> Stream:
+    room = min(4 * young.count, young.design.warmup)
+    stream = young.resized(HELD_AT + young.held.size).resized(young_size(young.layout, room))
     stream.header["room"] = room
+    stream.times[:] = young.times
     return stream
 
 
@@ -45,14 +62,16 @@ def _settled(young: Stream) -> Stream:
     """Choose a first bandwidth and targets from the held observations, and fold them in."""
     design, rows = young.design, young.held.copy()
     stream = young.resized(HELD_AT).resized(design.layout.size)
-    header, window = stream.header, design.layout.window
-    header["held"], header["room"], header["settled"], header["block_end"] = 0, window, 1, SHORTEST_BLOCK
+    header, window = stream.header, design.settings.window
+    header["held"], header["room"], header["settled"] = 0, window, 1
+    worth = age(stream.state, stream.basis, stream.layout, len(rows), young.times)
+    header["block_end"] = block_end(header, stream.layout)
     if design.basis.regression:
         header["y_centre"] = np.partition(rows[:, -1], len(rows) // 2)[len(rows) // 2]
         rows[:, -1] -= header["y_centre"]
     profiles = []
     if design.layout.anchors:
-        summarise(stream.summary, rows)
+        summarise(stream.summary, rows, worth)
         # A cell's mean falls short of its furthest observation, and the targets must reach that too.
         profiles = stream.profiles(rows if design.schedule else None)
     if design.schedule:
@@ -63,12 +82,13 @@ def _settled(young: Stream) -> Stream:
                 bandwidths.choose_from_window(stream, rows[start : start + window])
         if not header["choices"]:
             bandwidths.choose_from_all(stream, profiles)
-        stream.by_axis("scale")[:] = bandwidths.batch_bandwidth(stream, len(rows))
+        stream.by_axis("scale")[:] = bandwidths.batch_bandwidth(stream)
     h = stream.by_axis("scale") * float(window) ** -header["rate"]
     stream.by_axis("unit")[:] = stream.by_axis("bandwidth")[:] = h
     retargeting.lay_out(stream, retargeting.plan(stream, profiles, h))
-    fold_windows(stream.state, stream.basis, stream.layout, rows)
-    _look_ahead(stream, chose=True)
+    fold_windows(stream.state, stream.basis, stream.layout, rows, worth)
+    if not design.schedule:
+        _look_ahead(stream, chose=True)
     return stream
 
 
@@ -80,7 +100,7 @@ def _finish_window(stream: Stream) -> None:
             stream, retargeting.plan(stream, stream.profiles(stream.held), stream.by_axis("bandwidth"))
         )
     per_window = design.settings.bandwidth == "per-window"
-    if per_window and header["held"] == design.layout.window:
+    if per_window and header["held"] == design.settings.window:
         bandwidths.choose_from_window(stream, stream.held)
         bandwidths.schedule_ahead(stream)
     fold_held(stream.state, stream.basis, stream.layout)
@@ -103,13 +123,10 @@ def _finish_window(stream: Stream) -> None:
 def _look_ahead(stream: Stream, chose: bool) -> None:
     """Set the count of the next visit, and the bandwidths until then."""
     header, count = stream.header, stream.count
-    if stream.design.schedule:
-        header["next_visit"] = _NEVER
-        return
     bandwidths.schedule_ahead(stream)
     if chose:
-        header["next_choice"] = int(count * bandwidths.GROWTH)
+        header["next_choice"] = bandwidths.next_choice(stream)
     if stream.design.settings.bandwidth == "per-window":
         header["next_visit"] = 0
     else:
-        header["next_visit"] = min(header["next_choice"], count + max(count // 16, 5000))
+        header["next_visit"] = min(header["next_choice"], count + max(int(stream.effective_size) // 16, 5000))

@@ -1,10 +1,10 @@
-"""Adds one stream's sums to another's. Both have the same settings, with explicit targets."""
+"""Adds one stream's sums to another's. Both have the same explicit targets, and no half-life."""
 
 import numpy as np
 
 from streamsmooth.core.samples import sample_of
-from streamsmooth.core.scores import SHORTEST_BLOCK, block_end
 from streamsmooth.core.summary import absorb
+from streamsmooth.core.windows import block_end
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.stream import Stream
 
@@ -36,13 +36,12 @@ def merged(stream: Stream, other: Stream) -> Stream:
     if stream.basis.regression:
         _convert(other, stream)
     stream.table[:, axes:] += other.table[:, axes:]
-    for field in ("folded", "weight", "beyond", "log_bandwidths"):
+    for field in ("folded", "mass", "mass_squares", "weight", "beyond", "log_bandwidths"):
         header[field] += other.header[field]
     header["time"] = max(header["time"], other.header["time"])
-    header["block_end"] = block_end(stream.count, SHORTEST_BLOCK)
+    header["block_end"] = block_end(header, stream.layout)
     if stream.layout.anchors:
-        absorb(stream.summary, *sample_of(other.summary.cells))
+        absorb(stream.summary, *sample_of(other.summary.cells, 1.0))
         stream.summary.joined[:] |= other.summary.joined
-    if not stream.design.schedule:
-        header["next_visit"] = header["next_choice"] = 0
+    header["next_visit"] = header["next_choice"] = 0
     return stream

@@ -96,7 +96,7 @@ def read(stream: Stream) -> dict[str, Any]:
         bandwidth |= {
             field: None for field, profile in zip(bandwidth, profiles, strict=True) if not profile.range
         }
-    judged = design.settings.tolerance is not None and stream.count >= stream.layout.window
+    judged = design.settings.tolerance is not None and stream.count >= design.settings.window
     return _arrays(design, points, bands, fits.effective_count) | {
         "bandwidth": bandwidth,
         "quantiles": _quantiles(stream),

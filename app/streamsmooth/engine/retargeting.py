@@ -11,10 +11,9 @@ from streamsmooth.core.lanes import LANES
 from streamsmooth.core.lattice import even_lattice, refine
 from streamsmooth.core.profiles import Profile
 from streamsmooth.core.samples import replay, sample_of
-from streamsmooth.core.scores import SHORTEST_BLOCK, block_end
 from streamsmooth.core.solving import rescaling
 from streamsmooth.core.targets import place
-from streamsmooth.core.windows import count_beyond, density_weight, volume
+from streamsmooth.core.windows import block_end, count_beyond, density_weight, volume
 from streamsmooth.engine.stream import Stream
 
 _FINE_ENOUGH = 1 / 3  # of a half-width
@@ -58,7 +57,7 @@ def _plan_axis(stream: Stream, axis: int, profile: Profile, h: float) -> Floats:
         if targets.size > 1 and targets[1] - targets[0] > width * (_FINE_ENOUGH if chosen else _USELESS):
             coarse, power = _lattice(span, max(room // 8, 3), period), 0.5 if regression else 1.0
             targets = refine(coarse, span, room, profile, max(width, margin), power, stream.positions()[axis])
-    targets = targets.clip(least, most)
+    targets = np.asarray(targets.clip(least, most))
     header["on_values"][axis] = on_values
     header["served"][0, axis] = targets[0] + margin * (targets[0] > least)
     header["served"][1, axis] = targets[-1] - margin * (targets[-1] < most)
@@ -90,23 +89,23 @@ def lay_out(stream: Stream, positions: list[Floats]) -> None:
 
 
 def _fill_from_summary(stream: Stream, h: Floats) -> None:
-    header, basis, sample = stream.header, stream.basis, sample_of(stream.summary.cells)
-    unit, weight = stream.by_axis("unit") if basis.regression else h, header["weight"] / header["folded"]
+    header, basis, sample = stream.header, stream.basis, sample_of(stream.summary.cells, stream.usual_weight)
+    unit, weight = stream.by_axis("unit") if basis.regression else h, header["weight"] / header["mass"]
     weights = weight, weight / volume(h, unit, basis)
     replay(stream.table, stream.mesh, basis, sample, h, unit, rescaling(basis, h, unit), weights)
     header["beyond"] = 0
-    count_beyond(header, basis.axes, sample.rows, sample.counts, weight)
+    count_beyond(header, basis.axes, sample.rows, sample.worth, weight)
 
 
 def rebuild(stream: Stream, positions: list[Floats], h: Floats) -> None:
     """Replace all sums with those of the summary at a new bandwidth."""
     header, count = stream.header, stream.count
-    header["weight"] = count * (
+    header["weight"] = header["mass"] * (
         1.0 if stream.basis.regression else density_weight(h, stream.basis, stream.layout, count)
     )
-    header["open_weight"], header["block_end"] = 0.0, block_end(count, SHORTEST_BLOCK)
+    header["open_weight"], header["block_end"] = 0.0, block_end(header, stream.layout)
     stream.by_axis("unit")[:] = stream.by_axis("bandwidth")[:] = h
-    stream.by_axis("log_bandwidths")[:] = count * np.log(h)
+    stream.by_axis("log_bandwidths")[:] = header["mass"] * np.log(h)
     lay_out(stream, positions)
     _fill_from_summary(stream, h)
 

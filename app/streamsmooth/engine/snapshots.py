@@ -8,7 +8,7 @@ missing block, or one from another snapshot, be noticed.
 import struct
 from collections.abc import Sequence
 
-from streamsmooth.core.state import HELD_AT, blank
+from streamsmooth.core.state import HELD_AT, blank, young_size
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.envelope import seal, unseal
 from streamsmooth.engine.stream import Stream
@@ -40,7 +40,7 @@ def from_blocks(design: Design, blocks: Sequence[bytes], place: str) -> Stream:
     if any(payload[: _HEAD.size] != head for payload, head in zip(payloads, heads, strict=True)):
         raise StateError(f"{place} is damaged: its {len(blocks)} blocks are not one whole snapshot")
     header = stream.header
-    size = design.layout.size if header["settled"] else HELD_AT + header["room"] * design.layout.columns
+    size = design.layout.size if header["settled"] else young_size(design.layout, header["room"])
     if state.size != size or not 0 <= header["held"] < header["room"] <= design.warmup:
         raise StateError(
             f"{place} does not fit the estimator's settings: it has {state.size} numbers, not {size}"

@@ -1,14 +1,27 @@
 """One stream's state, as Python sees it on the rare occasions when it must."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from streamsmooth.core.arrays import Floats
+from streamsmooth.core.forgetting import advance_clock
 from streamsmooth.core.profiles import Profile, profile_of
-from streamsmooth.core.state import HELD_AT, blank, header_of, held_of, mesh_of, summary_of, table_of
+from streamsmooth.core.state import (
+    blank,
+    effective_size,
+    header_of,
+    held_of,
+    mesh_of,
+    summary_of,
+    table_of,
+    times_of,
+    young_size,
+)
 from streamsmooth.core.summary import Summary
 from streamsmooth.core.targets import Mesh
+from streamsmooth.core.watch import Tally, columns_of, tally_of
 from streamsmooth.engine.design import Design
 
 _FIRST_ROOM = 32
@@ -25,8 +38,8 @@ class Stream:
     def new(cls, design: Design) -> "Stream":
         """A stream with no observations."""
         room = min(_FIRST_ROOM, design.warmup)
-        stream = cls(design, blank(HELD_AT + room * design.layout.columns))
-        stream.header["room"], stream.header["time"] = room, -np.inf
+        stream = cls(design, blank(young_size(design.layout, room)))
+        stream.header["room"], stream.header["time"], stream.header["clock"] = room, -np.inf, -np.inf
         return stream
 
     def resized(self, size: int) -> "Stream":
@@ -43,9 +56,40 @@ class Stream:
     def held(self) -> Floats:
         return held_of(self.state, self.layout.columns, self.header["held"])
 
+    @property
+    def times(self) -> Floats:
+        return times_of(self.state, self.header, self.layout)
+
+    @property
+    def latest_time(self) -> float | None:
+        """Of any observation; but a stream that forgets by time has a clock that absurd times do not move."""
+        header, rules, time = self.header, self.layout.rules, float(self.header["time"])
+        if rules.timed:
+            time, _ = advance_clock(
+                header["clock"], header["leaps"], self.times, rules.half_life, self.times.copy()
+            )
+        return None if time == -np.inf else time
+
+    @property
+    def effective_size(self) -> float:
+        return effective_size(self.header)
+
+    @property
+    def usual_weight(self) -> float:
+        """The observations' mean weight, weighted by itself: 1 without forgetting, and near 1/2 with it."""
+        return float(self.header["mass_squares"] / self.header["mass"])
+
+    @cached_property
+    def tally(self) -> Tally:
+        return tally_of(self.state[self.layout.watching.at :])
+
+    @property
+    def columns(self) -> Floats:
+        return columns_of(self.state, self.layout.watching, math.prod(self.mesh.sizes.tolist()))
+
     @cached_property
     def mesh(self) -> Mesh:
-        return mesh_of(self.state, self.header, self.basis, self.layout)
+        return mesh_of(self.state, self.header, self.layout)
 
     @cached_property
     def table(self) -> Floats:
@@ -70,4 +114,4 @@ class Stream:
 
     def usual_bandwidth(self) -> Floats:
         """The geometric mean of the bandwidths with which the observations were folded."""
-        return np.asarray(np.exp(self.by_axis("log_bandwidths") / self.header["folded"]))
+        return np.asarray(np.exp(self.by_axis("log_bandwidths") / self.header["mass"]))

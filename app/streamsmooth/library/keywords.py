@@ -7,8 +7,8 @@ from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import Smoothing
 
-_OF_RECORDS = ("stream", "max_streams", "expire_after", "where", "time", "time_format")
-"""These pick records and sort them into streams. A model is one stream, and is handed its rows."""
+_OF_RECORDS = ("stream", "max_streams", "expire_after", "where", "time", "time_format", "anomalies", "drift")
+"""These pick records, sort them into streams or publish events. A model is one stream, and is handed its rows."""
 
 
 def defaults() -> dict[str, Any]:
@@ -27,6 +27,7 @@ def _check(settings: dict[str, Any]) -> None:
     """Refuse what is wrong whatever the data; the rest has to wait for the axes."""
     for name in settings.keys() & _OF_RECORDS:
         hint = "give times to fit or partial_fit" if name.startswith("time") else "choose its rows yourself"
+        hint = "use streamsmooth fit or a worker" if name in ("anomalies", "drift") else hint
         raise SettingsError(f"{name}: is not for a model, which is one stream: {hint}")
     Smoothing.checked(
         {

@@ -6,6 +6,7 @@ import pydantic
 from pydantic import BeforeValidator, model_validator
 
 from streamsmooth.errors import SettingsError
+from streamsmooth.settings.change import AnomaliesOrNone, DriftsOrNone
 from streamsmooth.settings.conditions import Missing, Where
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
 from streamsmooth.settings.time_format import EPOCH_UNITS, TimeFormat
@@ -46,6 +47,10 @@ class Estimator(Smoothing):
     """Conditions that must all hold: { status = ["ok"], site = { not = "test" }, wind = { min = 0 } }."""
     missing: Missing = ()
     """Numbers in x or y that mean no reading, such as -200."""
+    anomalies: AnomaliesOrNone = None
+    """The share of ordinary observations to flag, such as 0.001; or { rate = 0.001, side = "below" }."""
+    drift: DriftsOrNone = None
+    """true reports when the curve changes. { min_change = 20 } leaves out changes smaller than that."""
     max_streams: Annotated[int, whole(1, 10_000_000)] = 100_000
     """Rows of further streams are counted and refused."""
 
@@ -65,6 +70,8 @@ class Estimator(Smoothing):
             raise SettingsError(f"stream: {KEY_PART} is a Kafka key, and a file has none: name a column")
         for part in () if self.time else (part for part in self.stream if part in PERIODS):
             raise SettingsError(f"stream: {part} needs each row's time: name its column with --time")
+        if isinstance(self.half_life, str) and not self.time:
+            raise SettingsError("half_life: a duration needs each row's time: name its column with --time")
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -79,5 +86,13 @@ class Estimator(Smoothing):
         for setting, fields in (("x", self.readings), ("time", self.time), ("where", self.where)):
             if KEY_PART in fields:
                 raise Conflict(setting, f"must name fields of the record; {KEY_PART} is only for stream")
+        if self.anomalies and self.anomalies.side != "both" and self.y is None:
+            raise Conflict("anomalies", "side is for regressions only: name a y")
+        scattered = self.points is not None or (isinstance(self.grid, tuple) and self.period)
+        for setting in ("anomalies", "drift"):
+            if getattr(self, setting) and scattered and len(self.x) > 1:
+                raise Conflict(
+                    setting, "on several axes needs a grid: an automatic one if an axis has a period"
+                )
         self.check_fit(self.x, self.y)
         return self

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from streamsmooth.settings.change import HalfLife
 from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
 
 MOST_AXES = 4
@@ -133,6 +134,8 @@ class Smoothing(Section):
     """Those to report of a density on one axis, such as [0.5, 0.99]."""
     level: Probability = 0.95
     """The confidence level of the intervals."""
+    half_life: HalfLife = None
+    """Forget: halve an observation's weight after so many more, or after a time such as "7d"."""
     tolerance: Positive | None = None
     """Report as converged when a whole window moves every coefficient by less than this."""
 

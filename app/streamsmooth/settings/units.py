@@ -18,6 +18,11 @@ def duration(least: str, most: str) -> BeforeValidator:
     return _quantity("a duration", _SECONDS, least, most)
 
 
+def seconds(text: str) -> float:
+    """A duration of a millisecond to a century, or a `ValueError`."""
+    return float(duration("1ms", "36500d").func(text))  # type: ignore[call-arg]
+
+
 def size(least: str, most: str) -> BeforeValidator:
     """An annotation that turns text such as "10MB" or "512KiB" into bytes, within inclusive limits."""
     return _quantity("a size", _BYTES, least, most, whole=True)

@@ -1,0 +1,123 @@
+"""Judges each arriving row: how odd it is, and what it adds to the drift charts.
+
+A regression's oddness is the residual over the local mean of absolute residuals, and a density's is its
+peak over its value at the row. Past rows' oddness sets the threshold, so no law of the noise is assumed.
+"""
+
+import numpy as np
+
+from streamsmooth.core.arrays import Floats
+from streamsmooth.core.charts import CHUNK, end_chunk
+from streamsmooth.core.compiling import inlined
+from streamsmooth.core.state import Layout, header_of, mesh_of
+from streamsmooth.core.targets import Mesh, count_of
+from streamsmooth.core.watch import (
+    ANOMALY,
+    BINS,
+    BINS_AN_OCTAVE,
+    FIRST_OCTAVE,
+    LAG,
+    PENDING,
+    PENDING_SUM,
+    RECENT,
+    RECENT_SUM,
+    SIZED,
+    SIZES,
+    SPREAD,
+    VALUE,
+    Tally,
+    columns_of,
+    tally_of,
+)
+
+_LARGEST_SIZE, _LARGEST_DRIFT = 8, 5  # in spreads: an outlier counts for no more
+
+
+@inlined
+def _look_up(mesh: Mesh, columns: Floats, x: Floats) -> tuple[int, float, bool]:
+    """The nearest target, the value on the way from it to its neighbours, and whether x is on the grid."""
+    target, stride, inside, shares, steps = 0, 1, True, (0.0, 0.0, 0.0, 0.0), (0, 0, 0, 0)
+    for axis in range(mesh.positions.shape[0] - 1, -1, -1):
+        along, left, size, step, share = mesh.positions[axis], np.uint64(0), mesh.sizes[axis] - 1, stride, 0.0
+        inside &= along[0] <= x[axis] <= along[size]
+        while size > 1:
+            left += np.uint64((size >> 1) & -np.int64(along[left + np.uint64(size >> 1)] <= x[axis]))
+            size -= size >> 1
+        if size:
+            share = (x[axis] - along[left]) / (along[left + np.uint64(1)] - along[left])
+        target += (int(np.int64(left)) + (share > 0.5)) * stride
+        step, share = (-stride, 1 - share) if share > 0.5 else (stride * size, share)
+        shares, steps, stride = (
+            (share, shares[0], shares[1], shares[2]),
+            (step, steps[0], steps[1], steps[2]),
+            stride * mesh.sizes[axis],
+        )
+    nearest = value = columns[target, VALUE]
+    for axis in range(mesh.positions.shape[0]):
+        rise = columns[target + steps[axis], VALUE] - nearest
+        value += 0.0 if np.isnan(rise) else rise * shares[axis]
+    return target, value, inside
+
+
+@inlined
+def _rank(tally: Tally, oddness: float) -> None:
+    octaves = np.log2(oddness) - FIRST_OCTAVE if oddness > 0 else 0.0
+    tally["histogram"][int(min(max(octaves * BINS_AN_OCTAVE, 0), BINS - 1))] += 1
+    tally["oddness"] = oddness
+    tally["alert"] |= ANOMALY * (oddness > tally["threshold"])
+
+
+@inlined
+def _chart(tally: Tally, axes: int, x: Floats, scaled: float) -> None:
+    quartiles, sums, counts = tally["quartiles"], tally["sums"], tally["counts"]
+    sums[0] += scaled
+    counts[0] += 1
+    for axis in range(axes):
+        chart = (
+            1
+            + 4 * axis
+            + (x[axis] > quartiles[axis, 0])
+            + (x[axis] > quartiles[axis, 1])
+            + (x[axis] > quartiles[axis, 2])
+        )
+        sums[chart] += scaled
+        counts[chart] += 1
+    tally["in_chunk"] += 1
+
+
+@inlined
+def judge(state: Floats, layout: Layout, row: Floats) -> bool:
+    """Take in a row of a settled stream, and say whether it has raised an alert."""
+    watching, tally = layout.watching, tally_of(state[layout.watching.at :])
+    if not tally["on"]:
+        return False
+    mesh = mesh_of(state, header_of(state), layout)
+    columns, scaled = columns_of(state, watching, count_of(mesh)), 0.0
+    target, expected, inside = _look_up(mesh, columns, row)
+    tally["seen"] += 1
+    regression = layout.columns > layout.axes
+    if regression:
+        residual, spread = row[layout.axes] - expected, columns[target, SPREAD]
+        if not inside or np.isnan(residual):
+            return False
+        columns[target, SIZES] += min(abs(residual), _LARGEST_SIZE * spread)
+        columns[target, SIZED] += 1
+        if spread == np.inf:  # not yet known
+            return False
+        tally["expected"], tally["spread"], departure = expected, spread, residual - columns[target, LAG]
+        oddness = (watching.side * residual if watching.side else abs(residual)) / spread
+        scaled = min(max(departure / spread, -_LARGEST_DRIFT), _LARGEST_DRIFT)
+        columns[target, PENDING_SUM] += scaled * spread
+        columns[target, RECENT_SUM] += departure
+    else:
+        tally["expected"] = max(expected, 0.0) * inside
+        oddness = tally["peak"] / tally["expected"]
+    if watching.rate:
+        _rank(tally, oddness)
+    if watching.drift:
+        columns[target, PENDING] += 1
+        columns[target, RECENT] += 1
+        _chart(tally, layout.axes, row, scaled)
+        if tally["in_chunk"] == CHUNK:
+            end_chunk(tally, columns, layout.axes, regression)
+    return bool(tally["alert"])
