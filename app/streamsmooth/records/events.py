@@ -1,11 +1,12 @@
-"""Curves as the events that subscribers read."""
+"""Curves, anomalies and drifts as the events that subscribers read."""
 
 import math
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
 from streamsmooth.records.naming import MOST_NAME_CHARACTERS
 from streamsmooth.settings.estimator import Estimator
@@ -16,6 +17,16 @@ _NUMBER_BYTES = len("-0.000012345678901234567,")
 _ESCAPE_BYTES = len(r"\u0000")
 _FIXED_BYTES = 2048
 """Keys, counts, notes and the estimator's name, which is part of a topic's and so at most 249 bytes."""
+
+
+class Origin(NamedTuple):
+    """Where an observation lies in Kafka."""
+
+    topic: str
+    partition: int
+    offset: int
+    index: int  # type: ignore[assignment]
+    """Within the message, which may hold an array of records."""
 
 
 def estimate_event(curve: Curve) -> bytes:
@@ -45,6 +56,46 @@ def estimate_event(curve: Curve) -> bytes:
         event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
     # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
     return orjson.dumps(event, default=lambda array: array.tolist())
+
+
+def anomaly_event(anomaly: Anomaly, origin: Origin | None) -> bytes:
+    """One line of JSON. A row of a file has no origin."""
+    return _alert_event(
+        anomaly,
+        origin=origin and origin._asdict(),
+        x=anomaly.x,
+        y=anomaly.y,
+        expected=anomaly.expected,
+        lower_limit=anomaly.lower_limit,
+        upper_limit=anomaly.upper_limit,
+        score=anomaly.score,
+    )
+
+
+def drift_event(drift: Drift) -> bytes:
+    """One line of JSON."""
+    return _alert_event(
+        drift,
+        state=drift.state,
+        at=drift.at,
+        reference=drift.reference,
+        recent=drift.recent,
+        change=drift.change,
+    )
+
+
+def _alert_event(alert: Alert, **findings: object) -> bytes:
+    return orjson.dumps(
+        {
+            "schema": SCHEMA,
+            "estimator": alert.estimator,
+            "stream": alert.stream,
+            "generation": alert.generation,
+            "count": alert.count,
+            "time": _iso_time(alert.time),
+            **findings,
+        }
+    )
 
 
 def most_event_bytes(estimator: Estimator, targets: int) -> int:
