@@ -204,3 +204,15 @@ def test_a_far_cluster_does_not_take_a_given_bandwidths_grid():
 def test_collinear_axes_are_noted():
     assert "collinear" in curve_of(np.c_[Z, 2.51 * Z], Z).notes
     assert "collinear" not in curve_of(np.c_[Z, np.roll(Z, 1)], Z).notes
+
+
+def test_a_gap_between_clusters_on_two_axes_is_not_bridged():
+    x = np.random.default_rng(10).uniform(size=(1000, 2)) + 9 * (np.arange(1000) % 2)[:, None]
+    np.testing.assert_allclose(
+        curve_of(x, x.sum(axis=1), points=[[0.5, 0.5], [0.5, 9.5]]).band.value, [1, np.nan]
+    )
+
+
+def test_a_few_noisy_observations_never_give_an_interval_without_width():
+    x, noise = np.random.default_rng(54).normal(size=(2, 1500))
+    assert np.nanmin(curve_of(x, np.sin(2 * x) + noise / 3).band.stderr) > 1e-3

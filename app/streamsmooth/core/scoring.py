@@ -34,24 +34,32 @@ _LARGEST_SIZE, _LARGEST_DRIFT = 8, 5  # in spreads: an outlier counts for no mor
 
 
 @inlined
+def _bracket(along: Floats, intervals: int, x: float) -> tuple[int, float]:
+    """The interval that holds x, and how far along it x is. On an even lattice the first guess is right."""
+    guess = (x - along[0]) / (along[np.uint64(intervals)] - along[0]) * intervals
+    left = np.uint64(min(max(guess, 0), intervals - 1))
+    if not along[left] <= x <= along[left + np.uint64(1)]:
+        left = np.uint64(0)
+        while intervals > 1:
+            half = intervals >> 1
+            left += np.uint64(half & -np.int64(along[left + np.uint64(half)] <= x))
+            intervals -= half
+    return int(np.int64(left)), (x - along[left]) / (along[left + np.uint64(1)] - along[left])
+
+
+@inlined
 def _look_up(mesh: Mesh, columns: Floats, x: Floats) -> tuple[int, float, bool]:
     """The nearest target, the value on the way from it to its neighbours, and whether x is on the grid."""
     target, stride, inside, shares, steps = 0, 1, True, (0.0, 0.0, 0.0, 0.0), (0, 0, 0, 0)
     for axis in range(mesh.positions.shape[0] - 1, -1, -1):
-        along, left, size, step, share = mesh.positions[axis], np.uint64(0), mesh.sizes[axis] - 1, stride, 0.0
-        inside &= along[0] <= x[axis] <= along[size]
-        while size > 1:
-            left += np.uint64((size >> 1) & -np.int64(along[left + np.uint64(size >> 1)] <= x[axis]))
-            size -= size >> 1
-        if size:
-            share = (x[axis] - along[left]) / (along[left + np.uint64(1)] - along[left])
-        target += (int(np.int64(left)) + (share > 0.5)) * stride
-        step, share = (-stride, 1 - share) if share > 0.5 else (stride * size, share)
-        shares, steps, stride = (
-            (share, shares[0], shares[1], shares[2]),
-            (step, steps[0], steps[1], steps[2]),
-            stride * mesh.sizes[axis],
-        )
+        along, intervals = mesh.positions[axis], mesh.sizes[axis] - 1
+        inside &= (along[0] <= x[axis]) & (x[axis] <= along[intervals])
+        left, share = _bracket(along, intervals, x[axis]) if intervals else (0, 0.0)
+        right = int(share > 0.5)  # arithmetic, since a branch on it would be wrong half the time
+        target += (left + right) * stride
+        shares = abs(share - right), shares[0], shares[1], shares[2]
+        steps = stride * (intervals > 0) * (1 - 2 * right), steps[0], steps[1], steps[2]
+        stride *= intervals + 1
     nearest = value = columns[target, VALUE]
     for axis in range(mesh.positions.shape[0]):
         rise = columns[target + steps[axis], VALUE] - nearest

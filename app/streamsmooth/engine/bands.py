@@ -50,6 +50,20 @@ def _outside(stream: Stream, points: Floats) -> Flags:
     return np.asarray(((walls[:, LEAST] > points.T) | (walls[:, MOST] < points.T)).any(axis=1))
 
 
+def _near_a_cell(stream: Stream, points: Floats, profiles: list[Profile]) -> Flags:
+    """Whether some data lie within a quarter of the range on all axes at once."""
+    summary, found = stream.summary, np.empty(0)
+    for axis, (profile, period) in enumerate(zip(profiles, stream.basis.walls[:, PERIOD], strict=True)):
+        distances = abs(points[axis][:, None] - summary.anchors[axis])
+        distances = np.minimum(distances, abs(period - distances)) if period else distances
+        near = (distances <= max(2 * profile.gap, profile.range / 4)).astype(float)
+        if axis:
+            found = np.einsum("ta,tab->tb", near, found.reshape(*near.shape, -1))
+        else:
+            found = near @ summary.cells[:, :, 0].sum(axis=0).reshape(near.shape[1], -1)
+    return np.asarray(found[:, 0] > 0)
+
+
 def _unsupported(stream: Stream, fits: Fits, points: Floats, profiles: list[Profile]) -> Flags:
     """What is automatic does not extrapolate, or rest on less than one observation."""
     unsupported = _outside(stream, points)
@@ -58,6 +72,8 @@ def _unsupported(stream: Stream, fits: Fits, points: Floats, profiles: list[Prof
         for profile, along, period in zip(profiles, points, stream.basis.walls[:, PERIOD], strict=True):
             turns = (-period, 0, period) if period else (0,)
             unsupported |= ~np.any([near_data(profile, along + turn) for turn in turns], axis=0)
+        if len(profiles) > 1:
+            unsupported |= ~_near_a_cell(stream, points, profiles)
     return unsupported
 
 

@@ -8,6 +8,7 @@ from streamsmooth.settings.service import Worker
 # Publishing may take a seventh of a worker's time and snapshots a twentieth.
 _PUBLISHING = 7
 _SNAPSHOTS = 20
+_FIRST_FETCH = 0.25  # seconds in which a restored shard folds what has waited for it
 _SENT_IN_A_SECOND = 400e6
 """Bytes that one CPU-second compresses and sends, roughly."""
 
@@ -53,7 +54,7 @@ class Pace:
 
     def restored(self, shard: int, now: float) -> None:
         """Its subscribers have waited long enough, so a shard that has moved does not queue."""
-        self.publishing.book(shard, now)
+        self.publishing.due[shard] = now + min(self.publishing.every, _FIRST_FETCH)
         self.saving.book(shard, now)
 
     def spent(self, shard: int, now: float, publishing: Cost, saving: Cost | None) -> None:
