@@ -4,7 +4,9 @@
 PYTHON ?= python3
 UV := $(if $(shell uv --version 2>/dev/null),uv,.tools/bin/uv)
 
-.PHONY: demo test faults bench lint environment
+BENCHMARKS := $(addprefix bench-,accuracy papers change failover files library)
+
+.PHONY: demo test faults bench $(BENCHMARKS) lint environment
 
 demo: environment
 	@.venv/bin/streamsmooth demo $(ARGS)
@@ -15,8 +17,12 @@ test: environment
 faults: environment
 	.venv/bin/python -m tests.faults $(ARGS)
 
+# The worker on power-curves. For others: make bench ARGS="--workload following-change --workload many-streams".
 bench: environment
 	.venv/bin/python -m benchmarks.worker $(ARGS)
+
+$(BENCHMARKS): bench-%: environment
+	.venv/bin/python -m benchmarks.$* $(ARGS)
 
 lint: environment
 	.venv/bin/ruff check .

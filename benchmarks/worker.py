@@ -38,7 +38,7 @@ def main(
     Parameters
     ----------
     workload
-        Only these workloads.
+        In place of power-curves: following-change or many-streams. Repeat it for several.
     peer
         Only these peers; --empty-peer for none.
     records
@@ -46,7 +46,9 @@ def main(
     repeats
         How often each program is measured.
     """
-    workloads = {name: WORKLOADS[name] for name in workload or WORKLOADS}
+    if unknown := set(workload or ()) - WORKLOADS.keys():
+        sys.exit(f"--workload: must be one of {', '.join(WORKLOADS)}, got {', '.join(sorted(unknown))}")
+    workloads = {name: WORKLOADS[name] for name in workload or ["power-curves"]}
     peers = [PRODUCT, *(PEERS[name] for name in (PEERS if peer is None else peer))]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name, work in workloads.items():

@@ -45,7 +45,9 @@ class Workload:
 
 
 _FIELDS: dict[str, Any] = {"stream": "turbine", "x": "wind", "y": "power"}
+_POWER_CURVES = _FIELDS | {"bandwidth": 1.0, "grid": {"min": 0, "max": 25, "count": 128}}
 WORKLOADS = {
-    "power-curves": Workload(_FIELDS | {"bandwidth": 1.0, "grid": {"min": 0, "max": 25, "count": 128}}),
+    "power-curves": Workload(_POWER_CURVES),
+    "following-change": Workload(_POWER_CURVES | {"half_life": 5000, "anomalies": 0.001, "drift": True}),
     "many-streams": Workload(_FIELDS, records=50_000_000, streams=10_000),
 }
