@@ -1,6 +1,7 @@
 """What the reader of each file format gives, and how fields are found among a file's columns."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 from streamsmooth.core.arrays import Integers
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError
-from streamsmooth.records.columns import Column
+from streamsmooth.records.columns import Codes, Column
 from streamsmooth.records.naming import name_streams
 
 _MOST_COLUMNS_LISTED = 40
@@ -44,6 +45,10 @@ class FileRows(NamedTuple):
     observations: Observations
     skipped: dict[str, int]
     bad: list[BadRow]
+    row: Integers
+    """The number of each observation's row."""
+    within: Codes | None = None
+    """Of each observation, its index in a line of JSON, which may hold an array of records."""
 
 
 def keys_of(stream: Sequence[Column], rows: int) -> list[bytes | None]:
@@ -57,8 +62,13 @@ def keys_of(stream: Sequence[Column], rows: int) -> list[bytes | None]:
 def matching(field: str, names: Sequence[str]) -> list[int]:
     """The columns with a field's very name, or else those that differ only in case and outer spaces."""
     exact = [at for at, name in enumerate(names) if name == field]
-    loose = field.strip().casefold()
-    return exact or [at for at, name in enumerate(names) if name.strip().casefold() == loose]
+    loose = _loose(field)
+    return exact or [at for at, name in enumerate(names) if _loose(name) == loose]
+
+
+def _loose(name: str) -> str:
+    """macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 def locate(fields: Iterable[str], names: Sequence[str], others: bool) -> dict[str, int]:

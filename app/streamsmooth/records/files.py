@@ -79,9 +79,11 @@ def _batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iter
 
 def _observations(batch: FileBatch, fields: Mapping[str, bool], estimator: Estimator) -> FileRows:
     selector = Selector({field: _column(batch.cells[field], fields[field]) for field in fields}, np.empty(0))
-    observations, _, skipped, rows = selector.select(estimator)
+    observations, accepted, skipped, rows = selector.select(estimator)
     bad = [BadRow(batch.row.item(row), *selector.explain(estimator, row)) for row in rows.tolist()]
-    return FileRows(observations, skipped, sorted(bad + [row for row, _ in batch.broken]))
+    return FileRows(
+        observations, skipped, sorted(bad + [row for row, _ in batch.broken]), batch.row[accepted]
+    )
 
 
 def _records(batch: FileBatch, fields: Mapping[str, bool], stream: tuple[str, ...]) -> list[Keyed]:
