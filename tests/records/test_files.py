@@ -275,3 +275,37 @@ def test_send_keys_json_lines_and_leaves_them_as_they_are(saved):
     lines = [b'{"s": 17, "x": 1.50}', b"broken", b'[{"s":"b"},{"s":"c"}]']
     sent = [pair for pairs in json_rows(saved(b"\n".join(lines)), [CURVE]) for pair in pairs]
     assert sent == list(zip([b"17", None, b"b"], lines, strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "s;x;y\na;1;12\na;2;640\na;3;937\na;4;1.250\n",
+        "s\tx\ty\na\t1\t12\na\t2\t640\na\t3\t937\na\t4\t1.250\n",
+        "s;x;y\na;1;12\na;2;640\na;3;937\na;4;1,250\n",
+        "s;x;y\na;1.5;2\na;2.5;2\na;3.5;2\na;4.5;1,250\n",
+    ],
+)
+def test_what_looks_like_thousands_is_never_taken_for_decimals(saved, content):
+    with pytest.raises(InputError, match=r"row 5: '1.250' may have a decimal .* or a thousands separator"):
+        read(saved(content))
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_three_decimals_beside_a_code_for_no_reading_are_decimals(saved, mark):
+    rows, _, _ = read(saved(f"s;x;y\na;1;-999\na;2;1{mark}250\na;3;-999\na;4;0\n"))
+    assert [y for _, _, y in rows] == [-999, 1.25, -999, 0]
+
+
+def test_joined_files_are_read_unless_their_columns_move(saved):
+    for again in (CLEAN, "\ufeff" + CLEAN):
+        rows, _, bad = read(saved(CLEAN + again))
+        assert (rows, [row.row for row in bad]) == (2 * [("a", 1.5, 2), ("007", 3, -4.25)], [4])
+    with pytest.raises(InputError, match="row 4 is a header with its columns in another order than in row 1"):
+        read(saved(CLEAN + "s,y,x\na,2,1.5\n"))
+    assert read(saved("s,x,y,1,2\nx,1,2,0,0\ny,2,1,0,0\n"))[0] == [("x", 1, 2), ("y", 2, 1)]
+
+
+def test_a_column_is_found_however_its_accents_are_encoded(saved):
+    rows, _, _ = read(saved("s,x,de\u0301bit\na,1,2\n"), Estimator(stream="s", x="x", y="d\u00e9bit"))
+    assert rows == [("a", 1, 2)]

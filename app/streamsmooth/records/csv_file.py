@@ -1,6 +1,8 @@
 """A CSV file as batches of text cells, in order and in bounded memory."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ from streamsmooth.records.csv_layout import Layout, find_layout
 from streamsmooth.records.csv_numbers import Numerals
 from streamsmooth.records.file_batch import BadRow, FileBatch, locate
 from streamsmooth.records.file_content import Content
+from streamsmooth.records.readings import NUMBER_PATTERN
 
 
 def csv_batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
@@ -31,6 +34,7 @@ def csv_batches(content: Content, fields: Mapping[str, bool], others: bool) -> I
             cells = {name: table[str(at)].combine_chunks() for name, at in columns.items()}
             for field in fields if len(text) > len(block) else ():
                 _require_utf8(cells[field], row)
+            _require_one_header(text, {columns[field]: cells[field] for field in fields}, layout, row)
             cells |= {field: pc.ascii_trim(cells[field], " ") for field in fields if not fields[field]}
             cells |= {field: column.plain(cells[field], row) for field, column in numerals.items()}
             yield FileBatch(cells, row, [_broken(one, last_row) for one in ragged if _holds_anything(one)])
@@ -76,6 +80,22 @@ def _holds_anything(ragged: csv.InvalidRow) -> bool:
 def _broken(ragged: csv.InvalidRow, rows_before: int) -> tuple[BadRow, str]:
     text = f"must have the header's {ragged.expected_columns} cells, got {ragged.actual_columns}"
     return BadRow(rows_before + ragged.number, "not-a-record", text), ragged.text
+
+
+def _require_one_header(text: bytes, cells: Mapping[int, pa.Array], layout: Layout, row: Integers) -> None:
+    """Files that were joined may order their columns differently, which only a second header shows."""
+    names = [name.strip() for name in layout.names]
+    if not all(names[at].encode() in text for at in cells):
+        return
+    words = pa.array([name for name in names if name and not re.fullmatch(NUMBER_PATTERN, name)], pa.string())
+    trimmed = {at: pc.utf8_trim(column, " \ufeff") for at, column in cells.items()}
+    header = reduce(pc.and_, (pc.is_in(column, words) for column in trimmed.values()))
+    moved = reduce(pc.or_, (pc.not_equal(column, names[at]) for at, column in trimmed.items()))
+    if (at := pc.index(pc.and_(header, moved), True).as_py()) >= 0:
+        raise InputError(
+            f"row {row[at]:,} is a header with its columns in another order than in row {layout.header_row}: "
+            "give every part of the file the same order"
+        )
 
 
 def _require_utf8(cells: pa.Array, row: Integers) -> None:

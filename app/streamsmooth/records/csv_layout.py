@@ -16,6 +16,8 @@ _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 2000
 _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?(?![1-9][0-9]{0,2},[0-9]{3}\s*$)[0-9]+,[0-9]+\s*")
+_DECIMAL_POINT = re.compile(r"[+-]?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+\.[0-9]+")
+_GROUPED = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,2}(?:[.,][0-9]{3})*)")
 
 
 class Layout(NamedTuple):
@@ -94,5 +96,27 @@ def _decimal_mark(sample: list[list[str]], columns: list[int], separator: str) -
     """Semicolons exist for the sake of decimal commas, but only count if some reading has a comma."""
     if any(_DECIMAL_COMMA.fullmatch(cell) for cells in sample[:200] for cell in cells if "," in cell):
         return ","
-    readings = (cells[at] for cells in sample for at in columns if at < len(cells))
-    return "," if separator == ";" and any("," in cell for cell in readings) else None
+    if separator == ",":
+        return None
+    readings = [{cells[at].strip() for cells in sample if at < len(cells)} for at in columns]
+    for column in readings:
+        if sign := _thousands_separator(column):
+            return "." if sign == "," else ","
+    cells = set[str]().union(*readings)
+    commas = separator == ";" and any("," in cell for cell in cells)
+    return "," if commas and not any(map(_DECIMAL_POINT.fullmatch, cells)) else None
+
+
+def _thousands_separator(column: set[str]) -> str | None:
+    """Decimals come all with three digits, or with any number. Only thousands have three or none.
+
+    A whole number or two may be codes for a missing reading.
+
+    >>> _thousands_separator({"12", "640", "937", "1.250"}), _thousands_separator({"-999", "1.250"})
+    ('.', None)
+    """
+    numbers = [cell for cell in column if cell[-1:].isdigit()]
+    if not all(map(_GROUPED.fullmatch, numbers)):
+        return None
+    signs = [cell[-4] for cell in numbers if "." in cell or "," in cell]
+    return signs[0] if len(set(signs)) == 1 and len(numbers) - len(signs) > 2 else None

@@ -24,7 +24,7 @@ def meets(condition: Condition, column: Column, readings: Callable[[], Readings]
     if is_range(condition):
         numbers, verdicts = readings()
         least, most = condition.get("min", -math.inf), condition.get("max", math.inf)
-        inside = (numbers >= min(_as_stored([least]))) & (numbers <= max(_as_stored([most])))
+        inside = (numbers >= min(as_stored([least]))) & (numbers <= max(as_stored([most])))
         passed &= inside if verdicts is None else inside | (verdicts == Verdict.NOT_A_NUMBER)
     return passed
 
@@ -38,14 +38,14 @@ def screened(
 ) -> Verdicts | None:
     """The readings' verdicts, with those that stand for no reading or lie beyond the limits marked."""
     numbers, verdicts = readings
-    if missing and (found := np.isin(numbers, _as_stored(missing))).any():
+    if missing and (found := np.isin(numbers, as_stored(missing))).any():
         verdicts = worst(verdicts, found * np.uint8(Verdict.MISSING))
     if limits and (found := (numbers < limits[0]) | (numbers > limits[1])).any():
         verdicts = worst(verdicts, found * np.uint8(Verdict.OUT_OF_BOUNDS))
     return verdicts
 
 
-def _as_stored(numbers: Sequence[float]) -> list[float]:
+def as_stored(numbers: Sequence[float]) -> list[float]:
     """Parquet and Avro may hold -999.9 in 32 bits, which is another number. Integers are left exact."""
     fractions = [number for number in numbers if 1e-30 < abs(number) < 2**23]
     return list({*numbers, *np.array(fractions, np.float32).tolist()})
@@ -55,7 +55,7 @@ def _among(wanted: Sequence[Any], column: Column, readings: Callable[[], Reading
     """Numbers are compared as readings, and all else as the names of streams are."""
     numbers = [float(value) for value in wanted if is_exact_number(value)]
     found = (
-        np.isin(readings().numbers, _as_stored(numbers)) if numbers else np.zeros(len(column.codes), np.bool_)
+        np.isin(readings().numbers, as_stored(numbers)) if numbers else np.zeros(len(column.codes), np.bool_)
     )
     texts = {str(value) for value in wanted if not is_exact_number(value)}
     for truth in (str(value) for value in wanted if isinstance(value, bool)):
