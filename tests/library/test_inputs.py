@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -134,3 +134,62 @@ def test_times_reach_the_estimate(time):
 def test_a_time_that_is_none_is_refused():
     with pytest.raises(InputError, match=r"time: row 0 must be a datetime.*got '1/2/24'"):
         Density().fit([1], time=["1/2/24"])
+
+
+def test_each_time_of_a_mixed_list_keeps_its_own_unit():
+    early = datetime(1971, 1, 1)
+    for noon in (NOON.timestamp(), NOON.isoformat(), np.datetime64("2024-07-01T12")):
+        assert Density().fit([1, 2], time=[noon, early]).estimate().time == NOON
+    assert Density().fit([1, 2], time=[None, early]).estimate().time == early.replace(tzinfo=UTC)
+
+
+@pytest.mark.parametrize("time", [pd.to_timedelta([2000], "D"), [timedelta(2000)]])
+def test_a_duration_is_no_time(time):
+    with pytest.raises(InputError, match="time: row 0 must be a datetime"):
+        Density().fit([1], time=time)
+
+
+def test_forgetting_by_time_refuses_rows_without_times():
+    model = Density(half_life="7d")
+    with pytest.raises(InputError, match="time: must be given"):
+        model.fit([1, 2])
+    model.fit([1, 2], time=[NOON, None])
+    with pytest.raises(InputError, match="time: must be given"):
+        model.partial_fit(3.0)
+    assert model.estimate().count == 2
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [timedelta(seconds=3), pd.Timedelta("3s"), np.timedelta64(3, "s"), np.datetime64("1970-01-01T00:00:03")],
+)
+def test_durations_and_datetimes_in_a_list_are_milliseconds(moment):
+    line = Regression().fit(1000 * COLUMNS["wind"], COLUMNS["wind"])
+    assert line.predict([moment, None]) == pytest.approx([3, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("axes", [["wind"], ["wind", "heat"]])
+def test_a_row_of_a_pandas_frame_is_one_row(axes):
+    frame = pd.DataFrame({"power": POWER} | COLUMNS)
+    model = Regression(x=axes, y="power").fit(frame[:-1])
+    for value_at in (model.predict, model.estimate().at):
+        assert value_at(frame.iloc[0]).tolist() == value_at(frame[:1]).tolist()
+    whole = Regression(x=axes, y="power").fit(frame)
+    assert model.partial_fit(frame.iloc[-1]).estimate().to_json() == whole.estimate().to_json()
+
+
+def test_a_missing_reading_has_no_prediction_at_either_width():
+    model = Regression(missing=1.1).fit(COLUMNS["wind"], POWER)
+    assert np.isnan([model.predict(np.array([1.1], kind)) for kind in "fd"]).all()
+
+
+def test_a_plot_has_the_models_log_axes():
+    logs = {"x0": "log", "y": "log"}
+    model = Regression(transform=logs, points=[1, 3, 9]).fit(COLUMNS["wind"], COLUMNS["heat"])
+    layout = model.estimate().plot().layout
+    assert (layout.xaxis.type, layout.yaxis.type) == ("log", "log")
+
+
+def test_a_failure_to_save_names_the_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent/wind\.model"):
+        Density().fit([1, 2]).save(tmp_path / "absent" / "wind.model")

@@ -29,7 +29,7 @@ class Fitted:
         self.keywords, self.fields, self.by_name = deepcopy(keywords), fields, by_name
         self.settings = Estimator.checked(keywords | fields)
         self.name = "density" if self.settings.y is None else "regression"
-        self.axes = len(self.settings.x)
+        self.axes, self.needs_time = len(self.settings.x), isinstance(self.settings.half_life, str)
         self._engine = Engine(self.name, self.settings)
         self._skipped = Counter[str]()
         self._waiting: list[float] = []

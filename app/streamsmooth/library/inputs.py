@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -36,6 +36,14 @@ def names_of(given: Data) -> list[str] | None:
     return names if all(isinstance(name, str) and name for name in names) else None
 
 
+def as_table(given: Data, fields: Sequence[str]) -> Data:
+    """pandas gives a frame's row as a series whose index holds the columns' names. All else is unchanged."""
+    labels = getattr(given, "index", None) if hasattr(type(given), "dtype") else None
+    if labels is None or callable(labels) or labels.dtype.kind != "O" or given.name in fields:
+        return given
+    return given.to_dict() if all(field in labels for field in fields) else given
+
+
 def split(given: Data, place: str, axes: int | None = None) -> list[Data]:
     """The columns, in order. Flat input is one column, or one row where several `axes` are expected."""
     if (labels := labels_of(given)) is not None:
@@ -55,6 +63,7 @@ def split(given: Data, place: str, axes: int | None = None) -> list[Data]:
 
 def axes_of(given: Data, fields: Sequence[str], by_name: bool) -> list[Column]:
     """A column for each field: found by name where both sides have names, and otherwise by position."""
+    given = as_table(given, fields)
     names = names_of(given) if by_name else None
     if names is not None and not set(fields) <= set(names):
         raise InputError(f"x: must have the columns {shown(list(fields))}, got {shown(names)}")
@@ -97,7 +106,7 @@ def raw_column_of(given: Data, place: str) -> Column:
         raise InputError(f"{place}: must be one column, got the shape {array.shape}")
     if array.dtype.kind in "Mm":
         null = np.isnat(array) if null is None else null | np.isnat(array)
-        array = (array - np.datetime64(0, "s") if array.dtype.kind == "M" else array) / _MILLISECOND
+        array = _milliseconds(array)
     if array.dtype.kind not in "biuf":
         values = list(
             map(_plain, (array if null is None else np.where(null, np.array(None), array)).tolist())
@@ -114,6 +123,11 @@ def numbers_of(column: Column) -> Floats:
     return read_column(column).numbers
 
 
+def _milliseconds(given: Any) -> Any:
+    """Of NumPy's durations, or since the epoch of its datetimes."""
+    return (given - np.datetime64(0, "s") if given.dtype.kind == "M" else given) / _MILLISECOND
+
+
 def _nulls(given: Data) -> Any:
     """Which rows are masked or null, where the container tells those from NaN."""
     if isinstance(given, np.ma.MaskedArray):
@@ -128,6 +142,10 @@ def _plain(value: Any) -> Any:
     """A value as a JSON record would hold it."""
     if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return None if np.isnat(value) else float(_milliseconds(value))
+    if isinstance(value, timedelta):
+        return value / timedelta(milliseconds=1)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         return 1000 * moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

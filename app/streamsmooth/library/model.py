@@ -20,6 +20,7 @@ from streamsmooth.library.lines import on_line
 from streamsmooth.library.surface import Surface
 from streamsmooth.library.timing import milliseconds_of
 from streamsmooth.records.columns import Column
+from streamsmooth.records.filters import as_stored
 from streamsmooth.settings.estimator import Estimator
 
 
@@ -50,7 +51,7 @@ class Model(Keywords):
             return self
         if self._revised:
             self._require_same_settings(fitted)
-        if time is not None or not fitted.take_row(x, y):
+        if time is not None or fitted.needs_time or not fitted.take_row(x, y):
             self._fold(fitted, x, y, time)
         return self
 
@@ -66,7 +67,7 @@ class Model(Keywords):
         if (surface := self._surface) is None or surface.curve is not curve:
             surface = self._surface = Surface(curve, fitted.settings)
         rows = np.column_stack(list(map(inputs.numbers_of, columns)))
-        rows[np.isin(rows, fitted.settings.missing)] = np.nan
+        rows[np.isin(rows, as_stored(fitted.settings.missing))] = np.nan
         values = surface.at(rows)
         if "collinear" in curve.notes and (unknown := np.isnan(values)).any():
             values[unknown] = on_line(fitted, rows[unknown])
@@ -91,6 +92,8 @@ class Model(Keywords):
         try:
             draft.write_bytes(content)
             draft.replace(target)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
         finally:
             draft.unlink(missing_ok=True)
 
@@ -158,6 +161,8 @@ class Model(Keywords):
         return Fitted(keywords, {"x": axes, "y": self._name_response(axes, y)}, by_name=names is not None)
 
     def _fold(self, fitted: Fitted, x: Data, y: Data, time: Data) -> None:
+        if time is None and fitted.needs_time:
+            raise InputError("time: must be given, since half_life is a duration")
         columns = self._columns(fitted, x, y)
         fitted.fold(columns, milliseconds_of(time, len(columns[0].codes)))
 

@@ -61,6 +61,7 @@ class Regression(Model):
 
     def _columns(self, fitted: Fitted, x: Data, y: Data) -> list[Column]:
         settings = fitted.settings
+        x = inputs.as_table(x, settings.x)
         if y is None:
             if settings.y not in (inputs.labels_of(x) or ()):
                 raise InputError(f"y: must be given, or be the column {settings.y!r} of x")

@@ -1,10 +1,10 @@
 """The times of a model's rows."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.core.arrays import Flags, Floats
 from streamsmooth.errors import InputError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
@@ -23,11 +23,22 @@ def milliseconds_of(time: Data, rows: int) -> Floats:
     column, cells = inputs.raw_column_of(time, "time"), np.asarray(time).reshape(-1)
     if len(cells) != rows:
         raise InputError(f"time: must have {rows:,} rows like x, got {len(cells):,}")
-    if cells.dtype.kind == "M" or (cells.dtype.kind == "O" and any(isinstance(cell, date) for cell in cells)):
-        return inputs.numbers_of(inputs.column_of(time, "time"))
-    times = read_times([column], None)
-    if times.verdicts is not None and times.verdicts.max() == Verdict.BAD_TIME:
-        row = int(times.verdicts.argmax())
+    if cells.dtype.kind == "M":
+        return inputs.numbers_of(column)
+    times, verdicts = read_times([column], None)
+    bad = np.zeros(rows, bool) if verdicts is None else verdicts == Verdict.BAD_TIME
+    # Both kinds are milliseconds by now, which must not be taken for an epoch number of some unit.
+    if (moments := _are(cells, (date, np.datetime64))).any():
+        times[moments], bad[moments] = inputs.numbers_of(column)[moments], False
+    bad |= _are(cells, (timedelta, np.timedelta64))
+    if bad.any():
+        row = int(bad.argmax())
         need = "a datetime, ISO 8601 text, or an epoch number from 1973 to 2286"
         raise InputError(f"time: row {row:,} must be {need}, got {shown(cells.item(row))}")
-    return times.numbers
+    return times
+
+
+def _are(cells: Data, kinds: tuple[type, ...]) -> Flags:
+    if cells.dtype.kind == "O":
+        return np.array([isinstance(cell, kinds) for cell in cells], bool)
+    return np.full(len(cells), issubclass(cells.dtype.type, kinds))
