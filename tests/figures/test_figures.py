@@ -42,12 +42,10 @@ def test_neither_curve_nor_band_bridges_a_gap():
     assert (slope.yaxis, drawn.layout.yaxis2.title.text) == ("y2", "slope")
 
 
-@pytest.mark.parametrize(
-    ("targets", "kind"),
-    [([1, 3, 9, 81], "log"), ([1, 2, 3, 5], "linear"), ([1e9 + n for n in range(9)], "linear")],
-)
-def test_geometric_targets_and_named_fields_get_log_axes(targets, kind):
-    layout = figure([event({"wind": targets}, lambda x: x + 2)], ["power"]).layout
+@pytest.mark.parametrize(("transform", "kind"), [({"wind": "log"}, "log"), ({}, "linear")])
+def test_fields_with_a_transform_get_log_axes(transform, kind):
+    drawn = event({"wind": [1, 3, 9, 81]}, lambda x: x + 2) | {"transform": {"power": "log", **transform}}
+    layout = figure([drawn]).layout
     assert (layout.xaxis.type, layout.yaxis.type, layout.yaxis2.type) == (kind, "log", "linear")
 
 

@@ -11,8 +11,8 @@ U, V = RANDOM.uniform(0, 10, (2, 5000))
 BETWEEN = np.linspace(2.1, 7.9, 12)
 
 
-def received(model, **domain):
-    return Estimate.from_json(model.estimate().to_json(), **domain)
+def received(model):
+    return Estimate.from_json(model.estimate().to_json())
 
 
 def test_derivatives_make_a_cubic_exact_between_far_targets_in_any_order():
@@ -66,7 +66,7 @@ def test_a_periodic_axis_has_no_seam(targets):
     model = Regression(period={"x0": 360}, degree=2, bandwidth=20, **targets)
     model.fit(36 * U, np.sin(np.radians(36 * U)))
     x = np.array([-181, -2, 0, 1, 179, 359, 360, 725])
-    for value_at in (model.predict, received(model, period={"x0": 360}).at):
+    for value_at in (model.predict, received(model).at):
         np.testing.assert_allclose(value_at(x), np.sin(np.radians(x)), atol=1e-3)  # a bias of order h^4
 
 

@@ -47,6 +47,13 @@ def test_an_event_keeps_every_digit_and_has_null_for_the_undetermined():
     }
 
 
+def test_an_event_repeats_the_domain_that_is_set_with_null_for_no_bound():
+    settings = Estimator(x="wind", y="power", bounds={"wind": [0, np.inf]}, transform={"power": "log"})
+    event = json.loads(estimate_event(curve(np.ones(1)), settings))
+    assert (event["bounds"], event["transform"]) == ({"wind": [0, None]}, {"power": "log"})
+    assert "period" not in event
+
+
 def test_a_density_reports_the_mass_beyond_its_grid():
     density = curve(np.ones(1), degree=0, kind="density", y=None, time=None, mass_outside=0.25)
     event = json.loads(estimate_event(density))

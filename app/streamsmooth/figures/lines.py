@@ -28,7 +28,7 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
     bands, curves = [], []
     for panel, (name, title) in enumerate(panels):
         parts = [event if name is None else event["derivatives"][name] for event in events]
-        logarithmic = name is None and first["y"] in log
+        logarithmic = name is None and styling.is_log(first, first["y"], log)
         axis = styling.axis(title, logarithmic) | {"domain": shares[panel]}
         if not logarithmic:
             axis["autorangeoptions"] = _clip(parts)

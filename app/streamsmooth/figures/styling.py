@@ -73,17 +73,8 @@ def axis(title: str, log: bool = False) -> Spec:
 
 
 def is_log(event: Event, field: str, log: Collection[str]) -> bool:
-    """Whether an axis is logarithmic. Events do not name a transform, but their targets show it."""
-    targets = np.unique(event["points"][field])
-    if field in log or len(targets) < 4 or targets[0] <= 0:
-        return field in log
-    return _longest_step(np.log(targets)) < 0.99 * _longest_step(targets)
-
-
-def _longest_step(targets: Floats) -> float:
-    """In units of the shortest, if all are multiples of that, as an automatic grid's are."""
-    steps = np.diff(targets) / np.diff(targets).min()
-    return float(steps.max() if np.allclose(steps, steps.round(), 0, 1e-4) else np.inf)
+    """Whether a field was smoothed on the log scale, or is asked for on one."""
+    return field in log or field in event.get("transform", ())
 
 
 def stacked(heights: Sequence[int], gap: int, top: int) -> tuple[Spec, list[list[float]]]:

@@ -9,12 +9,11 @@ import orjson
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.engine.curve import Band, Curve
-from streamsmooth.errors import InputError
+from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
-from streamsmooth.library.scales import looks_logarithmic
 from streamsmooth.library.surface import Surface
-from streamsmooth.records.events import SCHEMA, estimate_event
+from streamsmooth.records.events import DOMAIN, SCHEMA, estimate_event
 from streamsmooth.records.tables import table_of
 from streamsmooth.settings.estimator import Estimator
 
@@ -56,29 +55,19 @@ class Estimate:
         return None if text is None else datetime.fromisoformat(text)
 
     @classmethod
-    def from_json(cls, message: bytes | str, **domain: Any) -> Self:
-        """Read an event.
-
-        An event does not repeat its estimator's `period`, `bounds` and `transform`: give those as keywords
-        for `at` to follow them. A grid that is geometrically spaced is taken for a log axis by itself.
-        """
+    def from_json(cls, message: bytes | str) -> Self:
+        """Read an event."""
         encoded = message.encode() if isinstance(message, str) else message
         try:
-            curve = _curve_of(orjson.loads(encoded))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            event = orjson.loads(encoded)
+            return cls(_curve_of(event), _settings_of(event), bytes(encoded))
+        except (ValueError, KeyError, TypeError, AttributeError, SettingsError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else error
             raise InputError(f"the message must be an estimate event in JSON: {fault}") from None
-        logarithmic = {
-            axis: "log"
-            for axis, along in curve.points.items()
-            if "discrete" not in curve.notes and looks_logarithmic(np.unique(along))
-        }
-        fields = {"x": list(curve.points), "y": curve.y, "transform": logarithmic}
-        return cls(curve, Estimator.checked(fields | domain), bytes(encoded))
 
     def to_json(self) -> str:
         """The event, exactly as it was read or as a worker would publish it."""
-        return (self._message or estimate_event(self._curve)).decode()
+        return (self._message or estimate_event(self._curve, self._settings)).decode()
 
     def at(self, x: Data) -> Floats:
         """The value at each row of `x`, from the surrounding targets' values and derivatives.
@@ -104,7 +93,7 @@ class Estimate:
         """A Plotly figure with the interval and derivatives. Outside a notebook, call its `show`."""
         from streamsmooth.figures.curves import figure
 
-        return figure([self._event()])
+        return figure([self._event()], self._settings.transform)
 
     def __repr__(self) -> str:
         subject = f"{self.y or 'density'} by {', '.join(self.points)}"
@@ -121,6 +110,15 @@ class Estimate:
 
 def _copy(band: Band) -> Band:
     return Band(*map(np.copy, band))
+
+
+def _settings_of(event: Any) -> Estimator:
+    given = {key: event.get(key, {}) for key in DOMAIN}
+    given["bounds"] = {
+        field: (-np.inf if least is None else least, np.inf if most is None else most)
+        for field, (least, most) in given["bounds"].items()
+    }
+    return Estimator.checked({"x": list(event["points"]), "y": event["y"], **given})
 
 
 def _curve_of(event: Any) -> Curve:

@@ -33,19 +33,6 @@ class Polynomials(NamedTuple):
         return np.where(monomials == 0, 0, monomials * self.betas[chosen])
 
 
-def looks_logarithmic(positions: Floats) -> bool:
-    """Whether most steps between ascending positions have the same ratio as the step before.
-
-    >>> looks_logarithmic(np.geomspace(1, 1000, 10)), looks_logarithmic(np.linspace(1e12, 1e12 + 9, 10))
-    (True, False)
-    """
-    if positions.size < 4 or positions[0] <= 0:
-        return False
-    steps, ratios = np.diff(positions), np.diff(np.log(positions))
-    even, geometric = (np.isclose(part[1:], part[:-1], rtol=1e-7, atol=0).sum() for part in (steps, ratios))
-    return bool(geometric > max(even, steps.size / 3))
-
-
 def logarithms(settings: Estimator, rows: Floats) -> Floats:
     """A copy of (rows, axes) with each log axis on its scale."""
     logged = [field in settings.transform for field in settings.x]

@@ -10,8 +10,11 @@ from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
 from streamsmooth.records.naming import MOST_NAME_CHARACTERS
 from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.smoothing import Smoothing
 
 SCHEMA = 1
+DOMAIN = ("period", "bounds", "transform")
+"""The settings that an estimate event repeats, since its curve cannot be interpolated without them."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER_BYTES = len("-0.000012345678901234567,")
 _ESCAPE_BYTES = len(r"\u0000")
@@ -29,8 +32,8 @@ class Origin(NamedTuple):
     """Within the message, which may hold an array of records."""
 
 
-def estimate_event(curve: Curve) -> bytes:
-    """One line of JSON, with null for whatever is undetermined."""
+def estimate_event(curve: Curve, settings: Smoothing | None = None) -> bytes:
+    """One line of JSON, with null for whatever is undetermined or infinite."""
     event: dict[str, Any] = {
         "schema": SCHEMA,
         "estimator": curve.estimator,
@@ -54,6 +57,7 @@ def estimate_event(curve: Curve) -> bytes:
         event["mass_outside"] = curve.mass_outside
     if curve.quantiles:
         event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
+    event |= {key: given for key in DOMAIN if settings and (given := getattr(settings, key))}
     # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
     return orjson.dumps(event, default=lambda array: array.tolist())
 
@@ -106,6 +110,7 @@ def most_event_bytes(estimator: Estimator, targets: int) -> int:
     field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
     names = (2 * axes + 1 + bands * order) * field_bytes + bands * 64 + MOST_NAME_CHARACTERS * _ESCAPE_BYTES
     quantiles = len(estimator.quantiles) * (2 * _NUMBER_BYTES + len('"":'))
+    names += sum(len(orjson.dumps(getattr(estimator, key))) for key in DOMAIN)
     return _FIXED_BYTES + names + quantiles + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
 
 
