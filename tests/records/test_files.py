@@ -309,3 +309,19 @@ def test_joined_files_are_read_unless_their_columns_move(saved):
 def test_a_column_is_found_however_its_accents_are_encoded(saved):
     rows, _, _ = read(saved("s,x,de\u0301bit\na,1,2\n"), Estimator(stream="s", x="x", y="d\u00e9bit"))
     assert rows == [("a", 1, 2)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Power\nid,power\n1,5\n2,7\n",
+        "Power,\nid,power\n1,5\n2,7\n",
+        "Power\n\nid;power\n1;5\n2;7\n",
+        "power,kW\nrated,2000\n\nid,site,power\n1,a,5\n2,a,7\n",
+        ",kind,power\n0,power,5\n1,power,7\n",
+        "power\n5\n7\nid,power\n",
+    ],
+)
+def test_a_title_that_is_a_columns_name_is_not_the_header(saved, content):
+    batches = read_file(saved(content), Estimator(x="power"))
+    assert [x for batch in batches for (x,) in batch.observations.x.tolist()] == [5, 7]

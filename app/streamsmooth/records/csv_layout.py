@@ -17,6 +17,7 @@ _SAMPLE_ROWS = 2000
 _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?(?![1-9][0-9]{0,2},[0-9]{3}\s*$)[0-9]+,[0-9]+\s*")
 _DECIMAL_POINT = re.compile(r"[+-]?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+\.[0-9]+")
+_NUMERAL = re.compile(r"[-+(.,]*[0-9][-+0-9.,eE) ]*")
 _GROUPED = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,2}(?:[.,][0-9]{3})*)")
 
 
@@ -36,6 +37,21 @@ class Layout(NamedTuple):
     """Whether the header has a space after its separators, so that an opening quote may too."""
 
 
+class _Candidate(NamedTuple):
+    """A row as one separator cuts it."""
+
+    found: int
+    """How many of the fields it names."""
+    separator: str
+    row: int
+    line: int
+    names: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.names))
+
+
 def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     """Take as the header the first row that, with some separator, names the most fields."""
     text = start.decode(errors="replace")
@@ -46,15 +62,13 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     if not text.strip():
         raise InputError("the file is empty")
     candidates = [
-        (sum(bool(matching(field, names)) for field in fields), separator, row, line, names)
+        _Candidate(sum(bool(matching(field, names)) for field in fields), separator, row, line, names)
         for separator in _SEPARATORS
         for row, (line, names) in enumerate(_rows(text, separator, MOST_TITLE_ROWS + 1), 1)
     ]
     if not candidates:
         raise InputError(f"must start with a row of column names, got {text[:40]!r}")
-    found, separator, row, line, names = max(
-        candidates, key=lambda one: (one[0], 0 if one[0] else sum(map(bool, one[4])), -one[2], len(one[4]))
-    )
+    found, separator, row, line, names = _header_among(candidates, fields)
     if found < len(fields) and not all(map(str.isascii, fields)) and "\ufffd" in "".join(names):
         raise InputError(f"row {row} is not UTF-8: save the file in that encoding")
     columns = [at for field, reading in fields.items() if reading for at in matching(field, names)]
@@ -70,6 +84,25 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
         )
     padded = f"{separator} " in re.split("\r\n?|\n", text, maxsplit=line)[line - 1]
     return Layout(separator, row, line, names, columns, _decimal_mark(sample, columns, separator), padded)
+
+
+def _header_among(candidates: list[_Candidate], fields: Mapping[str, bool]) -> _Candidate:
+    """A title may name the fields too. Then a fuller row of names comes before any reading does."""
+    first = max(
+        candidates, key=lambda one: (one.found, 0 if one.found else one.filled, -one.row, len(one.names))
+    )
+    columns = [at for field, reading in fields.items() if reading for at in matching(field, first.names)]
+    for later in sorted(candidates, key=lambda one: one.row) if columns else ():
+        if later.row <= first.row:
+            continue
+        if later.separator == first.separator and any(
+            _NUMERAL.fullmatch(cell) for at, cell in enumerate(later.names) if at in columns
+        ):
+            break
+        worded = not any(map(_NUMERAL.fullmatch, later.names))
+        if later.found == first.found and later.filled > first.filled and worded:
+            return later
+    return first
 
 
 def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
