@@ -12,7 +12,6 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from streamsmooth.cli.main import main
 from streamsmooth.engine.engine import Engine
 from streamsmooth.records.blocks import read, split
 from streamsmooth.records.decoder import Decoder
@@ -23,19 +22,6 @@ from streamsmooth.settings.estimator import Estimator
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")
 CURVE = ("--x", "wind", "--y", "power", "--stream", "turbine")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def fit(*arguments):
-        monkeypatch.setattr(sys, "argv", ["streamsmooth", "fit", *map(str, arguments)])
-        try:
-            status = main() or 0
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return fit
 
 
 def farm(path, streams=("T1", "T2"), noise=0.0):

@@ -6,7 +6,7 @@ from streamsmooth.kafka.following import follow
 
 async def take(updates, count):
     async with asyncio.timeout(30):
-        return [await anext(updates) for _ in range(count)]
+        return [(await anext(updates))[1:] for _ in range(count)]
 
 
 def test_the_latest_of_each_stream_comes_first_and_then_only_what_is_committed(cluster):

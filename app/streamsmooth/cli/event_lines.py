@@ -1,4 +1,4 @@
-"""An estimate event as one line that is safe to print on a terminal."""
+"""An event as one line that is safe to print on a terminal."""
 
 import json
 import re
@@ -7,16 +7,20 @@ from typing import Any
 
 import orjson
 
+from streamsmooth.cli.alert_text import anomaly_text, drift_text
 from streamsmooth.cli.terminal_plot import printable
+from streamsmooth.kafka.following import Kind, Update
 from streamsmooth.records.tables import span
 
+_NOUNS = {"estimates": "an estimate", "anomalies": "an anomaly", "drift": "a drift"}
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
 _BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
 
 
-def json_line(estimator: str, stream: str, event: bytes | None) -> str:
+def json_line(update: Update) -> str:
     """The event itself, with everything that a terminal might act on written as a JSON escape."""
+    _, estimator, stream, event = update
     if event is None:
         return json.dumps({"estimator": estimator, "stream": stream, "removed": True})
     text = event.decode(errors="replace")
@@ -25,17 +29,20 @@ def json_line(estimator: str, stream: str, event: bytes | None) -> str:
     return _BEYOND_PLAIN_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
-def text_line(estimator: str, stream: str, event: bytes | None) -> str:
-    """Which curve it is, how much data it rests on, and its shape and range."""
+def text_line(update: Update) -> str:
+    """Which curve it is, how much data it rests on, and its shape and range or what was found."""
+    kind, estimator, stream, event = update
     try:
-        summary = ["removed"] if event is None else _summary(orjson.loads(event))
+        summary = ["removed"] if event is None else _summary(kind, orjson.loads(event))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-        summary = ["not an estimate event"]
+        summary = [f"not {_NOUNS[kind]} event"]
     return printable("  ".join(part for part in (estimator, stream, *summary) if part))
 
 
-def _summary(event: Mapping[str, Any]) -> list[str]:
+def _summary(kind: Kind, event: Mapping[str, Any]) -> list[str]:
     head = [event["time"], f"n={event['count']:,}"]
+    if kind != "estimates":
+        return [*head, (drift_text if kind == "drift" else anomaly_text)(event)]
     notes = f"[{', '.join(event['notes'])}]" if event["notes"] else ""
     known = [target for target, value in enumerate(event["value"]) if value is not None]
     if not known:

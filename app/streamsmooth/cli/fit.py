@@ -3,20 +3,24 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from streamsmooth.cli.destinations import check_destinations
 from streamsmooth.cli.fit_flags import chosen_estimator, with_estimator_flags
 from streamsmooth.cli.progress import progress_bar
-from streamsmooth.errors import InputError
+from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.settings.estimator import Estimator
 
 if TYPE_CHECKING:
+    from streamsmooth.cli.fit_alerts import Findings
     from streamsmooth.engine.engine import Engine
 
 MOST_BAD_ROWS_SHOWN = 20
+USUAL_RATE = 0.001
 
 
 @with_estimator_flags
@@ -37,20 +41,36 @@ def fit(
         Parameter(help="A plot and a table, each stream's event on a line, or a row for each target."),
     ] = "summary",
     plot: Annotated[Path | None, Parameter(help="Also draw the estimates, as one HTML page.")] = None,
+    anomalies_to: Annotated[
+        Path | None,
+        Parameter(help=f"Write each anomaly event on a line of this file. Implies --anomalies {USUAL_RATE}."),
+    ] = None,
+    drift_to: Annotated[
+        Path | None, Parameter(help="Write each drift event on a line of this file. Implies --drift.")
+    ] = None,
     **flags: list[str] | None,
 ) -> None:
     """Estimate from a file, with no broker."""
-    name, settings = chosen_estimator(config, estimator, flags)
+    implied = {"anomalies": USUAL_RATE if anomalies_to else None, "drift": drift_to is not None}
+    name, settings = chosen_estimator(config, estimator, flags, implied)
+    for setting, path in (("anomalies", anomalies_to), ("drift", drift_to)):
+        if path and getattr(settings, setting) is None:
+            raise SettingsError(f"--{setting}-to: needs {setting} to be on, got {setting} = false")
+    check_destinations({"--plot": plot, "--anomalies-to": anomalies_to, "--drift-to": drift_to}, file, config)
 
     from streamsmooth.cli import fit_output
+    from streamsmooth.cli.fit_alerts import Findings
     from streamsmooth.engine.engine import Engine
     from streamsmooth.records.events import estimate_event
 
     if plot:
-        fit_output.check_page_path(plot, file)
+        fit_output.check_page_path(plot)
     engine = Engine(name, settings, max_streams=settings.max_streams)
-    with progress_bar("Reading") as progress:
-        tally = _fold_file(engine, file, settings, progress)
+    with (
+        closing(Findings(str(file), anomalies_to, drift_to)) as findings,
+        progress_bar("Reading") as progress,
+    ):
+        tally = _fold_file(engine, file, settings, findings, progress)
     print(tally, file=sys.stderr)
     streams = sorted(engine.streams)
 
@@ -66,12 +86,14 @@ def fit(
             tally.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":
-        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams), settings.transform)
+        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams), settings, findings)
     else:
         (fit_output.print_json if format == "json" else fit_output.print_csv)(events(None))
 
 
-def _fold_file(engine: "Engine", path: Path, settings: Estimator, progress: Callable[[float], None]) -> str:
+def _fold_file(
+    engine: "Engine", path: Path, settings: Estimator, findings: "Findings", progress: Callable[[float], None]
+) -> str:
     """Fold in every usable row, and say what became of the others."""
     from streamsmooth.records.file_content import name_of
     from streamsmooth.records.files import read_file
@@ -83,6 +105,7 @@ def _fold_file(engine: "Engine", path: Path, settings: Estimator, progress: Call
             print(f"{file}: row {row.row:,}: {row.text}", file=sys.stderr)
         if len(rows.observations.stream):
             refused += engine.fold(rows.observations)
+            findings.add(engine.take_alerts(), rows)
         used += len(rows.observations.stream)
         skipped.update(rows.skipped)
         bad.update(row.reason for row in rows.bad)
@@ -97,4 +120,4 @@ def _fold_file(engine: "Engine", path: Path, settings: Estimator, progress: Call
         )
     if not used:
         raise InputError(f"{file}: nothing to estimate from: {'; '.join(parts)}")
-    return f"{file}: {'; '.join(parts)}"
+    return f"{file}: {'; '.join(parts + findings.tally(settings))}"

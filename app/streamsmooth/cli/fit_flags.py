@@ -14,6 +14,8 @@ from streamsmooth.settings.estimator import NAMING_FIELDS, Estimator
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _GROUP = Group("Estimator (repeat a flag for a list; write a table as in TOML)", sort_key=1)
+_SWITCHES = ("drift",)
+"""The settings whose flag alone means true."""
 
 
 def with_estimator_flags(command: Command) -> Command:
@@ -31,6 +33,7 @@ def with_estimator_flags(command: Command) -> Command:
             negative=(),
             json_list=False,
             json_dict=False,
+            consume_multiple=(0, 1) if name in _SWITCHES else None,
             metavar="FIELD" if name in NAMING_FIELDS else "VALUE",
         )
         command.__annotations__[name] = kind = Annotated[list[str] | None, flag]
@@ -42,19 +45,24 @@ def with_estimator_flags(command: Command) -> Command:
 
 
 def chosen_estimator(
-    config: Path | None, name: str | None, flags: Mapping[str, list[str] | None]
+    config: Path | None, name: str | None, flags: Mapping[str, list[str] | None], implied: Mapping[str, Any]
 ) -> tuple[str, Estimator]:
-    """The estimator's name and settings: those of a settings file, if any, overridden by flags."""
+    """The estimator's name and settings: those of a settings file, if any, overridden by flags.
+
+    The `implied` settings hold where neither gives one.
+    """
     given: dict[str, Any] = {}
     if config is not None:
         name, given = _configured(config, name)
     for setting, texts in flags.items():
-        if texts:
+        if texts == [] and setting in _SWITCHES:
+            given[setting] = True
+        elif texts:
             values = texts if setting in NAMING_FIELDS else list(map(_value, texts))
             given[setting] = values[0] if len(values) == 1 else values
     if "x" not in given:
         raise SettingsError("name the columns with --x and, for a regression, --y; or give --config")
-    return name or "fit", Estimator.checked(given)
+    return name or "fit", Estimator.checked({**implied, **given})
 
 
 def _configured(config: Path, name: str | None) -> tuple[str, dict[str, Any]]:

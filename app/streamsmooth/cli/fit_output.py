@@ -7,9 +7,12 @@ from pathlib import Path
 
 import orjson
 
+from streamsmooth.cli.alert_text import drift_text
+from streamsmooth.cli.fit_alerts import Findings
 from streamsmooth.cli.terminal_plot import plot, printable
 from streamsmooth.errors import SettingsError, StreamsmoothError
 from streamsmooth.records.tables import inert, summary_of, table_of
+from streamsmooth.settings.estimator import Estimator
 
 MOST_STREAMS_LISTED = 20
 _PLOT_COLUMNS, _PLOT_LINES = 110, 22
@@ -35,30 +38,44 @@ def print_csv(events: Iterable[bytes]) -> None:
         writer.writerows(zip(*table.values(), strict=True))
 
 
-def print_summary(listed: Iterable[bytes], streams: int, log: Collection[str]) -> None:
-    """A plot, and a line for each of the first streams."""
+def print_summary(listed: Iterable[bytes], streams: int, settings: Estimator, findings: Findings) -> None:
+    """A plot, a line for each of the first streams, and the drifts of all."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     events, console = list(map(orjson.loads, listed)), Console(highlight=False)
-    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES, log))
-    header, *rows = ([Text(printable(cell)) for cell in row] for row in summary_of(events))
+    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES, settings.transform))
+    cells = summary_of(events)
+    if settings.anomalies:
+        counts = (f"{findings.anomalies[event['stream']]:,}" for event in events)
+        for line, count in zip(cells, ["anomalies", *counts], strict=True):
+            line.insert(2, count)
+    header, *rows = ([Text(printable(cell)) for cell in row] for row in cells)
     table = Table(*(Column(title, overflow="fold") for title in header), box=box.SIMPLE_HEAD)
-    table.columns[1].justify = "right"
+    for column in table.columns[1 : 3 if settings.anomalies else 2]:
+        column.justify = "right"
     for row in rows:
         table.add_row(*row)
     console.print(table)
     if streams > len(events):
         print(f"and {streams - len(events):,} more streams; --format json or csv prints them all")
+    _print_drifts(findings)
 
 
-def check_page_path(path: Path, data: Path) -> None:
-    """Refuse, before any row is read, a page that could not be written or would replace the data."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise SettingsError(f"--plot: must be a file in a folder that exists, got {str(path)!r}")
-    if path.suffix.lower() not in (".html", ".htm") or path.resolve() == data.resolve():
+def _print_drifts(findings: Findings) -> None:
+    """A line for each of the first drift events, in the order of the file."""
+    for row, event in findings.first_drifts:
+        parts = event["stream"], event["time"], f"row {row:,}", drift_text(event)
+        print(printable("  ".join(filter(None, parts))))
+    if rest := findings.drift_states.total() - len(findings.first_drifts):
+        print(f"and {rest:,} more drift events; --drift-to writes them all")
+
+
+def check_page_path(path: Path) -> None:
+    """Refuse a name that no browser would open as a page."""
+    if path.suffix.lower() not in (".html", ".htm"):
         raise SettingsError(f"--plot: must name an .html file to write, got {str(path)!r}")
 
 

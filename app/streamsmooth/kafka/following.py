@@ -1,10 +1,11 @@
-"""Following the estimate topics as a committed reader."""
+"""Following the topics of estimates, anomalies and drift as a committed reader."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Collection, Iterable
 from contextlib import aclosing
+from typing import Literal, NamedTuple
 
 from aiokafka import TopicPartition
 
@@ -16,39 +17,75 @@ from streamsmooth.settings.service import Settings
 
 log = logging.getLogger(__name__)
 
-Update = tuple[str, str, bytes | None]
-"""An estimator, a stream, and its event in JSON, or None once the stream is gone."""
+Kind = Literal["estimates", "anomalies", "drift"]
 
 _LOOK_SECONDS = 2
+_Resume = dict[tuple[str, int], int]
+"""The offset up to which each partition has been yielded, by topic id and number."""
 
 
-async def follow(settings: Settings, estimators: Iterable[str]) -> AsyncGenerator[Update, None]:
-    """Yield the latest committed event of every stream, then each new one, without end.
+class Update(NamedTuple):
+    kind: Kind
+    estimator: str
+    stream: str
+    event: bytes | None
+    """In JSON, or None once the stream is gone."""
+
+
+async def follow(
+    settings: Settings, estimators: Iterable[str], kinds: Collection[Kind] = ("estimates",)
+) -> AsyncGenerator[Update, None]:
+    """Yield every stream's latest committed estimate and drift event, then each new event, without end.
+
+    Past anomalies are left out: they are no stream's present state, and may be millions. So is a kind that
+    an estimator has not turned on. Events of different kinds come in no fixed order.
 
     It joins no group and creates no topic. It waits for topics that no worker has made yet, and takes up
     one that is recreated. It raises `Unavailable` if no broker answers at first, and waits out later
     outages. Close it with `contextlib.aclosing`, or by cancelling its task.
     """
-    names = {Topics(settings).estimates(estimator): estimator for estimator in estimators}
+    names = _topics(settings, estimators, kinds)
+    anomalies = {topic for topic, (kind, _) in names.items() if kind == "anomalies"}
     async with Admin(settings.kafka, patience=_LOOK_SECONDS) as admin:
         await require_acls(admin, [Grant("topic", list(names), ["Read"])])
         watch = _Watch(admin, list(names))
         await watch.look()
         if missing := [topic for topic in names if topic not in watch.ids]:
             log.warning("waiting for a worker to create %s", ", ".join(missing))
-        resume: dict[tuple[str, int], int] = {}
+        places = await _places(admin, anomalies & watch.ids.keys())
+        ends = await admin.offsets(places, end=True, committed=True)
+        resume = {place: ends[partition] for partition, place in places.items()}
         while True:
             if not watch.ids:
                 await asyncio.sleep(0.2)
                 await watch.look()
                 continue
             try:
-                async with aclosing(_read(settings, admin, watch, resume)) as records:
+                async with aclosing(_read(settings, admin, watch, resume, anomalies)) as records:
                     async for topic, key, event in records:
-                        yield names[topic], key.decode(errors="replace"), event
+                        yield Update(*names[topic], key.decode(errors="replace"), event)
             except Unavailable:
                 await asyncio.sleep(_LOOK_SECONDS)
                 await watch.look()
+
+
+def _topics(
+    settings: Settings, estimators: Iterable[str], kinds: Collection[Kind]
+) -> dict[str, tuple[Kind, str]]:
+    return {
+        getattr(Topics(settings), kind)(name): (kind, name)
+        for name in estimators
+        for kind in kinds
+        if kind == "estimates" or getattr(settings.estimators[name], kind)
+    }
+
+
+async def _places(admin: Admin, topics: Collection[str]) -> dict[TopicPartition, tuple[str, int]]:
+    return {
+        TopicPartition(topic, number): (layout.id, number)
+        for topic, layout in (await admin.existing(topics) if topics else {}).items()
+        for number in layout.leaders
+    }
 
 
 class _Watch:
@@ -80,25 +117,24 @@ class _Watch:
 
 
 async def _read(
-    settings: Settings, admin: Admin, watch: _Watch, resume: dict[tuple[str, int], int]
+    settings: Settings, admin: Admin, watch: _Watch, resume: _Resume, unabridged: Collection[str]
 ) -> AsyncGenerator[tuple[str, bytes, bytes | None], None]:
     """Each partition's last record of every key, then its new records, until the topics change.
 
-    `resume` holds the offset up to which each was yielded, by topic id and partition, for the next call.
+    The `unabridged` topics give every record. `resume` is kept up to date for the next call.
     """
-    places = {
-        TopicPartition(topic, number): (layout.id, number)
-        for topic, layout in (await admin.existing(watch.ids)).items()
-        for number in layout.leaders
-    }
+    places = await _places(admin, watch.ids)
     ends = await admin.offsets(places, end=True, committed=True)
     # Compaction lags, so a partition's history is read through before any of it is shown.
     behind: dict[TopicPartition, dict[bytes, bytes | None]] = {
-        partition: {} for partition, place in places.items() if place not in resume
+        partition: {}
+        for partition, place in places.items()
+        if place not in resume and partition.topic not in unabridged
     }
-    async with reading(settings.kafka, "deliver the estimates", places) as reader:
-        for partition in places.keys() - behind.keys():
-            reader.seek(partition, resume[places[partition]])
+    async with reading(settings.kafka, "deliver the events", places) as reader:
+        for partition, place in places.items():
+            if place in resume:
+                reader.seek(partition, resume[place])
         while await watch.unchanged():
             for partition, records in (await reader.getmany(timeout_ms=50 if behind else 500)).items():
                 if partition in behind:

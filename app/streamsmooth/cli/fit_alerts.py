@@ -1,0 +1,76 @@
+"""The anomalies and drifts that `fit` finds: written as they come, and tallied for the summary."""
+
+from collections import Counter
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from streamsmooth.cli.terminal_plot import printable
+from streamsmooth.engine.alerts import Alert, Anomaly, Drift
+from streamsmooth.errors import StreamsmoothError
+from streamsmooth.records.events import anomaly_event, drift_event
+from streamsmooth.records.file_batch import FileRows
+from streamsmooth.settings.estimator import Estimator
+
+MOST_DRIFTS_LISTED = 100
+
+
+class Findings:
+    """What the summary says of the alerts. Each kind also goes to its file, if it has one."""
+
+    def __init__(self, source: str, anomalies_to: Path | None, drift_to: Path | None) -> None:
+        self._source = printable(source)
+        self._paths: dict[type[Alert], Path | None] = {Anomaly: anomalies_to, Drift: drift_to}
+        self._files: dict[Path, FileIO] = {}
+        self.anomalies = Counter[str]()
+        """By stream."""
+        self.drift_states = Counter[str]()
+        self.first_drifts: list[tuple[int, dict[str, Any]]] = []
+        """Each event with the number of the row that raised it."""
+
+    def add(self, alerts: list[Alert], rows: FileRows) -> None:
+        """Take the alerts of one batch. The first call replaces the files, even if it brings none."""
+        lines: dict[type[Alert], list[bytes]] = {Anomaly: [], Drift: []}
+        for alert in alerts:
+            if isinstance(alert, Anomaly):
+                self.anomalies[alert.stream] += 1
+                if self._paths[Anomaly]:
+                    lines[Anomaly].append(self._located(alert, rows))
+            elif isinstance(alert, Drift):
+                self.drift_states[alert.state] += 1
+                lines[Drift].append(event := drift_event(alert))
+                if len(self.first_drifts) < MOST_DRIFTS_LISTED:
+                    self.first_drifts.append((rows.row.item(alert.row), orjson.loads(event)))
+        for kind, path in self._paths.items():
+            if path:
+                self._write(path, lines[kind])
+
+    def tally(self, settings: Estimator) -> list[str]:
+        """How many there were of each kind that was looked for."""
+        counts = [
+            (settings.anomalies, self.anomalies.total(), "anomaly", "anomalies"),
+            (settings.drift, self.drift_states["started"], "drift", "drifts"),
+        ]
+        return [f"found {count:,} {one if count == 1 else many}" for on, count, one, many in counts if on]
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def _located(self, anomaly: Anomaly, rows: FileRows) -> bytes:
+        index = 0 if rows.within is None else rows.within.item(anomaly.row)
+        origin = {"file": self._source, "row": rows.row.item(anomaly.row), "index": index}
+        return orjson.dumps(orjson.loads(anomaly_event(anomaly, None)) | {"origin": origin})
+
+    def _write(self, path: Path, events: list[bytes]) -> None:
+        try:
+            # Opened only now, so that a mistyped column leaves the last run's file as it was.
+            if path not in self._files:
+                self._files[path] = path.open("wb", buffering=0)
+            unwritten = memoryview(b"".join(event + b"\n" for event in events))
+            while unwritten:
+                unwritten = unwritten[self._files[path].write(unwritten) :]
+        except OSError as error:
+            raise StreamsmoothError(f"{path}: cannot write the events: {error.strerror}") from None
