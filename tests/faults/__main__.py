@@ -44,10 +44,12 @@ def run(rig, names):
         recoveries.append(rig.settle())
         print(f"caught up in {recoveries[-1]:4.1f} s", flush=True)
     rig.conclude()
+    rig.compare_with_fit()
+    events = ", ".join(f"{count:,} {kind}" for kind, count in rig.audit.events.items())
     records = rig.load.forgotten + sum(rig.load.counts().values())
     print(
         f"{len(names)} faults in {time.monotonic() - began:.0f} s: nothing lost, counted twice or stalled.\n"
-        f"{records:,} records, {rig.audit.events:,} estimates, {len(rig.workers)} "
+        f"{records:,} records, {events}, {len(rig.workers)} "
         f"workers. Caught up in a median of {statistics.median(recoveries):.1f} s, "
         f"at most {max(recoveries):.1f} s."
     )

@@ -1,18 +1,18 @@
-"""A committed reader that holds every estimate against an offline replay of the ledger."""
+"""A committed reader that holds every event against an offline replay of the ledger."""
 
 import json
+from collections import Counter, defaultdict
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
+from streamsmooth.engine.alerts import Anomaly
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.events import estimate_event
+from streamsmooth.kafka.topics import Topics
+from streamsmooth.records.events import anomaly_event, drift_event, estimate_event
+from tests.faults.alerts import Alerts, Broken, Lives
 from tests.faults.load import SCATTERED
-
-
-class Broken(AssertionError):
-    """The guarantee does not hold."""
 
 
 class Replay:
@@ -30,29 +30,54 @@ class Replay:
         self._folded[stream] = count
         return estimate_event(self._engine.curve(stream))
 
+    def alerts(self):
+        """Those of all that has been folded, by kind and stream."""
+        found = defaultdict(list)
+        for alert in self._engine.take_alerts():
+            if isinstance(alert, Anomaly):
+                found["anomalies", alert.stream].append(json.loads(anomaly_event(alert, None)))
+            else:
+                found["drift", alert.stream].append(json.loads(drift_event(alert)))
+        return found
+
 
 class Audit:
     """Of every estimator of an app."""
 
-    def __init__(self, app, settings, ledger):
-        self._settings, self._ledger, self._generation = settings, ledger, 0
+    def __init__(self, app, settings, load):
+        self._load, self._ledger, self._generation = load, load.ledger, 0
+        self._lasting = {name: each for name, each in settings.estimators.items() if not each.expire_after}
+        self.lives = {name: Lives() for name in settings.estimators.keys() - self._lasting.keys()}
         self.start_over()
-        self._topics = {f"{app.name}.estimates.{name}": name for name in settings.estimators}
-        self.events = 0
+        self.events = Counter()
         self._consumer = app.consumer()
         shards = range(settings.kafka.partitions)
-        self._consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in self._topics for n in shards])
+        topics = Topics(settings).of_events
+        self._consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in topics for n in shards])
 
     def start_over(self):
         """Expect the next generation, and nothing more of the last."""
         self._generation += 1
         self._replays, self._latest = self._new_replays(), {}
-        self.counts = {name: {} for name in self._settings.estimators}
+        self.counts = {name: {} for name in self._lasting}
+        self.alerts = {name: Alerts(name, self._load) for name in self._lasting}
 
     def read(self, seconds=0.05):
         for message in self._consumer.consume(1000, seconds):
-            if not message.error() and message.value():
-                self._check(self._topics[message.topic()], message.key().decode(), message.value())
+            if message.error():
+                continue
+            (_, kind, name), stream, value = (
+                message.topic().split("."),
+                message.key().decode(),
+                message.value(),
+            )
+            self.events[kind if value else "tombstones"] += 1
+            if name in self.lives:
+                self.lives[name].check(stream, value)
+            elif kind != "estimates":
+                self.alerts[name].check(kind, stream, json.loads(value))
+            elif value:
+                self._check(name, stream, value)
 
     def behind(self, wanted):
         """The streams whose estimates do not yet cover these counts."""
@@ -71,9 +96,11 @@ class Audit:
                 if counts.get(stream) != len(records):
                     raise Broken(f"{name}, {stream}: {counts.get(stream)} of {len(records)} were counted")
                 self._compare(replays[name], name, stream)
+            self.alerts[name].compare(replays[name].alerts(), "the replay's")
+            self.alerts[name].check_origins()
 
     def _new_replays(self):
-        estimators = self._settings.estimators.items()
+        estimators = self._lasting.items()
         return {name: Replay(name, each, self._generation, self._ledger) for name, each in estimators}
 
     def _check(self, name, stream, value):
@@ -86,7 +113,6 @@ class Audit:
         if count > (sent := len(self._ledger.get(stream, ()))):
             raise Broken(f"{name}, {stream}: {count} records were counted, and only {sent} sent")
         self.counts[name][stream], self._latest[name, stream] = count, value
-        self.events += 1
         self._compare(self._replays[name], name, stream)
 
     def _compare(self, replay, name, stream):

@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaProducer
 
 from streamsmooth.kafka.manifest import Manifest
 from streamsmooth.records import blocks
-from streamsmooth.worker import backlog, router, shard, stalls
+from streamsmooth.worker import backlog, router, shard, stalls, state
 from streamsmooth.worker.runtime import clients, fetching
 
 
@@ -34,6 +34,7 @@ def in_small_pieces():
     """Light traffic then meets what a large state does: many batches, many fetches and back-pressure."""
     clients._BATCH_BYTES = fetching.PARTITION_BYTES = 4096
     backlog.MOST_BYTES = 200_000
+    state.MOST_PENDING_BYTES = 300
 
 
 def never_committing():

@@ -1,6 +1,7 @@
 """Steady traffic to the source, and the ledger of all that must be counted."""
 
 import contextlib
+import itertools
 import json
 import random
 import threading
@@ -8,6 +9,8 @@ import time
 from collections import defaultdict
 
 _TICK, _IN_A_TICK = 0.05, 25
+_REGIME = 700
+"""After so many records a stream's wind and power change, or change back, which makes drift."""
 SCATTERED = "scattered"
 """Streams so named go to any partition. Their order is unknown, so only their counts are compared."""
 
@@ -18,6 +21,8 @@ class Load:
         self._draw = random.Random(seed)
         self.ledger = defaultdict(list)
         """By stream, the (wind, power, timestamp) of each record, in order."""
+        self.delivered = {}
+        """By topic, partition and offset, the stream and wind of each record."""
         self._failures = []
         self.forgotten = self._incarnation = 0
         self._made, self._partition_of = 0, {}
@@ -30,6 +35,9 @@ class Load:
         return self
 
     def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
         self._done.set()
         self._thread.join()
 
@@ -78,10 +86,18 @@ class Load:
     def _send(self, stream, partition, counted=True, producer=None, key=None):
         self._made += 1
         self._partition_of[stream] = partition
-        wind, now = round(self._draw.uniform(0, 25), 3), int(time.time() * 1000)
-        power = round(wind**2 + self._draw.gauss(0, 9), 3)
+        changed = len(self.ledger.get(stream, ())) // _REGIME % 2
+        wind, now = round(self._draw.triangular(0, 25, 20 if changed else 5), 3), int(time.time() * 1000)
+        power = round(wind**2 + self._draw.gauss(-40 * changed, 9), 3)
         if counted:
             self.ledger[stream].append((wind, power, now))
+
+        def delivered(error, message):
+            if not error:
+                self.delivered[message.topic(), message.partition(), message.offset()] = stream, wind
+            elif counted:
+                self._failures.append(error)
+
         value = json.dumps({"turbine": stream, "wind": wind, "power": power})
         (producer or self._producer).produce(
             self.topic,
@@ -89,18 +105,22 @@ class Load:
             key or str(self._made),
             partition,
             timestamp=now,
-            on_delivery=lambda error, _: counted and error and self._failures.append(error),
+            on_delivery=delivered,
         )
 
     def check(self):
         """Without traffic, every other check would pass."""
         assert not self._failures, f"the harness could not send: {self._failures[0]}"
-        assert self._thread.is_alive(), "the traffic has stopped"
+        assert self._thread.is_alive() or self._done.is_set(), "the traffic has stopped"
 
     def _flow(self):
-        while not self._done.wait(_TICK):
+        for tick in itertools.takewhile(lambda _: not self._done.wait(_TICK), itertools.count()):
             with self._turn:
                 self.send(_IN_A_TICK)
                 for number in range(4):
                     self._send(f"{SCATTERED}-{number}", self._draw.randrange(self.partitions))
+                # One stream is busy enough to drift within a short test, and four take turns to expire.
+                for _ in range(10):
+                    self._send("busy", 0)
+                self._send(f"shift-{tick // 20 % 4}", 0)
                 self._producer.poll(0)

@@ -7,13 +7,15 @@ import signal
 import time
 
 from streamsmooth.settings.loading import load
-from tests.faults.audit import Audit, Broken
+from tests.faults.alerts import Broken
+from tests.faults.audit import Audit
 from tests.faults.load import Load
 from tests.worker.deployment import Deployment, Worker
 
 SESSION = 1.5
 SHARDS = 4
 STALLED_AFTER = 30
+_WATCHED = {"grid": 32, "warmup": 100, "half_life": 5000, "anomalies": 0.02, "drift": True}
 _EAGER_COMPACTION = {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0.0}
 
 
@@ -34,8 +36,9 @@ class Rig(Deployment):
             self.create_source(3)
             self.configure(
                 {
-                    "power": {"topic": self.topic, "grid": 32},
-                    "wind": {"topic": self.topic, "y": None, "grid": 32},
+                    "power": {"topic": self.topic, **_WATCHED},
+                    "wind": {"topic": self.topic, "y": None, **_WATCHED},
+                    "brief": {"topic": self.topic, "grid": 4, "expire_after": "1s"},
                 },
                 kafka={
                     "bootstrap_servers": self._proxied,
@@ -48,7 +51,7 @@ class Rig(Deployment):
             self.start().ready()
             self.set_config(f"{self.name}.changelog", _EAGER_COMPACTION)
             self.load = self.enter_context(Load(self, self.topic, 3, self._seed))
-            self.audit = Audit(self, self.settings, self.load.ledger)
+            self.audit = Audit(self, self.settings, self.load)
             self.staff()
             self.sleep(0.5)
             self.settle()
@@ -144,7 +147,8 @@ class Rig(Deployment):
         return time.monotonic() - began
 
     def conclude(self):
-        """Pause the traffic, and hold the final state, as new workers restore it, against the ledger."""
+        """End the traffic, and hold the final state, as new workers restore it, against the ledger."""
+        self.load.stop()
         with self.load.paused():
             self.settle()
             self.stop()
@@ -156,3 +160,8 @@ class Rig(Deployment):
             self.stop()
             self.sleep(0.5)
             self.audit.conclude()
+
+    def compare_with_fit(self):
+        """Hold the anomalies and drifts of a concluded run against those of the command."""
+        for alerts in self.audit.alerts.values():
+            alerts.compare_with_fit(self.settings_file(), self._folder)

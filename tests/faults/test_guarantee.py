@@ -3,7 +3,7 @@
 import pytest
 
 from tests.faults import faults
-from tests.faults.audit import Broken
+from tests.faults.alerts import Broken
 
 SETS = {
     "kill -9": [name for name in faults.KILLS if not name.endswith(("assigned", "trimming"))],
@@ -28,7 +28,11 @@ def endure(rig, names):
 
 @pytest.mark.parametrize("title", SETS)
 def test_no_fault_changes_a_count_or_a_value(rig_of, title):
-    endure(rig_of(), SETS[title])
+    endure(rig := rig_of(), SETS[title])
+    assert rig.audit.events["anomalies"]
+    if title == "kill -9":
+        assert rig.audit.events["drift"] and rig.audit.lives["brief"].returns
+        rig.compare_with_fit()
 
 
 def test_a_worker_that_slept_through_its_restore_does_not_call_its_successor_s_state_damaged(rig_of):

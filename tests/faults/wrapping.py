@@ -23,7 +23,7 @@ from streamsmooth.worker import restore, rows, shard
 from streamsmooth.worker.router import Router
 from streamsmooth.worker.runtime.clients import Outbox
 from streamsmooth.worker.runtime.group import Group
-from streamsmooth.worker.state import Sums
+from streamsmooth.worker.sums import Sums
 
 
 def _fail():

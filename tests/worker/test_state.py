@@ -8,30 +8,30 @@ from streamsmooth.errors import SettingsError, StateError
 from streamsmooth.records import blocks
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.fetched import messages_of
-from streamsmooth.settings.estimator import Estimator
-from streamsmooth.settings.service import Settings
+from streamsmooth.settings.service import Settings, TopicEstimator
 from streamsmooth.worker import rows
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.limits import check_limits
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.restore import load
-from streamsmooth.worker.state import ShardState, Sums
+from streamsmooth.worker.state import ShardState
+from streamsmooth.worker.sums import Sums
 from tests.worker.deployment import readings, tally
 
 FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
-POWER = Estimator.checked(FIELDS)
+POWER = TopicEstimator.checked({"topic": "scada", **FIELDS})
 RECORDS = readings(300, streams=3)
 
 
 def empty(generation=2):
     engine = Engine("power", POWER, generation=generation)
-    return ShardState(0, {"power": Sums("power", engine, generation, Metrics().of("power"))})
+    return ShardState(0, {"power": Sums("power", POWER, engine, "an id", Metrics().of("power"))})
 
 
-def fold(state, records, source=0):
+def fold(state, records, source=0, stamp=0):
     decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
     for piece in blocks.split(decoded["power"], 1, 1000)[0]:
-        state.sums["power"].fold(Label("power", 2, source, 0), piece, replaying=False)
+        state.sums["power"].fold(Label("power", 2, source, 0), piece, stamp, replaying=False)
         state.advance(state.position + 1)
 
 
@@ -44,7 +44,7 @@ def counts(state):
 def saved():
     state = empty()
     fold(state, RECORDS[:200])
-    return state, {**dict(state.changes()), rows.PUBLISHED: rows.write_note(state.position)}
+    return state, dict([*state.changes(), state.published_note()])
 
 
 def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(saved):
@@ -76,6 +76,34 @@ def test_a_block_that_a_stream_no_longer_has_is_deleted(saved):
     state.sums["power"].stored["T0"] = 2
     fold(state, RECORDS)
     assert [key for key, value in state.changes() if value is None] == [b'["row","power",2,"T0",1]']
+
+
+def test_an_expired_stream_leaves_the_changelog_unless_it_is_back(saved):
+    state, _ = saved
+    sums = state.sums["power"]
+    sums.expire(1, replaying=False)
+    assert dict(state) == {}
+    fold(state, [each for each in RECORDS if each["turbine"] == "T1"], source=1, stamp=2)
+    deleted = {json.loads(key)[3] for key, value in state.changes() if value is None}
+    assert deleted == {"T0", "T2"}
+    *tombstones, (key, event) = sums.estimates()
+    assert sorted(tombstones) == [(b"T0", None), (b"T1", None), (b"T2", None)]
+    assert (key, json.loads(event)["generation"]) == (b"T1", 3)
+
+
+def test_a_reset_gives_streams_a_generation_above_all_that_expiry_gave(saved):
+    state, _ = saved
+    for source in (1, 2, 3):
+        state.sums["power"].expire(1, replaying=False)
+        fold(state, RECORDS, source)
+    assert state.sums["power"].engine.curve("T0").generation == 5
+    # The second restore finds no snapshot of the new generation, and must begin where the first did.
+    for _ in range(2):
+        changelog, state = dict([state.published_note()]), empty(generation=3)
+        load(state, changelog, "the log")
+        fold(state, RECORDS)
+        assert state.sums["power"].engine.curve("T0").generation == 6
+        state.sums["power"].expire(1, replaying=False)
 
 
 @pytest.mark.parametrize(

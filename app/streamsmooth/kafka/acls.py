@@ -31,7 +31,7 @@ def for_workers(settings: Settings) -> list[Grant]:
     topics = Topics(settings)
     creating = ["Create"] if settings.kafka.create_topics else []
     # The estimates are read to delete those of a past generation.
-    read_back = [name for name in topics.wanted if name != topics.dead_letters]
+    read_back = [name for name in topics.wanted if name not in (topics.dead_letters, *topics.of_alerts)]
     return [
         Grant("topic", [*settings.sources, *read_back], ["Read"]),
         Grant("topic", list(topics.wanted), ["Write", "DescribeConfigs", *creating]),
@@ -42,7 +42,7 @@ def for_workers(settings: Settings) -> list[Grant]:
 
 
 def for_readers(settings: Settings) -> list[Grant]:
-    return [Grant("topic", [Topics(settings).estimates(name) for name in settings.estimators], ["Read"])]
+    return [Grant("topic", Topics(settings).of_events, ["Read"])]
 
 
 def for_senders(sources: Iterable[str]) -> list[Grant]:

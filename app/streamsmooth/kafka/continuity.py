@@ -62,6 +62,10 @@ async def estimator_faults(admin: Admin, settings: Settings, stored: Manifest) -
     return faults
 
 
+def what_befell(topic: str, found: Mapping[str, str]) -> str:
+    """Of a topic whose id is not among those found."""
+    return f"topic {topic} was {'deleted and created again' if topic in found else 'deleted'}"
+
+
 def _replaced(topic: str, found: Mapping[str, str]) -> str:
-    fate = "deleted and created again" if topic in found else "deleted"
-    return f"topic {topic} was {fate}, so the stored state no longer fits it"
+    return f"{what_befell(topic, found)}, so the stored state no longer fits it"

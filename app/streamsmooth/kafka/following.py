@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Collection, Iterable
+from collections.abc import AsyncGenerator, Collection, Iterable, Sequence
 from contextlib import aclosing
 from typing import Literal, NamedTuple
 
@@ -33,7 +33,7 @@ class Update(NamedTuple):
 
 
 async def follow(
-    settings: Settings, estimators: Iterable[str], kinds: Collection[Kind] = ("estimates",)
+    settings: Settings, estimators: Iterable[str], kinds: Sequence[Kind] = ("estimates",)
 ) -> AsyncGenerator[Update, None]:
     """Yield every stream's latest committed estimate and drift event, then each new event, without end.
 

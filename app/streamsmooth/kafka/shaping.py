@@ -8,7 +8,7 @@ from typing import Any
 from streamsmooth.settings.service import TopicEstimator
 
 # A setting shapes the sums unless it is listed here, so one that is added later is guarded by default.
-FREE_TO_CHANGE = {"derivatives", "level", "max_streams", "start"}
+FREE_TO_CHANGE = {"derivatives", "expire_after", "level", "max_streams", "start"}
 _LONGEST_TEXT = 100
 
 

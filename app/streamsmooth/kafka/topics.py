@@ -62,8 +62,29 @@ class Topics:
         self.dead_letters = f"{settings.name}.dead-letters"
 
     def estimates(self, estimator: str) -> str:
-        """The topic of an estimator's events."""
+        """The topic of an estimator's curves."""
         return f"{self._settings.name}.estimates.{estimator}"
+
+    def anomalies(self, estimator: str) -> str:
+        return f"{self._settings.name}.anomalies.{estimator}"
+
+    def drift(self, estimator: str) -> str:
+        return f"{self._settings.name}.drift.{estimator}"
+
+    @property
+    def of_alerts(self) -> list[str]:
+        """The anomaly and drift topics of the estimators that have those settings."""
+        return [
+            topic
+            for name, each in self._settings.estimators.items()
+            for topic, setting in ((self.anomalies(name), each.anomalies), (self.drift(name), each.drift))
+            if setting
+        ]
+
+    @property
+    def of_events(self) -> list[str]:
+        """All that subscribers read."""
+        return [*map(self.estimates, self._settings.estimators), *self.of_alerts]
 
     @property
     def wanted(self) -> dict[str, Topic]:
@@ -81,6 +102,8 @@ class Topics:
                 Topic(self.estimates(name), shards, _COMPACTED, _SMALL_SEGMENTS)
                 for name in self._settings.estimators
             ),
+            # Compaction would keep only each stream's last event.
+            *(Topic(name, shards, _PLAIN) for name in self.of_alerts),
         ]
         return {topic.name: topic for topic in topics}
 

@@ -1,5 +1,6 @@
 """The settings of one estimator: which fields it reads, and how it smooths them."""
 
+import logging
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -10,7 +11,10 @@ from streamsmooth.settings.change import AnomaliesOrNone, DriftsOrNone
 from streamsmooth.settings.conditions import Missing, Where
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
 from streamsmooth.settings.time_format import EPOCH_UNITS, TimeFormat
+from streamsmooth.settings.units import duration
 from streamsmooth.settings.validation import Conflict, require, whole, wrong
+
+log = logging.getLogger(__name__)
 
 
 def _fields(given: Any) -> Any:
@@ -18,6 +22,11 @@ def _fields(given: Any) -> Any:
     if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
         raise wrong("a field's name, or a list of different names", given)
     return names
+
+
+def _idle_time(given: Any) -> Any:
+    # It stays text, so that checked settings can be checked again.
+    return None if given is None else f"{duration('1s', '36500d').func(given):.15g}s"  # type: ignore[call-arg]
 
 
 NAMING_FIELDS = ("x", "y", "stream", "time")
@@ -53,6 +62,8 @@ class Estimator(Smoothing):
     """true reports when the curve changes. { min_change = 20 } leaves out changes smaller than that."""
     max_streams: Annotated[int, whole(1, 10_000_000)] = 100_000
     """Rows of further streams are counted and refused."""
+    expire_after: Annotated[str | None, BeforeValidator(_idle_time)] = None
+    """Workers drop a stream that has had no record for this long, such as "30d". It does not apply to fit."""
 
     @property
     def readings(self) -> tuple[str, ...]:
@@ -72,6 +83,8 @@ class Estimator(Smoothing):
             raise SettingsError(f"stream: {part} needs each row's time: name its column with --time")
         if isinstance(self.half_life, str) and not self.time:
             raise SettingsError("half_life: a duration needs each row's time: name its column with --time")
+        if self.expire_after:
+            log.warning("expire_after: does not apply to a file, so every stream is kept")
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -2,7 +2,8 @@
 
 This is the only place that writes events or the changelog, and its order is what makes counts exact:
 
-1. Between two folds, serialise an event for every changed stream, the cut's offset as `published`
+1. Between two folds, serialise an event for every changed stream, a tombstone for every expired one,
+   the pending anomalies and drifts, the cut's offset as `published`
    and, if a snapshot is due, every changed row with the marks and the same offset as `snapshot`.
 2. Begin the transaction, send it all, and await every acknowledgement. Kafka would commit without
    a record that it had rejected.
@@ -16,11 +17,10 @@ import time
 from aiokafka import AIOKafkaProducer
 
 from streamsmooth.kafka.topics import Topics
-from streamsmooth.records.events import estimate_event
-from streamsmooth.worker import rows
 from streamsmooth.worker.pacing import Cost
 from streamsmooth.worker.runtime.clients import Outbox, Record
-from streamsmooth.worker.state import ShardState, Sums
+from streamsmooth.worker.state import ShardState
+from streamsmooth.worker.sums import Pending, Sums
 
 TRANSACTION_TIMEOUT = 600
 
@@ -31,8 +31,9 @@ class Checkpoint:
     def __init__(self, state: ShardState, producer: AIOKafkaProducer, topics: Topics, snapshot: bool) -> None:
         self._state, self._producer = state, producer
         self._changelog = Outbox(producer, topics.changelog, state.shard)
-        self._events = {name: Outbox(producer, topics.estimates(name), state.shard) for name in state.sums}
-        self._covered: list[tuple[Sums, int, list[int]]] = []
+        self._topics = topics
+        self._events: dict[str, Outbox] = {}
+        self._covered: list[tuple[Sums, int, Pending]] = []
         self._position, self._saved = state.position, state.position if snapshot else state.saved
         self.began = time.monotonic()
         self.publishing = self._cut_events()
@@ -45,13 +46,23 @@ class Checkpoint:
     def _cut_events(self) -> Cost:
         began = time.thread_time()
         for name, sums in self._state.sums.items():
-            changed = sums.engine.take_changed()
-            for stream in changed:
-                self._events[name].add(Record(stream.encode(), estimate_event(sums.engine.curve(stream))))
-            self._covered.append((sums, len(changed), sums.unpublished))
-            sums.unpublished = []
-        self._changelog.add(Record(rows.PUBLISHED, rows.write_note(self._position)))
+            pending, estimates = sums.pending, 0
+            for key, event in sums.estimates():
+                self._add(self._topics.estimates(name), key, event)
+                estimates += event is not None
+            for anomaly, event in pending.anomalies:
+                self._add(self._topics.anomalies(name), anomaly.stream.encode(), event)
+            for drift, event in pending.drifts:
+                self._add(self._topics.drift(name), drift.stream.encode(), event)
+            self._covered.append((sums, estimates, pending))
+            sums.pending = Pending()
+        self._changelog.add(Record(*self._state.published_note()))
         return Cost(time.thread_time() - began, self.nbytes)
+
+    def _add(self, topic: str, key: bytes, event: bytes | None) -> None:
+        if topic not in self._events:
+            self._events[topic] = Outbox(self._producer, topic, self._state.shard)
+        self._events[topic].add(Record(key, event))
 
     def _cut_snapshot(self) -> Cost:
         began = time.thread_time()
@@ -66,7 +77,11 @@ class Checkpoint:
             await self._producer.commit_transaction()
         self._state.published, self._state.saved = self._position, self._saved
         now = time.time()
-        for sums, events, timestamps in self._covered:
-            sums.metrics.estimates.inc(events)
-            for timestamp in timestamps:
+        for sums, estimates, pending in self._covered:
+            sums.metrics.estimates.inc(estimates)
+            sums.metrics.anomalies.inc(len(pending.anomalies))
+            sums.metrics.expired.inc(len(pending.expired))
+            for drift, _ in pending.drifts:
+                sums.metrics.drifts[drift.state].inc()
+            for timestamp in pending.timestamps:
                 sums.metrics.latency.observe(max(0.0, now - timestamp / 1000))

@@ -7,14 +7,17 @@ from typing import TypeVar
 
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
+from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import Unavailable, check_access, client_options, explained
+from streamsmooth.kafka.continuity import what_befell
 from streamsmooth.kafka.manifest import Manifest
 from streamsmooth.kafka.preparing import confirm
 from streamsmooth.kafka.registry import RegistryUnavailable, SchemaRegistry
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.records.avro_schema import Schemas
 from streamsmooth.settings.service import Settings
+from streamsmooth.worker import bookmarks
 from streamsmooth.worker.logs import Reminders
 
 Answer = TypeVar("Answer")
@@ -39,8 +42,10 @@ async def _unwrapped(attempt: Callable[[], Awaitable[Answer]]) -> Answer:
 class Cluster:
     """The app's topics and manifest, and a connection for questions about them."""
 
-    def __init__(self, settings: Settings, manifest: Manifest, admin: Admin) -> None:
+    def __init__(self, settings: Settings, manifest: Manifest, admin: Admin, own_ids: dict[str, str]) -> None:
         self.settings, self.manifest, self.admin = settings, manifest, admin
+        self.topic_ids = own_ids | manifest.topic_ids
+        """Of the sources and all of the app's topics, as this worker found them."""
         self.topics = Topics(settings)
         self.options = client_options(settings.kafka)
         self.reminders = Reminders()
@@ -79,9 +84,19 @@ class Cluster:
         await self.patiently("show the manifest", lambda: confirm(self.admin, self.settings, self.manifest))
 
     async def check_topics(self) -> None:
-        """Raise if a topic that the state refers to has been deleted or created again."""
-        if await self.admin.topic_ids(self.manifest.topic_ids) != self.manifest.topic_ids:
+        """Raise if a source, or any topic of the app, has been deleted or created again."""
+        found = await self.admin.topic_ids(self.topic_ids)
+        if changed := [topic for topic, known in self.topic_ids.items() if found.get(topic) != known]:
+            # Where the state is affected, a restart is no remedy, and this says what is.
             await self.confirm()
+            raise StreamsmoothError(
+                f"{'; '.join(what_befell(topic, found) for topic in changed)}. The sums are unharmed: "
+                "restart the worker. A new estimates topic gets every stream's curve again"
+            )
+
+    def bookmark_tag(self, estimator: str) -> str:
+        entry, ids = self.manifest.estimators[estimator], self.manifest.topic_ids
+        return bookmarks.tag(estimator, entry.generation, ids[entry.topic], ids[self.topics.routed])
 
     async def offset(self, partition: tuple[str, int], *, end: bool) -> int:
         """A partition's first offset, or the one after its last, open transactions included."""

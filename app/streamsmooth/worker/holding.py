@@ -23,6 +23,10 @@ class Holding(Cursor):
         """Whether it is waiting for Kafka to end its last owner's transaction."""
         self.closing = asyncio.Event()
 
+    def close(self) -> None:
+        """Ask `hold` to finish."""
+        self.closing.set()
+
     @abstractmethod
     async def hold(self) -> None:
         """Find the position, read until `closing` is set, and leave things ready for the next owner.

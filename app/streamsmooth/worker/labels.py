@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 from streamsmooth.engine.envelope import seal, unseal
 
 _HEAD = struct.Struct("<IIq")
+SWEEP = 2**32 - 1
+"""In place of a source partition: the block is no rows, but a note of the time to expire streams before."""
 
 
 class Label(NamedTuple):

@@ -42,6 +42,9 @@ class Metrics:
         self.dead = count("dead_letters", "Dead letters, by reason.", "estimator", "reason")
         self.lost = count("lost_offsets", "Source offsets deleted before they were read.", "topic")
         self.estimates = count("estimates", "Estimate events committed.", "estimator")
+        self.anomalies = count("anomalies", "Anomaly events committed.", "estimator")
+        self.drifts = count("drift_events", "Drift events committed.", "estimator", "state")
+        self.expired = count("expired_streams", "Streams whose expiry was committed.", "estimator")
         self.dropped = count("dropped_shards", "Shards dropped after fencing or a failed checkpoint.")
         self.rebalances = count("rebalances", "Assignments received from the consumer group.")
 
@@ -76,4 +79,7 @@ class EstimatorMetrics:
         self.update = metrics.update.labels(estimator)
         self.latency = metrics.latency.labels(estimator)
         self.estimates = metrics.estimates.labels(estimator)
+        self.anomalies = metrics.anomalies.labels(estimator)
+        self.drifts = {state: metrics.drifts.labels(estimator, state) for state in ("started", "ended")}
+        self.expired = metrics.expired.labels(estimator)
         self.records = {outcome: metrics.records.labels(estimator, outcome) for outcome in OUTCOMES}

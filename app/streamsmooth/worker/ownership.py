@@ -104,7 +104,7 @@ class Ownership:
     async def _close(self, leaving: Collection[Holding], seconds: float) -> None:
         tasks = {holding: self._held[holding] for holding in leaving if holding in self._held}
         for holding, task in tasks.items():
-            holding.closing.set()
+            holding.close()
             if not holding.reading:
                 task.cancel()
         try:

@@ -14,7 +14,8 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Lost
 from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
-from streamsmooth.worker.state import ShardState, Sums
+from streamsmooth.worker.state import ShardState
+from streamsmooth.worker.sums import Sums
 
 
 async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -> None:
@@ -73,11 +74,15 @@ def _apply(fetched: Fetched, values: dict[bytes, bytes]) -> int:
 def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
     """Move the changelog's latest values into the state. Each is freed as its stream is rebuilt."""
 
-    def offset(key: bytes) -> int:
-        return rows.read_note(values.pop(key), f"{key.decode()} in {place}") if key in values else 0
+    def note(key: bytes, otherwise: object) -> Any:
+        return rows.read_note(values.pop(key), f"{key.decode()} in {place}") if key in values else otherwise
 
-    state.position = state.saved = offset(rows.SNAPSHOT)
-    state.published = offset(rows.PUBLISHED)
+    state.position = state.saved = note(rows.SNAPSHOT, 0)
+    published = note(rows.PUBLISHED, {"offset": 0, "estimators": {}})
+    state.published = published["offset"]
+    state.standings = {name: rows.Standing(*parts) for name, parts in published["estimators"].items()}
+    for name in state.sums.keys() & state.standings.keys():
+        state.sums[name].follow(state.standings[name])
     for key in values:
         estimator, generation, row = rows.read_key(key, place)
         if not state.saved:
@@ -99,6 +104,8 @@ def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:
     if note["rows"] != (found := sum(sums.stored.values())):
         raise StateError(f"{place} is damaged: its snapshot has {note['rows']} rows, and {found} were found")
     sums.marks = {source: (offset, index) for source, offset, index in note["marks"]}
+    if sealed:
+        sums.engine.generation = note["generation"]
     for stream, count in sums.stored.items():
         keys = (rows.row_key(rows.Row(sums.name, stream, block), sums.generation) for block in range(count))
         try:

@@ -13,12 +13,13 @@ from streamsmooth.records.avro_schema import Schemas
 from streamsmooth.records.decoder import Decoded, Decoder
 from streamsmooth.records.fetched import Messages
 from streamsmooth.records.verdicts import Dead
+from streamsmooth.worker import rows
 from streamsmooth.worker.absences import Absences
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
 from streamsmooth.worker.dead_letters import dead_letter
-from streamsmooth.worker.labels import Label
+from streamsmooth.worker.labels import SWEEP, Label
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.runtime.clients import Outbox, new_producer
 
@@ -66,6 +67,11 @@ class Router:
                     self._cluster.patiently(f"write {self._cluster.topics.dead_letters}", letters.send)
                 )
         await asyncio.gather(*sends)
+
+    async def sweep(self, shard: int, estimator: str, before: int) -> None:
+        """Have a shard drop the streams whose last block was routed before this time."""
+        key = Label(estimator, self._cluster.manifest.estimators[estimator].generation, SWEEP, -1).write()
+        await self._send_in_order(shard, key, [rows.write_note(before)])
 
     def _pack(
         self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]

@@ -3,10 +3,12 @@
 A key is a JSON array, so that Kafka's own tools can show it. Every value is sealed.
 
     ["row", estimator, generation, stream, block]   a block of one stream's sums
-    ["marks", estimator, generation]                its count of rows, and the last position folded
-                                                    from each source partition
+    ["marks", estimator, generation]                its count of rows, the generation of its next new
+                                                    stream, and the last position folded from each
+                                                    source partition
     ["snapshot"]                                    the routed offset that all of those stand at
-    ["published"]                                   the routed offset that the events stand at
+    ["published"]                                   the routed offset that the events stand at, and
+                                                    each estimator's `Standing`
 """
 
 from typing import Any, NamedTuple
@@ -26,6 +28,18 @@ class Row(NamedTuple):
     estimator: str
     stream: str
     block: int
+
+
+class Standing(NamedTuple):
+    """What a shard has published of an estimator. It outlasts a reset, so that no generation is reused."""
+
+    generation: int
+    """The estimator's, in the manifest."""
+    first: int
+    latest: int
+    """The range of generations that its streams have had since that began."""
+    topic_id: str
+    """Of the estimates topic."""
 
 
 def row_key(row: Row, generation: int) -> bytes:

@@ -7,14 +7,17 @@ from aiokafka import TopicPartition
 from streamsmooth.engine.engine import compile_for
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.preparing import prepare
+from streamsmooth.kafka.topics import Topics
 from streamsmooth.records.blocks import compile_blocks
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.settings.service import Settings
+from streamsmooth.settings.units import seconds
 from streamsmooth.worker import web
 from streamsmooth.worker.agents import build_app
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
+from streamsmooth.worker.expiry import Expiry
 from streamsmooth.worker.holding import Holding
 from streamsmooth.worker.limits import check_limits
 from streamsmooth.worker.metrics import Metrics
@@ -65,9 +68,13 @@ class Service:
         await web.listen(settings.worker, self._metrics, health=self._unhealthy, readiness=self._unready)
         await compute(check_limits, settings)
         manifest = await prepare(settings)
+        async with Admin(settings.kafka) as admin:
+            own_ids = {
+                topic: each.id for topic, each in (await admin.existing(Topics(settings).wanted)).items()
+            }
         decoders = await self._compile()
         admin = await Admin(settings.kafka, patience=_ADMIN_PATIENCE).__aenter__()
-        await self._work(Cluster(settings, manifest, admin), decoders)
+        await self._work(Cluster(settings, manifest, admin, own_ids), decoders)
 
     async def save(self) -> None:
         """Finish the batches in hand, and checkpoint every shard with a snapshot."""
@@ -115,6 +122,9 @@ class Service:
         self._upkeep = Upkeep(estimating, group, ownership)
         self._upkeep.show()
         self._upkeep.start(tasks)
+        for name, estimator in settings.estimators.items():
+            if estimator.expire_after:
+                tasks.spawn(Expiry(name, seconds(estimator.expire_after), cluster, router, table).run())
         self._phase = None
         await group.attend(subscription, ownership)
 

@@ -15,12 +15,13 @@ from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.kafka.producing import abandon, shard_producer_id
 from streamsmooth.records import blocks
 from streamsmooth.records.fetched import unpack
+from streamsmooth.worker import rows
 from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.checkpoint import TRANSACTION_TIMEOUT, Checkpoint
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Holding, Lost
-from streamsmooth.worker.labels import Label
+from streamsmooth.worker.labels import SWEEP, Label
 from streamsmooth.worker.limits import streams_in_a_shard
 from streamsmooth.worker.logs import log
 from streamsmooth.worker.metrics import Metrics
@@ -30,7 +31,8 @@ from streamsmooth.worker.runtime.clients import new_producer
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
-from streamsmooth.worker.state import ShardState, Sums
+from streamsmooth.worker.state import ShardState
+from streamsmooth.worker.sums import Sums
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
@@ -65,7 +67,8 @@ class Estimating:
             generation = manifest.estimators[name].generation
             most = streams_in_a_shard(name, self.cluster.settings)
             engine = Engine(name, estimator, generation=generation, max_streams=most)
-            sums[name] = Sums(name, engine, generation, self.metrics.of(name))
+            topic_id = self.cluster.topic_ids[self.cluster.topics.estimates(name)]
+            sums[name] = Sums(name, estimator, engine, topic_id, self.metrics.of(name))
         return ShardState(shard, sums)
 
 
@@ -75,10 +78,12 @@ class Shard(Holding):
         cluster = shared.cluster
         self._shared = shared
         self._lost: Lost | None = None
+        self._woken = asyncio.Event()
+        """Set when the next checkpoint cannot wait for its turn."""
         self.state = shared.empty_state(partition.partition)
         self._producer = new_producer(
             cluster.options,
-            [cluster.topics.changelog, *map(cluster.topics.estimates, self.state.sums)],
+            [cluster.topics.changelog, *cluster.topics.of_events],
             transactional_id=shard_producer_id(cluster.settings.name, self.state.shard),
             transaction_timeout_ms=TRANSACTION_TIMEOUT * 1000,
             compression_type="snappy",
@@ -96,7 +101,11 @@ class Shard(Holding):
         # A later owner may have trimmed the topic. If something else did, the restore will say so.
         self._shared.lane.discard(self)
         self._lost = Lost(f"offset {self.position} of {self.partition.topic} is gone")
-        self.closing.set()
+        self.close()
+
+    def close(self) -> None:
+        super().close()
+        self._woken.set()
 
     async def hold(self) -> None:
         shared = self._shared
@@ -120,30 +129,35 @@ class Shard(Holding):
             raise RuntimeError(f"{self.partition}: expected offset {self.position}, got {fetched.start}")
         await compute(self._fold_batch, fetched)
         self._shared.backlog.folded(self.state.shard, self.position)
-        if self.closing.is_set():
+        if self.closing.is_set() or self.state.crowded:
             self._shared.lane.discard(self)
+            self._woken.set()
 
     def _fold_batch(self, fetched: Fetched) -> None:
         messages = unpack(fetched.data, fetched.start, fetched.aborted)
+        stamps = messages.timestamp.tolist()
         for at, offset in enumerate(messages.offset.tolist()):
-            if self.closing.is_set():
-                break  # The next owner is waiting, and can fold the rest.
-            self._fold_block(offset, messages.key(at) or b"", messages.value(at) or b"")
+            if self.closing.is_set() or self.state.crowded:
+                break  # The rest is fetched again: by the next owner, or after a checkpoint.
+            self._fold_block(offset, stamps[at], messages.key(at) or b"", messages.value(at) or b"")
             self.state.advance(offset + 1)
 
-    def _fold_block(self, offset: int, key: bytes, piece: bytes) -> None:
-        state, sums = self.state, None
+    def _fold_block(self, offset: int, stamp: int, key: bytes, piece: bytes) -> None:
+        state, sums, replaying = self.state, None, offset < self.state.published
         try:
             if offset != state.position:
                 raise StateError(f"a block is missing before it, at offset {state.position}")
             label = Label.read(key, "its key")
             sums = state.sums_of(label.estimator, label.generation, "it")
-            if sums is None:
+            if label.source == SWEEP:
+                if sums:
+                    sums.expire(rows.read_note(piece, "a sweep"), replaying=replaying)
+            elif sums is None:
                 # It may be the very damage that its estimator was reset for.
                 with contextlib.suppress(StateError):
-                    rows = len(blocks.read(piece, (-1, 0)).offset)
-                    self._shared.metrics.records.labels(label.estimator, "outdated").inc(rows)
-            elif sums.fold(label, piece, replaying=offset < state.published):
+                    outdated = len(blocks.read(piece, (-1, 0)).offset)
+                    self._shared.metrics.records.labels(label.estimator, "outdated").inc(outdated)
+            elif sums.fold(label, piece, stamp, replaying=replaying):
                 self._shared.cluster.reminders.say(
                     ("refused", sums.name),
                     logging.ERROR,
@@ -165,6 +179,7 @@ class Shard(Holding):
         async with shared.restores:
             # A reset or a new estimator fences only the producers that had started by then.
             await shared.cluster.confirm()
+            await shared.cluster.patiently("describe topics", shared.cluster.check_topics)
             await restore(state, shared.cluster, shared.client)
         shared.metrics.restore.observe(time.monotonic() - began)
         if state.published:
@@ -177,17 +192,18 @@ class Shard(Holding):
         pace.restored(shard, time.monotonic())
         while not self.closing.is_set():
             now = time.monotonic()
-            if (wait := pace.publishing.due[shard] - now) > 0:
-                await wait_briefly(self.closing, wait)
-            else:
+            if self._woken.is_set() or now >= pace.publishing.due[shard]:
+                paused = self._woken.is_set()
+                self._woken.clear()
                 await self._checkpoint(snapshot=now >= pace.saving.due[shard])
+                if paused and not self.closing.is_set():
+                    self._shared.lane.add(self)
+            else:
+                await wait_briefly(self._woken, pace.publishing.due[shard] - now)
 
     async def _checkpoint(self, *, snapshot: bool) -> None:
         shared, state = self._shared, self.state
-        # The published offset never falls, so nothing is committed until a replay has reached it.
-        if state.position < state.published or state.position == (
-            state.saved if snapshot else state.published
-        ):
+        if not state.has_news(snapshot=snapshot):
             shared.pace.publishing.book(state.shard, time.monotonic())
             return
         async with contextlib.AsyncExitStack() as turn:

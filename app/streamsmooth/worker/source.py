@@ -36,11 +36,10 @@ class Source(Holding):
         self._shared = shared
         self._place = f"{partition.topic} partition {partition.partition}"
         manifest = shared.cluster.manifest
-        ids = manifest.topic_ids[partition.topic], manifest.topic_ids[shared.cluster.topics.routed]
         entries = {
             name: entry for name, entry in manifest.estimators.items() if entry.topic == partition.topic
         }
-        self._tags = {name: bookmarks.tag(name, entry.generation, *ids) for name, entry in entries.items()}
+        self._tags = {name: shared.cluster.bookmark_tag(name) for name in entries}
         self._positions = {name: entry.start.get(partition.partition, 0) for name, entry in entries.items()}
         self._unsure: set[str] = set()
         """The estimators that had no bookmark, and have read nothing yet."""

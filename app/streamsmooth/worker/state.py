@@ -1,64 +1,14 @@
 """One shard's part of the table: its estimators' sums, and the routed offsets that they stand at."""
 
-import time
 from collections.abc import Iterator, Mapping
 
-from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StateError
-from streamsmooth.records import blocks
 from streamsmooth.worker import rows
-from streamsmooth.worker.labels import Label
-from streamsmooth.worker.metrics import EstimatorMetrics
-from streamsmooth.worker.rows import Row
+from streamsmooth.worker.rows import Row, Standing
+from streamsmooth.worker.sums import Change, Sums
 
-Change = tuple[bytes, bytes | None]
-"""A changelog record: a key, and its value or a tombstone."""
-
-_NOTHING_YET = (-1, 0)
-
-
-class Sums:
-    """One estimator's streams in one shard."""
-
-    def __init__(self, name: str, engine: Engine, generation: int, metrics: EstimatorMetrics) -> None:
-        self.name, self.engine, self.generation, self.metrics = name, engine, generation, metrics
-        self.marks: dict[int, tuple[int, int]] = {}
-        """By source partition, the offset and index of the last row folded."""
-        self.stored: dict[str, int] = {}
-        """By stream, how many blocks the changelog holds."""
-        self.unpublished: list[int] = []
-        """The timestamp of each block folded since the last checkpoint."""
-
-    def fold(self, label: Label, piece: bytes, *, replaying: bool) -> int:
-        """Fold the rows of a block that are new. Returns how many `max_streams` refused."""
-        began, counters = time.perf_counter(), self.metrics.records
-        block = blocks.read(piece, self.marks.get(label.source, _NOTHING_YET))
-        fresh, refused = len(block.offset), 0
-        if fresh:
-            refused = self.engine.fold(block.observations)
-            self.marks[label.source] = int(block.offset[-1]), int(block.index[-1])
-            self.metrics.update.observe(time.perf_counter() - began)
-        if replaying:
-            counters["replayed"].inc(fresh)
-            return 0
-        counters["folded"].inc(fresh - refused)
-        if block.repeats or refused:
-            counters["repeated"].inc(block.repeats)
-            counters["refused"].inc(refused)
-        if fresh > refused and label.oldest >= 0:
-            self.unpublished.append(label.oldest)
-        return refused
-
-    def changes(self) -> Iterator[Change]:
-        """What the changelog lacks. It counts as stored from here on: a failed commit ends the shard."""
-        for stream in self.engine.take_unsaved():
-            values: list[bytes | None] = [*self.engine.snapshot(stream)]
-            before, self.stored[stream] = self.stored.get(stream, 0), len(values)
-            for block, value in enumerate(values + [None] * (before - len(values))):
-                yield rows.row_key(Row(self.name, stream, block), self.generation), value
-        marks = [[source, *mark] for source, mark in self.marks.items()]
-        note = {"rows": sum(self.stored.values()), "marks": marks}
-        yield rows.marks_key(self.name, self.generation), rows.write_note(note)
+MOST_PENDING_BYTES = 4 * 2**20
+"""Of a shard's anomaly and drift events, beyond which it folds nothing until they are committed."""
 
 
 class ShardState(Mapping[Row, bytes]):
@@ -74,6 +24,24 @@ class ShardState(Mapping[Row, bytes]):
         """The routed offset that the committed snapshot stands at."""
         self.void: list[bytes] = []
         """Changelog keys of removed estimators and past generations, for the next snapshot to delete."""
+        self.standings: dict[str, Standing] = {}
+        """As restored. Those of removed estimators are kept, in case their names come back."""
+
+    @property
+    def crowded(self) -> bool:
+        return sum(sums.pending.nbytes for sums in self.sums.values()) > MOST_PENDING_BYTES
+
+    def has_news(self, *, snapshot: bool) -> bool:
+        """Whether a checkpoint is of use. The published offset never falls, so none is during a replay."""
+        return self.position >= self.published and (
+            self.position > (self.saved if snapshot else self.published)
+            or any(sums.republishing for sums in self.sums.values())
+        )
+
+    def published_note(self) -> Change:
+        standings = self.standings | {name: sums.standing for name, sums in self.sums.items()}
+        note = {"offset": self.position, "estimators": {name: [*each] for name, each in standings.items()}}
+        return rows.PUBLISHED, rows.write_note(note)
 
     def sums_of(self, estimator: str, generation: int, place: str) -> Sums | None:
         """Whom a block or a row belongs to, or None if it is void."""
