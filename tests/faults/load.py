@@ -9,8 +9,8 @@ import time
 from collections import defaultdict
 
 _TICK, _IN_A_TICK = 0.05, 25
-_REGIME = 700
-"""After so many records a stream's wind and power change, or change back, which makes drift."""
+_USUAL, _CYCLE = 1500, 2500
+"""Of so many records of a stream, the rest have another wind and less power, which makes drift."""
 SCATTERED = "scattered"
 """Streams so named go to any partition. Their order is unknown, so only their counts are compared."""
 
@@ -86,7 +86,7 @@ class Load:
     def _send(self, stream, partition, counted=True, producer=None, key=None):
         self._made += 1
         self._partition_of[stream] = partition
-        changed = len(self.ledger.get(stream, ())) // _REGIME % 2
+        changed = len(self.ledger.get(stream, ())) % _CYCLE >= _USUAL
         wind, now = round(self._draw.triangular(0, 25, 20 if changed else 5), 3), int(time.time() * 1000)
         power = round(wind**2 + self._draw.gauss(-40 * changed, 9), 3)
         if counted:
