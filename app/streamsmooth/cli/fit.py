@@ -75,7 +75,7 @@ def fit(
     streams = sorted(engine.streams)
 
     def events(most: int | None) -> Iterator[bytes]:
-        return (estimate_event(engine.curve(stream)) for stream in streams[:most])
+        return (estimate_event(engine.curve(stream), settings) for stream in streams[:most])
 
     if plot:
         fit_output.write_page(
