@@ -81,8 +81,8 @@ def test_in_a_pipe_it_prints_the_farms_true_curves_and_ends(tmp_path):
     done = subprocess.run([*COMMAND, "--seconds", "6"], capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     assert "\x1b" not in done.stdout + done.stderr
-    rows = re.findall(r"(T0\d) +([\d,]+) +([\d,]+) ", done.stdout)
-    power = {turbine: float(value.replace(",", "")) for turbine, _, value in rows}
+    rows = re.findall(r"(T0\d) +([\d,]+) +[\d,]+ to ", done.stdout)
+    power = {turbine: float(value.replace(",", "")) for turbine, value in rows}
     # The simulator's means at 8 m/s over a year. A few days' air is up to 10% denser or thinner.
     truth = {"T01": 1404, "T02": 898, "T03": 597, "T04": 340}
     assert power == pytest.approx(truth, rel=0.15)

@@ -1,6 +1,6 @@
-"""One picture of the demo: the curves, and what they say at one wind speed."""
+"""One picture of the demo: the curves, what they say at one wind speed, and what has changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,42 +9,85 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from streamsmooth.cli.terminal_plot import Event, plot
-from streamsmooth.demo.farm import READINGS_A_DAY
+from streamsmooth.demo.farm import day_of
+from streamsmooth.demo.pipeline import FAULT, Heard
 
 _WIND = 8
 _WIDEST, _TALLEST = 120, 40
-_HEADINGS = ("readings", f"kW at {_WIND} m/s", "95% interval", "kW per m/s", "bandwidth")
+_HEADINGS = (f"kW at {_WIND} m/s", "95% interval", "kW per m/s", "bandwidth", "anomalies")
+_STORY_LINES = 2
+_ROOMY = 30
+"""In a terminal with fewer lines, the plot takes those that would be left empty."""
+_ALARM = "bold red"
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Draws whatever `curves` holds at the time, to fit the console."""
+    """Draws whatever `heard` holds at the time, to fit the console."""
 
-    curves: Mapping[str, Event]
+    heard: Heard
     footer: str = ""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        events = [self.curves[turbine] for turbine in sorted(self.curves)]
+        heard = self.heard
+        events = [heard.curves[turbine] for turbine in sorted(heard.curves)]
+        states = {drift["stream"]: drift["state"] for drift in heard.drifts}
+        drifting = [turbine for turbine, state in states.items() if state == "started"]
         width = min(options.max_width, _WIDEST)
-        days = max(event["count"] for event in events) // READINGS_A_DAY + 1
-        title = Text.assemble(("streamsmooth", "bold"), f"  a simulated wind farm, day {days:,}")
-        # Besides the table's rows: its heading, the title, the footer and three empty lines.
-        height = min(options.size.height, _TALLEST) - len(events) - 6
-        picture = plot([_with_units(event) for event in events], width, height)
+        day = day_of(max(event["count"] for event in events))
+        title = Text.assemble(("streamsmooth", "bold"), f"  a simulated wind farm, day {day:,}")
+        if self.footer:
+            title.append("  (Ctrl-C stops)", "dim")
+        gaps = options.size.height >= _ROOMY
+        # Besides the table's rows and the story: its heading, the title, the footer and the empty lines.
+        height = min(options.size.height, _TALLEST) - len(events) - _STORY_LINES - 5 - 2 * gaps
+        earlier = [
+            _dated(heard.before_fault[turbine]) for turbine in drifting if turbine in heard.before_fault
+        ]
+        picture = plot([_with_units(event) for event in events], width, height, behind=earlier)
         yield title
-        yield ""
+        yield from [""] * gaps
         yield Text.from_ansi(picture, no_wrap=True, overflow="crop")
         yield ""
-        yield _table(events)
+        yield _table(events, heard, drifting)
+        yield ""
+        for line in list(_story(heard, day))[-_STORY_LINES:]:
+            yield Text.from_markup(line, overflow="ellipsis")
         if self.footer:
-            yield Text(f"\n{self.footer}", style="dim", no_wrap=True, overflow="ellipsis", end="")
+            yield from [""] * gaps
+            yield Text(self.footer, style="dim", no_wrap=True, overflow="ellipsis", end="")
 
 
 def _with_units(event: Event) -> Event:
     return {**event, "y": "power (kW)", "points": {"wind (m/s)": event["points"]["wind"]}}
 
 
-def _table(events: list[Event]) -> Table:
+def _dated(event: Event) -> Event:
+    return {**_with_units(event), "stream": f"{event['stream']} on day {day_of(event['count'])}"}
+
+
+def _story(heard: Heard, day: int) -> Iterator[str]:
+    """What the simulator did, and what the worker made of it, as markup."""
+    loss = f"{FAULT.turbine} loses {FAULT.loss:.0%} of its power"
+    if day < FAULT.day:
+        yield f"[dim]All is well, until on day {FAULT.day} {loss}.[/]"
+    else:
+        yield f"day {FAULT.day}  {loss}. The worker is not told."
+    if not heard.drifts:
+        yield "[dim]No drift so far.[/]"
+    for drift in heard.drifts:
+        when, turbine, change = f"day {day_of(drift['count'])}", drift["stream"], drift["change"]
+        if drift["state"] == "started":
+            size = (
+                f"{abs(change):,.0f} kW {'short' if change < 0 else 'over'} at {drift['at']['wind']:.1f} m/s"
+            )
+            levels = f"{drift['recent']:,.0f} instead of {drift['reference']:,.0f}"
+            yield f"{when}  [{_ALARM}]Drift: {turbine} is {size}[/], giving {levels}."
+        else:
+            yield f"{when}  The drift ends: {turbine}'s present level counts as normal."
+
+
+def _table(events: Sequence[Event], heard: Heard, drifting: list[str]) -> Table:
     table = Table(Column("turbine", no_wrap=True), box=None, pad_edge=False)
     for heading in _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -53,11 +96,12 @@ def _table(events: list[Event]) -> Table:
         bandwidth = event["bandwidth"]["wind"]
         table.add_row(
             event["stream"],
-            f"{event['count']:,}",
             value or "-",
             f"{lower} to {upper}" if lower and upper else "-",
             _read_off(event, event["derivatives"]["wind"]["value"]) or "-",
             f"{bandwidth:.2f} m/s" if bandwidth else "-",
+            f"{heard.anomalies[event['stream']]:,}",
+            style=_ALARM if event["stream"] in drifting else None,
         )
     return table
 

@@ -29,7 +29,7 @@ async def _watch(broker: Broker, seconds: float) -> None:
     async with AsyncExitStack() as stack:
         with _step("Starting a worker", "the first run compiles for a minute or so"):
             pipeline = await stack.enter_async_context(running(broker))
-        console, frame = Console(), Frame(pipeline.curves)
+        console, frame = Console(), Frame(pipeline.heard)
         try:
             if console.is_interactive:
                 await _animate(console, pipeline, seconds)
@@ -41,7 +41,7 @@ async def _watch(broker: Broker, seconds: float) -> None:
 
 
 async def _animate(console: Console, pipeline: Pipeline, seconds: float) -> None:
-    frame = Frame(pipeline.curves, f"Ctrl-C stops. Try: streamsmooth tail {pipeline.settings_file}")
+    frame = Frame(pipeline.heard, f"Try: streamsmooth tail {pipeline.settings_file}")
     with Live(frame, console=console, screen=True, auto_refresh=False) as live:
         async for _ in _beats(pipeline, seconds, _FRAME_SECONDS):
             live.refresh()

@@ -23,11 +23,13 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def plot(events: Sequence[Event], width: int, height: int, log: Collection[str] = ()) -> str:
+def plot(
+    events: Sequence[Event], width: int, height: int, log: Collection[str] = (), behind: Sequence[Event] = ()
+) -> str:
     """Draw the first few streams of one estimator; a lone stream is drawn with its band.
 
     Of several axes the first is drawn, where the others have most data. Streams differ by colour
-    on a terminal, and by character anywhere else.
+    on a terminal, and by character anywhere else. The curves `behind` are drawn in grey, for comparison.
     """
     # These are slow to import, and `printable` does not need them.
     import plotext
@@ -40,13 +42,14 @@ def plot(events: Sequence[Event], width: int, height: int, log: Collection[str] 
     drawn, field = known[:MOST_STREAMS], next(iter(known[0]["points"]))
     if logarithmic := field in log or all(is_log(event, field, ()) for event in drawn):
         drawn = [_in_decades(event, field) for event in drawn]
+        behind = [_in_decades(event, field) for event in behind]
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     figure = plotext.figure
     figure.clear()
     plotext.terminal.limit(False, False)
     figure.plot_size(max(width, 20), max(height - 1, 5))
     figure.theme("colorless")
-    legend = _draw_streams(figure, drawn, coloured)
+    legend = _draw_streams(figure, drawn, behind, coloured)
     if len(known) > MOST_STREAMS:
         legend.append(f"and {len(known) - MOST_STREAMS:,} more")
     along = [x for event in drawn for x in _known(event, event["points"][field])]
@@ -57,12 +60,15 @@ def plot(events: Sequence[Event], width: int, height: int, log: Collection[str] 
     return f"{picture}\n{'   '.join(legend)}"
 
 
-def _draw_streams(figure: Any, events: Sequence[Event], coloured: bool) -> list[str]:
+def _draw_streams(figure: Any, events: Sequence[Event], behind: Sequence[Event], coloured: bool) -> list[str]:
     """Draw each, and return its entry in the legend."""
     import plotext
 
     legend = []
-    for event, colour, letter in zip(events, _COLOURS, _LETTERS, strict=False):
+    for event, colour, letter in [
+        *((event, "gray", ".") for event in behind),
+        *zip(events, _COLOURS, _LETTERS, strict=False),
+    ]:
         targets, where = _slice(event)
         strokes = [("lower", "gray", "."), ("upper", "gray", ".")] if len(events) == 1 else []
         for measure, shade, sign in [*strokes, ("value", colour, letter)]:
@@ -71,7 +77,7 @@ def _draw_streams(figure: Any, events: Sequence[Event], coloured: bool) -> list[
             )
         sign = plotext.colorize("──", pixel=colour).string() if coloured else letter
         legend.append(f"{sign} {_label(event['stream'])}{where}")
-    return legend
+    return legend[len(behind) :] + legend[: len(behind)]
 
 
 def _in_decades(event: Event, field: str) -> Event:

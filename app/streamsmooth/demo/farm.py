@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -33,6 +34,14 @@ class Turbine(NamedTuple):
     """Its share of the free wind, which hills and wakes change."""
 
 
+class Fault(NamedTuple):
+    """From the start of a day, counted from 1, a turbine loses a share of its power. No record says so."""
+
+    turbine: str
+    day: int
+    loss: float
+
+
 TURBINES = (
     Turbine("T01", 3600, 11.0, 1.04),
     Turbine("T02", 3000, 12.0, 1.00),
@@ -41,24 +50,31 @@ TURBINES = (
 )
 
 
-def readings(seed: int) -> Iterator[list[Reading]]:
+def readings(seed: int, fault: Fault | None = None) -> Iterator[list[Reading]]:
     """Every turbine's reading, for one ten minutes after another, without end."""
     random = np.random.default_rng(seed)
     # Two standard normal AR(1) series: one sets the wind, the other the density of the air.
     weather = random.standard_normal(2)
-    while True:
+    for period in count():
         weather = _WEATHER_MEMORY * weather + math.sqrt(1 - _WEATHER_MEMORY**2) * random.standard_normal(2)
         exceeded = math.erfc(weather[0] / math.sqrt(2)) / 2
         wind = _WEIBULL_SCALE * (-math.log(exceeded)) ** (1 / _WEIBULL_SHAPE)
-        yield [_reading(turbine, wind, 1 + 0.04 * weather[1], random) for turbine in TURBINES]
+        losses = {fault.turbine: fault.loss} if fault and day_of(period + 1) >= fault.day else {}
+        air = 1 + 0.04 * weather[1]
+        yield [_reading(turbine, wind, air, losses.get(turbine.name, 0), random) for turbine in TURBINES]
 
 
-def _reading(turbine: Turbine, wind: float, air: float, random: np.random.Generator) -> Reading:
+def day_of(reading: int) -> int:
+    """The day of a turbine's nth reading. Both count from 1."""
+    return (reading - 1) // READINGS_A_DAY + 1
+
+
+def _reading(turbine: Turbine, wind: float, air: float, loss: float, random: np.random.Generator) -> Reading:
     gusts = wind * turbine.exposure * random.normal(1, _TURBULENCE, _GUSTS)
     # Power grows with the cube of the wind until the blades are pitched to hold the rated power.
     load = np.clip((air * gusts**3 - _CUT_IN**3) / (turbine.rated_wind**3 - _CUT_IN**3), 0, 1).mean()
     return {
         "turbine": turbine.name,
         "wind": round(abs(float(gusts.mean()) + random.normal(0, 0.3)), 2),
-        "power": round(turbine.rated_power * float(load) * random.normal(1, 0.015), 1),
+        "power": round(turbine.rated_power * float(load) * (1 - loss) * random.normal(1, 0.015), 1),
     }

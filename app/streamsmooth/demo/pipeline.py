@@ -1,14 +1,15 @@
-"""The demo's whole pipeline: the farm feeds a topic, a worker estimates, and a subscriber collects curves."""
+"""The demo's whole pipeline: the farm feeds a topic, a worker estimates, and a subscriber collects events."""
 
 import asyncio
 import time
 import tomllib
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 
@@ -18,7 +19,7 @@ from streamsmooth.demo.lifetime import Child
 from streamsmooth.demo.worker_process import start_worker
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.following import follow
+from streamsmooth.kafka.following import Kind, follow
 from streamsmooth.kafka.preparing import prepare
 from streamsmooth.kafka.sending import Row, Sender
 from streamsmooth.settings.service import Settings
@@ -29,6 +30,9 @@ topic = "scada"
 stream = "turbine"
 x = "wind"
 y = "power"
+half_life = 1000
+anomalies = 0.001
+drift = { min_change = 100 }
 """
 _SETTINGS = """\
 name = "windfarm"
@@ -41,13 +45,38 @@ port = 0
 publish_every = "250ms"
 
 """
-_SEED = 4
+SEED = 4
 """A calm start, so that the curves grow towards their plateaus as the wind rises."""
+FAULT = farm.Fault("T02", day=14, loss=0.15)
+"""It comes soon after the drift charts have learnt what is ordinary, which takes them 11 days."""
 _TICK_SECONDS = 0.1
 _READINGS_A_TICK = 15
 """Of each turbine, so that a day passes in about a second."""
 _FIRST_CURVE_SECONDS = 900
 """Room for a slow machine to compile."""
+
+
+@dataclass
+class Heard:
+    """What the subscriber has read from the worker's topics."""
+
+    curves: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each turbine's latest estimate event."""
+    before_fault: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The same, as it was on the eve of the fault."""
+    anomalies: Counter[str] = field(default_factory=Counter)
+    drifts: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=2))
+    """The latest events."""
+
+    def add(self, kind: Kind, event: dict[str, Any]) -> None:
+        if kind == "anomalies":
+            self.anomalies[event["stream"]] += 1
+        elif kind == "drift":
+            self.drifts.append(event)
+        else:
+            self.curves[event["stream"]] = event
+            if farm.day_of(event["count"]) < FAULT.day:
+                self.before_fault[event["stream"]] = event
 
 
 @dataclass
@@ -57,8 +86,7 @@ class Pipeline:
     settings_file: Path
     worker: Child
     tasks: list[asyncio.Task[None]] = field(default_factory=list)
-    curves: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Each turbine's latest estimate event."""
+    heard: Heard = field(default_factory=Heard)
 
     def check(self) -> None:
         """Raise if any part has failed."""
@@ -83,7 +111,7 @@ async def running(broker: Broker) -> AsyncIterator[Pipeline]:
         await prepare(settings)
         pipeline, sender, ticks = Pipeline(path, worker), Sender(settings, topic), _ticks()
         try:
-            pipeline.tasks.append(asyncio.create_task(_collect(settings, pipeline.curves)))
+            pipeline.tasks.append(asyncio.create_task(_collect(settings, pipeline.heard)))
             # The farm waits for the worker, so that the curves are seen to form.
             await sender.send(islice(ticks, 1))
             await _first_curves(pipeline)
@@ -96,23 +124,23 @@ async def running(broker: Broker) -> AsyncIterator[Pipeline]:
 
 
 def _ticks() -> Iterator[list[Row]]:
-    periods = farm.readings(_SEED)
+    periods = farm.readings(SEED, FAULT)
     while True:
         readings = [reading for period in islice(periods, _READINGS_A_TICK) for reading in period]
         yield [(reading["turbine"].encode(), orjson.dumps(reading)) for reading in readings]
         time.sleep(_TICK_SECONDS)
 
 
-async def _collect(settings: Settings, curves: dict[str, dict[str, Any]]) -> None:
-    async with aclosing(follow(settings, settings.estimators)) as updates:
-        async for _, stream, event in updates:
-            if event:
-                curves[stream] = orjson.loads(event)
+async def _collect(settings: Settings, heard: Heard) -> None:
+    async with aclosing(follow(settings, settings.estimators, get_args(Kind))) as updates:
+        async for update in updates:
+            if update.event:
+                heard.add(update.kind, orjson.loads(update.event))
 
 
 async def _first_curves(pipeline: Pipeline) -> None:
     deadline = time.monotonic() + _FIRST_CURVE_SECONDS
-    while len(pipeline.curves) < len(farm.TURBINES):
+    while len(pipeline.heard.curves) < len(farm.TURBINES):
         pipeline.check()
         if time.monotonic() > deadline:
             raise StreamsmoothError(
