@@ -33,7 +33,8 @@ def app(secured, name, tmp_path):
 
 def configure(app, keys, **more):
     app.configure(
-        {"curve": {"topic": app.topic}}, kafka={"partitions": 2, "create_topics": False} | keys | more
+        {"curve": {"topic": app.topic, "anomalies": 0.01, "drift": True}},
+        kafka={"partitions": 2, "create_topics": False} | keys | more,
     )
 
 
@@ -91,6 +92,8 @@ def test_three_principals_go_through_snapshot_trim_restart_and_reset(secured, ap
     worker = app.start().ready()
     eventually(estimates.counts, tally(records[:50_000]))
     eventually(lambda: [letter.value() for letter in letters.messages()], [b"not JSON"])
+    anomalies = app.reader("anomalies.curve")
+    eventually(lambda: len(anomalies.messages()) > 0)
     eventually(lambda: is_trimmed(app, consumer))
     # A commit that is refused is passed over in silence, so it has to be looked for.
     sources = [TopicPartition(app.topic, number) for number in range(3)]

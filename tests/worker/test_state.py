@@ -140,3 +140,10 @@ def test_an_event_that_kafka_could_not_take_is_refused():
     grid = [{"min": 0, "max": 1, "count": 180}] * 2
     with pytest.raises(SettingsError, match="an event must fit"):
         check_limits(settings(x=["a", "b"], grid=grid, bandwidth=0.1))
+
+
+def test_expire_after_needs_a_unit_and_says_that_it_does_not_apply_to_files(caplog):
+    with pytest.raises(SettingsError, match=r"expire_after: must be a duration with its unit"):
+        settings(expire_after=30)
+    settings(expire_after="30d").estimators["power"].check_suits_files()
+    assert "expire_after: does not apply" in caplog.text
