@@ -106,8 +106,11 @@ class Rig(Deployment):
             return not trap.exists()
 
         self.until(sprung, f"no worker has reached the step {step!r}")
-        (worker,) = [each for each in self.running if self._claim_of(each).exists()]
+        (worker,) = [each for each in self.workers if self._claim_of(each).exists()]
         self._claim_of(worker).unlink()
+        if worker not in self.running:
+            # It was at that step by itself, just as `provoke` ended it.
+            return self.spring(step, action, provoke)
         return self.release(worker)
 
     def until(self, holds, complaint, seconds=STALLED_AFTER):
