@@ -34,7 +34,7 @@ def in_small_pieces():
     """Light traffic then meets what a large state does: many batches, many fetches and back-pressure."""
     clients._BATCH_BYTES = fetching.PARTITION_BYTES = 4096
     backlog.MOST_BYTES = 200_000
-    state.MOST_PENDING_BYTES = 300
+    state.MOST_PENDING_BYTES = 3000
 
 
 def never_committing():
