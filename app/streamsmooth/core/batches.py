@@ -71,9 +71,9 @@ def fold_batch(
             continue
         state = carray(pointer(addresses[slot]), layout.size, np.float64)
         header = header_of(state)
-        header["seen"] = stamp
         if header["set_aside"]:
             continue
+        header["seen"] = stamp
         marks[slot], at = TOUCHED, HELD_AT + header["held"] * layout.columns
         for axis in range(basis.axes):
             state[at + axis] = x[i, axis]

@@ -11,7 +11,7 @@ from streamsmooth.core.lanes import LANES
 from streamsmooth.core.scores import unbiased_mass
 from streamsmooth.core.solving import blank_undetermined, coefficients, factor, solve
 
-_FEWEST_BLOCKS = 2
+_FEWEST_BLOCKS, _FEWEST_OBSERVATIONS = 2, 4
 _LEAST_SCORED_SHARE = 0.05
 _LEVERAGE_IN_BLOCKS = 0.6  # found by simulation, to hold the level at the edges of two axes
 
@@ -84,7 +84,7 @@ def fit_regression(table: Floats, basis: Basis, scales: Floats, contrasts: Float
         if (
             fits.blocks[target] < _FEWEST_BLOCKS
             or scored < _LEAST_SCORED_SHARE
-            or fits.effective_count[target] < terms + 1
+            or fits.effective_count[target] < _FEWEST_OBSERVATIONS
         ):
             continue
         # Where a few observations decide the fit, the variance is as unsure as if the blocks were that few.

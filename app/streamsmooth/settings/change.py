@@ -1,6 +1,7 @@
 """The settings that follow change: forgetting, anomalies and drift."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
@@ -27,6 +28,8 @@ class Drifts(Section):
 def _half_life(given: Any) -> Any:
     if given is None or (is_number(given) and given >= SHORTEST_HALF_LIFE):
         return given
+    if isinstance(given, timedelta):
+        given = f"{given.total_seconds():f}s"
     if isinstance(given, str):
         return f"{seconds(given):.15g}s"  # one spelling, so that "7d" and "168h" are the same setting
     raise wrong(f'{SHORTEST_HALF_LIFE} or more observations, or a duration such as "7d"', given)
