@@ -11,8 +11,9 @@ BENCHMARKS := $(addprefix bench-,accuracy papers change failover files library)
 demo: environment
 	@.venv/bin/streamsmooth demo $(ARGS)
 
+# Two at a time, since the tests on a broker mostly wait.
 test: environment
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 faults: environment
 	.venv/bin/python -m tests.faults $(ARGS)
