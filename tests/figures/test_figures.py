@@ -71,8 +71,10 @@ def test_a_browser_draws_the_page_with_no_network_and_names_stay_text(tmp_path, 
     events = [
         event({f"x{ODD}": [1, 2, 3], **more}, lambda *at: sum(at), f"{n}{ODD}", f"y{ODD}") for n in "st"
     ]
-    (tmp_path / "page.html").write_text(page(events, (), ODD), "utf-8")
-    command = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path}/user"]
+    (tmp_path / "page.html").write_text(page(events, ODD), "utf-8")
+    command = ["chromium", "--headless", "--disable-gpu", f"--user-data-dir={tmp_path}/user"]
+    command += ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0)  # it will not start as root otherwise
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", (tmp_path / "page.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     shown = shown[shown.index("<main>") : shown.index("</main>")]

@@ -8,7 +8,7 @@ from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import Smoothing
 
 _OF_RECORDS = ("stream", "max_streams", "expire_after", "where", "time", "time_format", "anomalies", "drift")
-"""These pick records, sort them into streams or publish events. A model is one stream, and is handed its rows."""
+"""These pick records, sort them into streams or publish events. A model is one stream of given rows."""
 
 
 def defaults() -> dict[str, Any]:
