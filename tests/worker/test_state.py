@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.envelope import FORMAT
 from streamsmooth.errors import SettingsError, StateError
 from streamsmooth.records import blocks
@@ -15,7 +14,7 @@ from streamsmooth.worker.limits import check_limits
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.restore import load
 from streamsmooth.worker.state import ShardState
-from streamsmooth.worker.sums import Sums
+from streamsmooth.worker.sums import ShardEngine, Sums
 from tests.worker.deployment import readings, tally
 
 FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
@@ -24,7 +23,7 @@ RECORDS = readings(300, streams=3)
 
 
 def empty(generation=2):
-    engine = Engine("power", POWER, generation=generation)
+    engine = ShardEngine("power", POWER, generation=generation)
     return ShardState(0, {"power": Sums("power", POWER, engine, "an id", Metrics().of("power"))})
 
 
@@ -40,6 +39,11 @@ def counts(state):
     return {stream: engine.curve(stream).count for stream in engine.streams}
 
 
+def snapshots(state):
+    engine = state.sums["power"].engine
+    return {stream: engine.snapshot(stream) for stream in engine.streams}
+
+
 @pytest.fixture
 def saved():
     state = empty()
@@ -51,8 +55,8 @@ def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(save
     state, changelog = saved
     restored = empty()
     load(restored, changelog, "the log")
-    assert len(restored) == 3
-    assert dict(restored) == dict(state)
+    assert restored.stored_rows == 3
+    assert snapshots(restored) == snapshots(state)
     assert restored.position == restored.saved == state.position
     fold(restored, RECORDS)
     assert counts(restored) == tally(RECORDS)
@@ -82,7 +86,7 @@ def test_an_expired_stream_leaves_the_changelog_unless_it_is_back(saved):
     state, _ = saved
     sums = state.sums["power"]
     sums.expire(1, replaying=False)
-    assert dict(state) == {}
+    assert state.stored_rows == 0
     fold(state, [each for each in RECORDS if each["turbine"] == "T1"], source=1, stamp=2)
     deleted = {json.loads(key)[3] for key, value in state.changes() if value is None}
     assert deleted == {"T0", "T2"}

@@ -22,8 +22,6 @@ from streamsmooth.worker.runtime.clients import Outbox, Record
 from streamsmooth.worker.state import ShardState
 from streamsmooth.worker.sums import Pending, Sums
 
-TRANSACTION_TIMEOUT = 600
-
 
 class Checkpoint:
     """Making one is the cut, so that is a job for the computing thread."""
@@ -70,8 +68,8 @@ class Checkpoint:
             self._changelog.add(Record(key, value))
         return Cost(time.thread_time() - began, self._changelog.nbytes)
 
-    async def commit(self) -> None:
-        async with asyncio.timeout(TRANSACTION_TIMEOUT):
+    async def commit(self, seconds: float) -> None:
+        async with asyncio.timeout(seconds):
             await self._producer.begin_transaction()
             await asyncio.gather(self._changelog.send(), *(outbox.send() for outbox in self._events.values()))
             await self._producer.commit_transaction()

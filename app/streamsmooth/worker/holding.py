@@ -6,6 +6,7 @@ from abc import abstractmethod
 from aiokafka import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.worker.runtime.lane import Cursor
+from streamsmooth.worker.stalls import Wait
 
 
 class Lost(Exception):
@@ -19,8 +20,8 @@ class Holding(Cursor):
         super().__init__(partition)
         self.reading = False
         """Whether it has found its position."""
-        self.fencing = False
-        """Whether it is waiting for Kafka to end its last owner's transaction."""
+        self.awaited: Wait | None = None
+        """What it needs of Kafka before it can read."""
         self.closing = asyncio.Event()
 
     def close(self) -> None:

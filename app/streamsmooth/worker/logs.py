@@ -5,6 +5,8 @@ import math
 import time
 from collections.abc import Hashable
 
+from aiokafka.errors import InvalidTransactionTimeout
+
 log = logging.getLogger("streamsmooth")
 
 _REPEAT_AFTER = 60
@@ -17,6 +19,9 @@ def start_logging() -> None:
     log.getChild("worker.runtime").setLevel(logging.ERROR)
     # aiokafka leaves failed futures behind on each lost connection, and asyncio would report them all.
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    # It also logs a refused transaction timeout as an error, though a shard just asks for less.
+    sender = logging.getLogger("aiokafka.producer.sender")
+    sender.addFilter(lambda record: record.args != (InvalidTransactionTimeout,))
 
 
 class Reminders:

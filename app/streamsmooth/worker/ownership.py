@@ -45,8 +45,8 @@ class Ownership:
         return [holding for holding in self._held if holding.reading]
 
     @property
-    def fencing(self) -> list[Holding]:
-        return [holding for holding in self._held if holding.fencing]
+    def starting(self) -> list[Holding]:
+        return [holding for holding in self._held if not holding.reading]
 
     @property
     def waiting(self) -> int:

@@ -1,6 +1,7 @@
 """Reading a shard's state back from the changelog. Its producer has fenced the last owner by now."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -17,8 +18,11 @@ from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link,
 from streamsmooth.worker.state import ShardState
 from streamsmooth.worker.sums import Sums
 
+Progress = Callable[[str | None], None]
+"""Is told the complaint that will hold if the restore gets no further, and None once it has read all."""
 
-async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -> None:
+
+async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, progress: Progress) -> None:
     """Fill an empty state, or raise a `StateError`. Damage is never read as a fresh start."""
     changelog = TopicPartition(cluster.topics.changelog, state.shard)
     # Trimming follows a snapshot, so a start that is read first cannot be past the snapshot read next.
@@ -26,7 +30,7 @@ async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient) -
     # The committed end could stop short of the last owner's final commit, whose marker is on its way.
     end = await cluster.offset(changelog, end=True)
     try:
-        values = await _latest_values(changelog, end, cluster, client)
+        values = await _latest_values(changelog, end, cluster, client, progress)
         await compute(load, state, values, f"{changelog.topic} partition {state.shard}")
         await _check_routed(state, first, cluster)
     except StateError:
@@ -47,16 +51,21 @@ async def _check_routed(state: ShardState, first: int, cluster: Cluster) -> None
 
 
 async def _latest_values(
-    log: TopicPartition, end: int, cluster: Cluster, client: AIOKafkaClient
+    log: TopicPartition, end: int, cluster: Cluster, client: AIOKafkaClient, progress: Progress
 ) -> dict[bytes, bytes]:
     position = await cluster.offset(log, end=False)
     values: dict[bytes, bytes] = {}
     with contextlib.closing(Link(client)) as link:
         while position < end:
+            progress(
+                f"the restore of shard {log.partition} has been stuck at offset {position} of {log.topic}, "
+                "perhaps behind another producer's open transaction,"
+            )
             for fetched in await link.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
                 position = await compute(_apply, fetched, values)
+    progress(None)
     return values
 
 

@@ -40,6 +40,8 @@ class Standing(NamedTuple):
     """The range of generations that its streams have had since that began."""
     topic_id: str
     """Of the estimates topic."""
+    max_streams: int
+    """The shard's share, under which all blocks from the snapshot to the published offset were folded."""
 
 
 def row_key(row: Row, generation: int) -> bytes:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from aiokafka import OffsetAndMetadata, TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 
-from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StateError, StreamsmoothError
 from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.kafka.producing import abandon, shard_producer_id
@@ -17,9 +16,10 @@ from streamsmooth.records import blocks
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import rows
 from streamsmooth.worker.backlog import Backlog
-from streamsmooth.worker.checkpoint import TRANSACTION_TIMEOUT, Checkpoint
+from streamsmooth.worker.checkpoint import Checkpoint
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.computing import compute
+from streamsmooth.worker.fencing import fence
 from streamsmooth.worker.holding import Holding, Lost
 from streamsmooth.worker.labels import SWEEP, Label
 from streamsmooth.worker.limits import streams_in_a_shard
@@ -31,8 +31,9 @@ from streamsmooth.worker.runtime.clients import new_producer
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
+from streamsmooth.worker.stalls import Wait
 from streamsmooth.worker.state import ShardState
-from streamsmooth.worker.sums import Sums
+from streamsmooth.worker.sums import ShardEngine, Sums
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
@@ -66,7 +67,7 @@ class Estimating:
         for name, estimator in self.cluster.settings.estimators.items():
             generation = manifest.estimators[name].generation
             most = streams_in_a_shard(name, self.cluster.settings)
-            engine = Engine(name, estimator, generation=generation, max_streams=most)
+            engine = ShardEngine(name, estimator, generation=generation, max_streams=most)
             topic_id = self.cluster.topic_ids[self.cluster.topics.estimates(name)]
             sums[name] = Sums(name, estimator, engine, topic_id, self.metrics.of(name))
         return ShardState(shard, sums)
@@ -85,7 +86,6 @@ class Shard(Holding):
             cluster.options,
             [cluster.topics.changelog, *cluster.topics.of_events],
             transactional_id=shard_producer_id(cluster.settings.name, self.state.shard),
-            transaction_timeout_ms=TRANSACTION_TIMEOUT * 1000,
             compression_type="snappy",
             retry_backoff_ms=25,
         )
@@ -173,19 +173,22 @@ class Shard(Holding):
     async def _restore(self) -> None:
         shared, state, began = self._shared, self.state, time.monotonic()
         # Starting the producer fences the last owner and settles its transaction, so it comes first.
-        self.fencing = True
-        await shared.cluster.patiently(f"start the producer of shard {state.shard}", self._producer.start)
-        self.fencing = False
+        self._note(f"Kafka has not let shard {state.shard} start its producer")
+        self._transaction_seconds = await fence(self._producer, state.shard, shared.cluster)
+        self._note(None)
         async with shared.restores:
             # A reset or a new estimator fences only the producers that had started by then.
             await shared.cluster.confirm()
             await shared.cluster.patiently("describe topics", shared.cluster.check_topics)
-            await restore(state, shared.cluster, shared.client)
+            await restore(state, shared.cluster, shared.client, self._note)
         shared.metrics.restore.observe(time.monotonic() - began)
         if state.published:
             streams = sum(len(sums.engine.streams) for sums in state.sums.values())
             replay = state.published - state.saved
             log.info("shard %d: restored %d streams, with %d blocks to replay", state.shard, streams, replay)
+
+    def _note(self, complaint: str | None) -> None:
+        self.awaited = Wait(complaint, self) if complaint else None
 
     async def _checkpoint_until_closing(self) -> None:
         pace, shard = self._shared.pace, self.state.shard
@@ -195,7 +198,7 @@ class Shard(Holding):
             if self._woken.is_set() or now >= pace.publishing.due[shard]:
                 paused = self._woken.is_set()
                 self._woken.clear()
-                await self._checkpoint(snapshot=now >= pace.saving.due[shard])
+                await self._checkpoint(snapshot=now >= pace.saving.due[shard] or self.state.needs_snapshot)
                 if paused and not self.closing.is_set():
                     self._shared.lane.add(self)
             else:
@@ -213,7 +216,7 @@ class Shard(Holding):
             if checkpoint.nbytes < _LARGE_CHECKPOINT:
                 await turn.aclose()
             try:
-                await checkpoint.commit()
+                await checkpoint.commit(self._transaction_seconds)
             except _REFUSALS as error:
                 raise StreamsmoothError(
                     f"Kafka refused a checkpoint of shard {state.shard}: {error}"

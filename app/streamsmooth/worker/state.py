@@ -1,17 +1,17 @@
 """One shard's part of the table: its estimators' sums, and the routed offsets that they stand at."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from streamsmooth.errors import StateError
 from streamsmooth.worker import rows
-from streamsmooth.worker.rows import Row, Standing
+from streamsmooth.worker.rows import Standing
 from streamsmooth.worker.sums import Change, Sums
 
 MOST_PENDING_BYTES = 4 * 2**20
 """Of a shard's anomaly and drift events, beyond which it folds nothing until they are committed."""
 
 
-class ShardState(Mapping[Row, bytes]):
+class ShardState:
     """All that a shard remembers. Always saved <= published, and saved <= position."""
 
     def __init__(self, shard: int, sums: dict[str, Sums]) -> None:
@@ -30,6 +30,15 @@ class ShardState(Mapping[Row, bytes]):
     @property
     def crowded(self) -> bool:
         return sum(sums.pending.nbytes for sums in self.sums.values()) > MOST_PENDING_BYTES
+
+    @property
+    def stored_rows(self) -> int:
+        return sum(sum(sums.stored.values()) for sums in self.sums.values())
+
+    @property
+    def needs_snapshot(self) -> bool:
+        """Whether the next checkpoint must have one. `published` notes one limit for a whole replay."""
+        return any(sums.limit_changed for sums in self.sums.values())
 
     def has_news(self, *, snapshot: bool) -> bool:
         """Whether a checkpoint is of use. The published offset never falls, so none is during a replay."""
@@ -66,17 +75,3 @@ class ShardState(Mapping[Row, bytes]):
         for sums in self.sums.values():
             yield from sums.changes()
         yield rows.SNAPSHOT, rows.write_note(self.position)
-
-    def __getitem__(self, row: Row) -> bytes:
-        sums = self.sums[row.estimator]
-        if not 0 <= row.block < sums.stored.get(row.stream, 0):
-            raise KeyError(row)
-        return sums.engine.snapshot(row.stream)[row.block]
-
-    def __iter__(self) -> Iterator[Row]:
-        for name, sums in self.sums.items():
-            for stream, count in sums.stored.items():
-                yield from (Row(name, stream, block) for block in range(count))
-
-    def __len__(self) -> int:
-        return sum(sum(sums.stored.values()) for sums in self.sums.values())

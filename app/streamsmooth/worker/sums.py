@@ -33,15 +33,33 @@ class Pending:
     """Of the events of those anomalies and drifts."""
 
 
+class ShardEngine(Engine):
+    """An engine whose limit can change, since a replay has that of the worker before."""
+
+    @property
+    def max_streams(self) -> int:
+        return self._max_streams
+
+    @max_streams.setter
+    def max_streams(self, most: int) -> None:
+        self._max_streams = most
+
+
 class Sums:
     def __init__(
-        self, name: str, settings: TopicEstimator, engine: Engine, topic_id: str, metrics: EstimatorMetrics
+        self,
+        name: str,
+        settings: TopicEstimator,
+        engine: ShardEngine,
+        topic_id: str,
+        metrics: EstimatorMetrics,
     ) -> None:
         """The engine starts in the manifest's generation. `topic_id` is that of the estimates topic."""
         self.name, self.engine, self.metrics = name, engine, metrics
         self._settings, self._topic_id = settings, topic_id
         self.generation = self._first = engine.generation
         """The estimator's, which blocks and rows carry. The engine's own rises as streams expire."""
+        self._max_streams = self._replay_max_streams = engine.max_streams
         self.marks: dict[int, tuple[int, int]] = {}
         """By source partition, the offset and index of the last row folded."""
         self.stored: dict[str, int] = {}
@@ -54,12 +72,20 @@ class Sums:
 
     @property
     def standing(self) -> Standing:
-        return Standing(self.generation, self._first, self.engine.generation, self._topic_id)
+        return Standing(
+            self.generation, self._first, self.engine.generation, self._topic_id, self._max_streams
+        )
+
+    @property
+    def limit_changed(self) -> bool:
+        """Whether blocks since the last snapshot may have been folded under another `max_streams`."""
+        return self._replay_max_streams != self._max_streams
 
     def follow(self, last: Standing) -> None:
         """Go on from what the last checkpoint said of this name, before any snapshot is loaded."""
         if last.generation == self.generation:
             self._first, self.republishing = last.first, last.topic_id != self._topic_id
+            self._replay_max_streams = last.max_streams
         else:
             self._first = max(self.generation, last.latest + 1)
         self.engine.generation = self._first
@@ -70,6 +96,7 @@ class Sums:
         block = blocks.read(piece, self.marks.get(label.source, _NOTHING_YET))
         fresh, refused = len(block.offset), 0
         if fresh:
+            self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
             refused = self.engine.fold(block.observations, stamp)
             self.marks[label.source] = int(block.offset[-1]), int(block.index[-1])
             self.metrics.update.observe(time.perf_counter() - began)
@@ -112,6 +139,7 @@ class Sums:
 
     def changes(self) -> Iterator[Change]:
         """What the changelog lacks. It counts as stored from here on: a failed commit ends the shard."""
+        self._replay_max_streams = self._max_streams
         for stream in self.engine.take_unsaved():
             values = self.engine.snapshot(stream)
             before = self.stored.get(stream) or self._obsolete.pop(stream, 0)

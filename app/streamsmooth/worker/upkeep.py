@@ -5,6 +5,7 @@ They run apart from the agents, so their figures stay true when the agents stop.
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
 
@@ -74,11 +75,15 @@ class Upkeep:
             self._trimmed |= due
 
     async def _poll(self) -> None:
-        reading = self._ownership.reading
+        reading, routed = self._ownership.reading, self._cluster.topics.routed
+        restoring = [each.partition for each in self._ownership.starting if each.partition.topic == routed]
+        admin = self._cluster.admin
         try:
             await self._cluster.check_topics()
-            partitions = [holding.partition for holding in reading]
-            ends = await self._cluster.admin.offsets(partitions, end=True, committed=True) if reading else {}
+            partitions = [*restoring, *(holding.partition for holding in reading)]
+            ends = await admin.offsets(partitions, end=True, committed=True) if partitions else {}
+            # The routed topic is trimmed up to each snapshot, so a restored shard reads about all of it.
+            starts = await admin.offsets(restoring, end=False) if restoring else {}
         except Unavailable as error:
             self.broker_up = False
             self._stalls.note([])
@@ -91,7 +96,11 @@ class Upkeep:
         lags = {holding: max(0, ends[holding.partition] - holding.position) for holding in reading}
         for holding, lag in lags.items():
             self._metrics.lag.labels(*holding.partition).set(lag)
+        for partition, start in starts.items():
+            self._metrics.lag.labels(*partition).set(max(0, ends[partition] - start))
         self._stalls.note(self._waits([holding for holding, lag in lags.items() if lag]))
+        if stall := self.stall():
+            self._cluster.reminders.say(Stalls, logging.ERROR, f"stalled: {'; '.join(stall.splitlines())}")
 
     def _waits(self, behind: list[Holding]) -> Iterator[Wait]:
         if job := job_in_hand():
@@ -100,8 +109,7 @@ class Upkeep:
             yield Wait("this worker has been joining the group")
         registry = self._cluster.registry
         ingesting = self._shared.backlog.room.is_set() and not (registry and registry.failing)
-        for holding in self._ownership.fencing:
-            yield Wait(f"Kafka has not let shard {holding.partition.partition} start its producer", holding)
+        yield from (holding.awaited for holding in self._ownership.starting if holding.awaited)
         for holding in behind:
             topic, number = holding.partition
             if topic == self._cluster.topics.routed or ingesting:
@@ -114,7 +122,7 @@ class Upkeep:
         """Have the gauges read the worker's state whenever they are scraped."""
         metrics, shared = self._metrics, self._shared
         metrics.shards.set_function(lambda: len(shared.table.parts))
-        metrics.rows.set_function(lambda: sum(map(len, shared.table.parts)))
+        metrics.rows.set_function(lambda: sum(part.stored_rows for part in shared.table.parts))
         metrics.backlog.set_function(lambda: shared.backlog.nbytes)
         metrics.interval.set_function(lambda: shared.pace.publishing.interval)
         metrics.broker_up.set_function(lambda: self.broker_up)

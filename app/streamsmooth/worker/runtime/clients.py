@@ -32,6 +32,11 @@ def new_producer(options: Mapping[str, Any], topics: Iterable[str], **more: Any)
     return producer
 
 
+def set_transaction_timeout(producer: AIOKafkaProducer, seconds: int) -> None:
+    """For the next attempt to start it."""
+    producer._txn_manager.transaction_timeout_ms = seconds * 1000
+
+
 class Outbox:
     """Records for one partition, serialised into Kafka's batches as they are added."""
 

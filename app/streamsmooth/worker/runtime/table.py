@@ -1,9 +1,7 @@
 """The Faust table of every estimator's sums, and its store."""
 
 import contextlib
-from collections import ChainMap
 from collections.abc import Iterator
-from typing import Any
 
 import faust
 from faust.stores import memory
@@ -13,12 +11,11 @@ from streamsmooth.worker.state import ShardState
 
 
 class _Store(memory.Store[Row, bytes]):
-    """One part for each shard. The sums stay in the engines' arrays, and become bytes when read."""
+    """One part for each shard. The sums stay in the engines' arrays, and become bytes in a snapshot."""
 
     def __post_init__(self) -> None:
-        self.parts: list[Any] = []
-        self.data = rows = ChainMap[Row, bytes]()
-        rows.maps = self.parts
+        super().__post_init__()
+        self.parts: list[ShardState] = []
 
 
 class StateTable(faust.Table[Row, bytes]):
