@@ -38,16 +38,16 @@ class Curves:
     def __init__(self, estimator: Estimator) -> None:
         self.engine = Engine(ESTIMATOR, estimator)
         self.waiting: list[bytes] = []
-        self._estimator = estimator
+        self.estimator = estimator
 
     def fold(self) -> None:
         records = orjson.loads(b"[%b]" % b",".join(self.waiting))
         self.waiting.clear()
         numbers: dict[str, int] = {}
-        [field] = self._estimator.stream
+        [field] = self.estimator.stream
         stream = np.array([numbers.setdefault(record[field], len(numbers)) for record in records], np.int32)
-        x = np.column_stack([[record[axis] for record in records] for axis in self._estimator.x])
-        y = np.array([record[self._estimator.y] for record in records] if self._estimator.y else [])
+        x = np.column_stack([[record[axis] for record in records] for axis in self.estimator.x])
+        y = np.array([record[self.estimator.y] for record in records] if self.estimator.y else [])
         self.engine.fold(Observations(list(numbers), stream, x, y, np.empty(0)))
 
 
@@ -93,7 +93,9 @@ def run(name: str, broker: str, source: str, estimates: str, folder: str, settin
         if curves.waiting:
             curves.fold()
         for stream in curves.engine.take_changed():
-            await output.send(key=stream.encode(), value=estimate_event(curves.engine.curve(stream)))
+            await output.send(
+                key=stream.encode(), value=estimate_event(curves.engine.curve(stream), curves.estimator)
+            )
 
     gc.freeze()
     gc.set_threshold(50_000)

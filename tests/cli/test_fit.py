@@ -62,7 +62,7 @@ def test_the_workers_path_gives_the_same_events_to_the_last_digit(run, tmp_path)
         for pieces in split(decoded, 3, 2000).values():
             for piece in pieces:
                 engine.fold(read(piece, (-1, -1)).observations)
-    expected = [estimate_event(engine.curve(stream)).decode() for stream in ("T1", "T2")]
+    expected = [estimate_event(engine.curve(stream), settings).decode() for stream in ("T1", "T2")]
     assert run(file, *CURVE, "--format", "json")[1].splitlines() == expected
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from streamsmooth.engine.alerts import Anomaly, Drift
-from streamsmooth.records.events import anomaly_event, drift_event
+from streamsmooth.records.events import Origin, anomaly_event, drift_event
 from tests.kafka.cluster import Cluster
 
 TAIL = [sys.executable, "-m", "streamsmooth", "tail"]
@@ -29,7 +29,7 @@ def test_it_shows_the_standing_drift_and_every_new_anomaly(cluster, tmp_path):
         kind, event = (
             ("drift", drift_event)
             if isinstance(alerts[0], Drift)
-            else ("anomalies", lambda a: anomaly_event(a, None))
+            else ("anomalies", lambda a: anomaly_event(a, Origin("scada", 0, 0, 0)))
         )
         cluster.produce(topics[kind], [(alert.stream.encode(), event(alert)) for alert in alerts])
 

@@ -16,7 +16,7 @@ from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Heard
 from streamsmooth.engine.alerts import Drift
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.events import anomaly_event, drift_event, estimate_event
+from streamsmooth.records.events import Origin, anomaly_event, drift_event, estimate_event
 from streamsmooth.settings.estimator import Estimator
 
 
@@ -24,7 +24,8 @@ def hear(days):
     """What a subscriber has heard after so many days, and every drift event."""
     settings = tomllib.loads(ESTIMATOR)["estimators"]["power_curve"]
     del settings["topic"]
-    engine, heard, drifts = Engine("power_curve", Estimator.checked(settings)), Heard(), []
+    estimator = Estimator.checked(settings)
+    engine, heard, drifts = Engine("power_curve", estimator), Heard(), []
     names, periods = [turbine.name for turbine in farm.TURBINES], farm.readings(SEED, FAULT)
     for stretch in (FAULT.day - 1, days - FAULT.day + 1):
         rows = [row for period in islice(periods, stretch * farm.READINGS_A_DAY) for row in period]
@@ -35,9 +36,9 @@ def hear(days):
                 drifts.append(orjson.loads(drift_event(alert)))
                 heard.add("drift", drifts[-1])
             else:
-                heard.add("anomalies", orjson.loads(anomaly_event(alert, None)))
+                heard.add("anomalies", orjson.loads(anomaly_event(alert, Origin("scada", 0, alert.row, 0))))
         for name in names:
-            heard.add("estimates", orjson.loads(estimate_event(engine.curve(name))))
+            heard.add("estimates", orjson.loads(estimate_event(engine.curve(name), estimator)))
     return heard, drifts
 
 

@@ -10,7 +10,7 @@ from streamsmooth.engine.alerts import Anomaly
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
 from streamsmooth.kafka.topics import Topics
-from streamsmooth.records.events import anomaly_event, drift_event, estimate_event
+from streamsmooth.records.events import Origin, anomaly_event, drift_event, estimate_event
 from tests.faults.alerts import Alerts, Broken, Lives
 from tests.faults.load import SCATTERED
 
@@ -19,7 +19,7 @@ class Replay:
     """One estimator, fed straight from the ledger."""
 
     def __init__(self, name, estimator, generation, ledger):
-        self._engine = Engine(name, estimator, generation=generation)
+        self._engine, self._estimator = Engine(name, estimator, generation=generation), estimator
         self._regression, self._ledger, self._folded = estimator.y is not None, ledger, {}
 
     def estimate(self, stream, count):
@@ -28,14 +28,15 @@ class Replay:
         y = power if self._regression else np.empty(0)
         self._engine.fold(Observations([stream], np.zeros(wind.size, np.int32), wind[:, None], y, time))
         self._folded[stream] = count
-        return estimate_event(self._engine.curve(stream))
+        return estimate_event(self._engine.curve(stream), self._estimator)
 
     def alerts(self):
         """Those of all that has been folded, by kind and stream."""
         found = defaultdict(list)
         for alert in self._engine.take_alerts():
             if isinstance(alert, Anomaly):
-                found["anomalies", alert.stream].append(json.loads(anomaly_event(alert, None)))
+                event = json.loads(anomaly_event(alert, Origin("", 0, 0, 0)))
+                found["anomalies", alert.stream].append(event | {"origin": None})
             else:
                 found["drift", alert.stream].append(json.loads(drift_event(alert)))
         return found

@@ -10,7 +10,7 @@ import orjson
 from streamsmooth.cli.terminal_plot import printable
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.records.events import anomaly_event, drift_event
+from streamsmooth.records.events import FileOrigin, anomaly_event, drift_event
 from streamsmooth.records.file_batch import FileRows
 from streamsmooth.settings.estimator import Estimator
 
@@ -61,8 +61,7 @@ class Findings:
 
     def _located(self, anomaly: Anomaly, rows: FileRows) -> bytes:
         index = 0 if rows.within is None else rows.within.item(anomaly.row)
-        origin = {"file": self._source, "row": rows.row.item(anomaly.row), "index": index}
-        return orjson.dumps(orjson.loads(anomaly_event(anomaly, None)) | {"origin": origin})
+        return anomaly_event(anomaly, FileOrigin(self._source, rows.row.item(anomaly.row), index))
 
     def _write(self, path: Path, events: list[bytes]) -> None:
         try:

@@ -32,7 +32,16 @@ class Origin(NamedTuple):
     """Within the message, which may hold an array of records."""
 
 
-def estimate_event(curve: Curve, settings: Smoothing | None = None) -> bytes:
+class FileOrigin(NamedTuple):
+    """Where an observation lies in a file."""
+
+    file: str
+    row: int
+    index: int  # type: ignore[assignment]
+    """Within the row, which may hold an array of records."""
+
+
+def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
     """One line of JSON, with null for whatever is undetermined or infinite."""
     event: dict[str, Any] = {
         "schema": SCHEMA,
@@ -57,16 +66,16 @@ def estimate_event(curve: Curve, settings: Smoothing | None = None) -> bytes:
         event["mass_outside"] = curve.mass_outside
     if curve.quantiles:
         event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
-    event |= {key: given for key in DOMAIN if settings and (given := getattr(settings, key))}
+    event |= {key: given for key in DOMAIN if (given := getattr(settings, key))}
     # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
     return orjson.dumps(event, default=lambda array: array.tolist())
 
 
-def anomaly_event(anomaly: Anomaly, origin: Origin | None) -> bytes:
-    """One line of JSON. A row of a file has no origin."""
+def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
+    """One line of JSON."""
     return _alert_event(
         anomaly,
-        origin=origin and origin._asdict(),
+        origin=origin._asdict(),
         x=anomaly.x,
         y=anomaly.y,
         expected=anomaly.expected,
