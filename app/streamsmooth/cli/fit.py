@@ -82,7 +82,6 @@ def fit(
             plot,
             events(fit_output.MOST_STREAMS_LISTED),
             len(streams),
-            settings.transform,
             tally.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":

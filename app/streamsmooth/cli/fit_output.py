@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import orjson
@@ -46,7 +46,7 @@ def print_summary(listed: Iterable[bytes], streams: int, settings: Estimator, fi
     from rich.text import Text
 
     events, console = list(map(orjson.loads, listed)), Console(highlight=False)
-    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES, settings.transform))
+    print(plot(events, min(console.width, _PLOT_COLUMNS), _PLOT_LINES))
     cells = summary_of(events)
     if settings.anomalies:
         counts = (f"{findings.anomalies[event['stream']]:,}" for event in events)
@@ -79,14 +79,14 @@ def check_page_path(path: Path) -> None:
         raise SettingsError(f"--plot: must name an .html file to write, got {str(path)!r}")
 
 
-def write_page(path: Path, listed: Iterable[bytes], streams: int, log: Collection[str], tally: str) -> None:
+def write_page(path: Path, listed: Iterable[bytes], streams: int, tally: str) -> None:
     """The first streams, as one page."""
     from streamsmooth.figures.page import page
 
     events = list(map(orjson.loads, listed))
     rest = f" The first {len(events)} of {streams:,} streams are shown." if streams > len(events) else ""
     try:
-        path.write_text(page(events, log, f"{printable(tally)}.{rest}"), "utf-8")
+        path.write_text(page(events, f"{printable(tally)}.{rest}"), "utf-8")
     except OSError as error:
         raise StreamsmoothError(f"{path}: cannot write the plot: {error.strerror}") from None
     print(f"Wrote {path}", file=sys.stderr)

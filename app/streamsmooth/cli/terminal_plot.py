@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 MOST_STREAMS = 6
@@ -23,9 +23,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def plot(
-    events: Sequence[Event], width: int, height: int, log: Collection[str] = (), behind: Sequence[Event] = ()
-) -> str:
+def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Event] = ()) -> str:
     """Draw the first few streams of one estimator; a lone stream is drawn with its band.
 
     Of several axes the first is drawn, where the others have most data. Streams differ by colour
@@ -40,7 +38,7 @@ def plot(
     if not known:
         return "Nothing to draw yet."
     drawn, field = known[:MOST_STREAMS], next(iter(known[0]["points"]))
-    if logarithmic := field in log or all(is_log(event, field, ()) for event in drawn):
+    if logarithmic := all(is_log(event, field) for event in drawn):
         drawn = [_in_decades(event, field) for event in drawn]
         behind = [_in_decades(event, field) for event in behind]
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -1,6 +1,6 @@
 """The figure of one estimator's events."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from plotly.graph_objects import Figure
 
@@ -9,10 +9,10 @@ from streamsmooth.figures.maps import maps
 from streamsmooth.figures.styling import Event
 
 
-def figure(events: Sequence[Event], log: Collection[str] = ()) -> Figure:
+def figure(events: Sequence[Event]) -> Figure:
     """Draw one or more streams of one estimator, from their parsed estimate events.
 
-    One axis gives curves with bands, and more give heat maps. Fields named in `log` get a
-    logarithmic axis, as does any that the events give a `transform`.
+    One axis gives curves with bands, and more give heat maps. A field that the events give a
+    `transform` gets a logarithmic axis.
     """
-    return Figure((lines if len(events[0]["points"]) == 1 else maps)(events, log))
+    return Figure((lines if len(events[0]["points"]) == 1 else maps)(events))

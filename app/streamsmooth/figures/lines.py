@@ -1,6 +1,6 @@
 """Estimates on one axis: each stream's curve and band, with a panel below for each derivative."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, n
 _COLOURS = ("59,125,235", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
 
 
-def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
+def lines(events: Sequence[Event]) -> Spec:
     """Streams beyond the number of colours wait in the legend."""
     first = events[0]
     (field,) = first["points"]
@@ -20,7 +20,7 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
         [380] + [170] * (len(panels) - 1), gap=28, top=36 if len(events) > 1 else 12
     )
     layout |= {
-        "xaxis": styling.axis(label(field), styling.is_log(first, field, log))
+        "xaxis": styling.axis(label(field), styling.is_log(first, field))
         | {"anchor": numbered("y", len(panels) - 1), "zeroline": False},
         "showlegend": len(events) > 1,
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 90},
@@ -28,7 +28,7 @@ def lines(events: Sequence[Event], log: Collection[str]) -> Spec:
     bands, curves = [], []
     for panel, (name, title) in enumerate(panels):
         parts = [event if name is None else event["derivatives"][name] for event in events]
-        logarithmic = name is None and styling.is_log(first, first["y"], log)
+        logarithmic = name is None and styling.is_log(first, first["y"])
         axis = styling.axis(title, logarithmic) | {"domain": shares[panel]}
         if not logarithmic:
             axis["autorangeoptions"] = _clip(parts)

@@ -24,7 +24,7 @@ class _View(NamedTuple):
     support: float
 
 
-def maps(events: Sequence[Event], log: Collection[str]) -> Spec:
+def maps(events: Sequence[Event]) -> Spec:
     """The estimate, its standard error and its derivatives. Colours mean the same in every view."""
     first = events[0]
     fields = list(first["points"])[:2]
@@ -38,7 +38,7 @@ def maps(events: Sequence[Event], log: Collection[str]) -> Spec:
     for panel, (title, (bottom, top)) in enumerate(zip(titles, shares, strict=True)):
         x, y = numbered("x", panel), numbered("y", panel)
         for letter, field, anchor in zip("xy", fields, (y, x), strict=True):
-            axis = styling.axis(label(field), styling.is_log(first, field, log))
+            axis = styling.axis(label(field), styling.is_log(first, field))
             axis |= {"anchor": anchor, "zeroline": False, "matches": letter if panel else None}
             layout[numbered(f"{letter}axis", panel)] = axis
         layout[numbered("yaxis", panel)]["domain"] = [bottom, top]

@@ -1,7 +1,7 @@
 """A figure and its summary as one HTML page that fetches nothing."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -13,7 +13,7 @@ from streamsmooth.figures.styling import Event
 from streamsmooth.records.tables import summary_of
 
 
-def page(events: Sequence[Event], log: Collection[str], source: str) -> str:
+def page(events: Sequence[Event], source: str) -> str:
     """Draw the events as `figure` does, under a line that says where they came from."""
     first = events[0]
     *fields, last = first["points"]
@@ -25,7 +25,7 @@ def page(events: Sequence[Event], log: Collection[str], source: str) -> str:
         guide=_guide(events),
         table=_row("th", header) + "".join(_row("td", row) for row in rows),
         plotly=get_plotlyjs(),
-        figure=json.dumps(figure(events, log).to_dict()).replace("<", r"\u003c"),
+        figure=json.dumps(figure(events).to_dict()).replace("<", r"\u003c"),
     )
 
 

@@ -1,6 +1,6 @@
 """What every figure shares: its look, its axes, and labels in which users' text stays text."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,9 +72,9 @@ def axis(title: str, log: bool = False) -> Spec:
     }
 
 
-def is_log(event: Event, field: str, log: Collection[str]) -> bool:
-    """Whether a field was smoothed on the log scale, or is asked for on one."""
-    return field in log or field in event.get("transform", ())
+def is_log(event: Event, field: str) -> bool:
+    """Whether a field was smoothed on the log scale."""
+    return field in event.get("transform", ())
 
 
 def stacked(heights: Sequence[int], gap: int, top: int) -> tuple[Spec, list[list[float]]]:

@@ -93,7 +93,7 @@ class Estimate:
         """A Plotly figure with the interval and derivatives. Outside a notebook, call its `show`."""
         from streamsmooth.figures.curves import figure
 
-        return figure([self._event()], self._settings.transform)
+        return figure([self._event()])
 
     def __repr__(self) -> str:
         subject = f"{self.y or 'density'} by {', '.join(self.points)}"
