@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 
 from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 
 from streamsmooth.settings.service import Settings
 
@@ -35,6 +35,10 @@ class Cluster:
     def create(self, topic, partitions=1, config=None):
         self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
         wait_until(lambda: topic in self.topics())
+
+    def widen(self, topic, partitions):
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+        wait_until(lambda: len(self.topics()[topic].partitions) == partitions)
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()

@@ -81,3 +81,10 @@ def test_missing_topics_are_an_error_only_if_a_worker_may_not_create_them(cluste
     report, errors = checked(cluster.settings({"create_topics": create_topics}))
     assert len(errors) == (not create_topics)
     assert f"{cluster.name}.routed" in (report if create_topics else errors[0])
+
+
+def test_a_rename_is_an_error_before_any_worker_meets_it(cluster):
+    asyncio.run(prepare(cluster.settings()))
+    report, (error,) = checked(cluster.settings(curev={}))
+    assert "estimators.curev: has the settings of curve" in error
+    assert "fit the manifest" not in report

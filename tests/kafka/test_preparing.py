@@ -110,6 +110,27 @@ def test_a_name_that_comes_back_has_a_higher_generation(cluster):
     assert {name: entry.generation for name, entry in last.estimators.items()} == {"curve": 2, "other": 1}
 
 
+def test_a_removal_and_an_addition_are_logged_with_what_they_mean(cluster, caplog):
+    prepared(cluster.settings())
+    caplog.set_level("INFO", "streamsmooth")
+    prepared(cluster.settings(other={"degree": 2}))
+    prepared(cluster.settings(other={"degree": 2}, curve={"start": "latest"}))
+    removed, added, back = (line for line in caplog.messages if line.startswith("estimators."))
+    assert removed.startswith("estimators.curve is no longer in the settings, so all its sums are deleted")
+    assert f"other is new, and begins at the earliest offsets of {cluster.source}" in added
+    assert "only later records. The sums from before its removal do not come back" in back
+
+
+def test_a_rename_is_refused_in_one_start_and_possible_in_two(cluster):
+    first = prepared(cluster.settings())
+    with pytest.raises(SettingsError, match=r"^estimators\.curev: has the settings of curve.*with both"):
+        prepared(cluster.settings(curev={"level": 0.9}))
+    assert f"{cluster.name}.estimates.curev" not in cluster.topics()
+    assert prepared(cluster.settings()) == first
+    prepared(cluster.settings(curve={}, curev={}))
+    assert list(prepared(cluster.settings(curev={})).estimators) == ["curev"]
+
+
 def test_estimators_change_only_once_the_group_is_empty(cluster):
     first = prepared(cluster.settings())
     with cluster.member():
@@ -137,7 +158,8 @@ def test_a_recreated_source_stops_its_estimators_but_not_their_successors(cluste
         prepared(settings)
     with pytest.raises(StateError, match="source was deleted and created again"):
         confirmed(settings, first)
-    assert prepared(cluster.settings(renamed={})).topic_ids[cluster.source] != first.topic_ids[cluster.source]
+    successor = prepared(cluster.settings(other={"degree": 2}))
+    assert successor.topic_ids[cluster.source] != first.topic_ids[cluster.source]
 
 
 @pytest.mark.parametrize(("lost", "message"), [("changelog", "was deleted"), ("manifest", "is empty")])

@@ -186,3 +186,28 @@ def test_adding_an_estimator_fences_a_worker_that_slept_through_it(cluster):
     prepared(cluster.settings(**BOTH))
     with pytest.raises(KafkaException, match=r"(?i)fenced"):
         paused.commit_transaction(20)
+
+
+def test_nothing_is_deleted_while_a_worker_would_refuse_the_topics(cluster):
+    prepared(cluster.settings(**BOTH))
+    leave_state(cluster)
+    before = leftovers(cluster)
+    cluster.delete(f"{cluster.name}.dead-letters")
+    with pytest.raises(SettingsError, match=r"create_topics is false.*dead-letters"):
+        reset(cluster.settings({"create_topics": False}, **BOTH))
+    cluster.create(f"{cluster.name}.dead-letters", 1)
+    with pytest.raises(SettingsError, match="dead-letters: partitions must be at least 2"):
+        reset(cluster.settings(**BOTH))
+    assert leftovers(cluster) == before
+
+
+def test_spare_partitions_hinder_neither_a_reset_nor_the_manifest(cluster):
+    settings = cluster.settings(**BOTH)
+    prepared(settings)
+    leave_state(cluster)
+    for suffix in ("manifest", "changelog", "estimates.curve"):
+        cluster.widen(f"{cluster.name}.{suffix}", 8)
+    reset(settings)
+    assert not leftovers(cluster)
+    assert prepared(settings).estimators["curve"].generation == 2
+    assert {record.partition() for record in cluster.read(f"{cluster.name}.manifest")} == {0}

@@ -28,13 +28,13 @@ def test_the_topics_are_created_as_the_state_needs_them(cluster):
 
 def test_every_fault_of_topics_made_by_others_is_named(cluster):
     cluster.create(f"{cluster.name}.routed", 2)
-    cluster.create(f"{cluster.name}.changelog", 3)
+    cluster.create(f"{cluster.name}.changelog", 1)
     with pytest.raises(SettingsError) as refusal:
         asyncio.run(prepare(cluster.settings()))
     for fault in (
         "routed: retention.ms must be -1, got 604800000",
         "routed: max.message.bytes must be at least 8388608",
-        "changelog: partitions must be 2, got 3",
+        "changelog: partitions must be at least 2, got 1. Add the rest with",
         "changelog: cleanup.policy must be compact, got delete",
         "changelog: segment.bytes must be at most 52428800",
     ):

@@ -116,7 +116,7 @@ def test_a_broker_that_is_down_is_waited_for_quietly(deploy):
 
 def test_an_added_estimator_reads_from_its_own_start_and_leaves_the_others_alone(app):
     topic = app.source()
-    app.configure({"power": {"topic": topic}, "removed": {"topic": topic}})
+    app.configure({"power": {"topic": topic}, "removed": {"topic": topic, "degree": 2}})
     early, between, late = (readings(1000, seed=seed) for seed in range(3))
     app.send(topic, early)
     worker = app.start().ready()

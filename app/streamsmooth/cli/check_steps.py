@@ -8,6 +8,7 @@ from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import Unavailable
 from streamsmooth.kafka.continuity import estimator_faults, stored_manifest
+from streamsmooth.kafka.lineup import additions, refuse_renames, removals
 from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings
@@ -45,15 +46,11 @@ async def findings(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _own_topics(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
-    never_creating = settings.kafka.model_copy(update={"create_topics": False})
-    topics = Topics(settings.model_copy(update={"kafka": never_creating}))
-    existing = await admin.layouts(topics.wanted)
-    if existing:
-        await topics.ensure(admin, existing)
-        yield f"ok: {len(existing)} of the app's {len(topics.wanted)} topics exist, and are set rightly"
-    if missing := [topic for topic in topics.wanted if topic not in existing]:
-        if not settings.kafka.create_topics:
-            await topics.ensure(admin, missing)
+    topics = Topics(settings)
+    missing = await topics.verify(admin)
+    if existing := len(topics.wanted) - len(missing):
+        yield f"ok: {existing} of the app's {len(topics.wanted)} topics exist, and are set rightly"
+    if missing:
         yield f"note: a worker will create {', '.join(missing)}"
 
 
@@ -65,16 +62,14 @@ async def _state(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
     faults = await estimator_faults(admin, settings, stored)
     for fault in faults:
         yield fault
+    refuse_renames(settings, stored)
     if not faults:
         yield "ok: the settings and sources fit the manifest"
-    restart = "once all workers are restarted"
-    for name, estimator in settings.estimators.items():
-        if name not in stored.estimators:
-            yield f"note: estimators.{name} is new, and begins at the {estimator.start} offsets {restart}"
-        elif name in stored.clearing:
+    for line in (*removals(settings, stored), *additions(settings, stored)):
+        yield f"note: once all workers are restarted: {line}"
+    for name in stored.clearing:
+        if name in settings.estimators:
             yield f"note: estimators.{name}: a reset or an addition was interrupted; a worker will finish it"
-    for name in sorted(stored.estimators.keys() - settings.estimators.keys()):
-        yield f"note: estimators.{name} is no longer in the settings, and its sums will be deleted {restart}"
 
 
 async def _schemas(settings: Settings, registry: SchemaRegistry | None) -> AsyncIterator[Finding]:

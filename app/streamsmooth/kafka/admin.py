@@ -144,7 +144,7 @@ class Admin:
         self, group: str, partitions: Iterable[Partition]
     ) -> dict[Partition, OffsetAndMetadata]:
         """The group's committed offsets and texts. A partition is left out only if it truly has none."""
-        topics = _by_topic((topic, number) for topic, number in partitions)
+        topics = by_topic((topic, number) for topic, number in partitions)
 
         async def ask() -> dict[Partition, OffsetAndMetadata]:
             response = await self._ask_coordinator(group, OffsetFetchRequest(group, topics))
@@ -210,7 +210,7 @@ class Admin:
             led[layouts[topic].leaders[number]].append((topic, (number, value)))
         found: dict[Partition, list[Any]] = {}
         for leader, entries in led.items():
-            found |= _by_partition(await self._client.send(leader, request(_by_topic(entries))))
+            found |= _by_partition(await self._client.send(leader, request(by_topic(entries))))
         return found
 
 
@@ -219,7 +219,8 @@ def _check(code: int, about: object) -> None:
         raise errors.for_code(code)(about)
 
 
-def _by_topic(entries: Iterable[tuple[str, Any]]) -> list[tuple[str, list[Any]]]:
+def by_topic(entries: Iterable[tuple[str, Any]]) -> list[tuple[str, list[Any]]]:
+    """Entries grouped under their topics, as Kafka's protocol lists them."""
     topics = defaultdict(list)
     for topic, entry in entries:
         topics[topic].append(entry)

@@ -15,7 +15,6 @@ from streamsmooth.engine.envelope import seal, unseal
 from streamsmooth.errors import StateError
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.connection import client_options, explained
-from streamsmooth.kafka.metadata import partitions_of
 from streamsmooth.kafka.scanning import scan
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
@@ -72,7 +71,7 @@ class Manifest(BaseModel):
 async def read_manifest(admin: Admin, settings: Settings) -> Manifest | None:
     """The manifest in force, or None if none was ever written. A damaged one is a `StateError`."""
     topic = Topics(settings).manifest
-    ends = await admin.offsets(partitions_of(await admin.layouts([topic])), end=True)
+    ends = await admin.offsets([(topic, 0)], end=True) if await admin.layouts([topic]) else {}
     if not any(ends.values()):
         return None
     records: list[ConsumerRecord] = []
@@ -97,7 +96,7 @@ async def propose_manifest(settings: Settings, manifest: Manifest) -> None:
     with explained(f"write {topics.manifest}"):
         try:
             await writer.start()
-            await writer.send_and_wait(topics.manifest, sealed, key=uuid.uuid4().hex.encode())
+            await writer.send_and_wait(topics.manifest, sealed, key=uuid.uuid4().hex.encode(), partition=0)
         finally:
             await writer.stop()
 

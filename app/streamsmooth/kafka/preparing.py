@@ -11,6 +11,7 @@ from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.admin import Admin
 from streamsmooth.kafka.clearing import clear
 from streamsmooth.kafka.continuity import estimator_faults, stored_manifest
+from streamsmooth.kafka.lineup import additions, refuse_renames, removals
 from streamsmooth.kafka.manifest import Manifest, propose_manifest
 from streamsmooth.kafka.metadata import Layout
 from streamsmooth.kafka.revising import revised, source_offsets
@@ -41,6 +42,8 @@ async def prepare(settings: Settings) -> Manifest:
         layouts = sources | await topics.ensure(admin, topics.wanted)
         if not _lists_the_same(stored, settings):
             await propose_manifest(settings, await _next_revision(admin, settings, stored, layouts))
+            if stored:
+                _announce(settings, stored)
             # A worker that joined just before that write has not seen it, and must be gone first.
             stored = await _when_ready_or_alone(admin, settings)
         if _lists_the_same(stored, settings) and stored.clearing:
@@ -86,6 +89,8 @@ async def _when_ready_or_alone(admin: Admin, settings: Settings) -> Manifest | N
     deadline, waiting = session_deadline(settings), False
     while True:
         stored = await _checked_manifest(admin, settings)
+        if stored:
+            refuse_renames(settings, stored)
         if _is_ready(stored, settings) or not await admin.members(settings.name):
             return stored
         if time.monotonic() > deadline:
@@ -107,6 +112,13 @@ async def _next_revision(
     }
     ids = {topic: layout.id for topic, layout in layouts.items()}
     return revised(settings, stored, ids, keep=kept, begin=starts)
+
+
+def _announce(settings: Settings, before: Manifest) -> None:
+    for line in removals(settings, before):
+        log.warning("%s", line)
+    for line in additions(settings, before):
+        log.info("%s", line)
 
 
 def _in_use(settings: Settings, stored: Manifest | None) -> str:

@@ -56,6 +56,8 @@ async def plan_reset(settings: Settings, name: str) -> Plan | None:
         stored = await stored_manifest(admin, settings)
         if stored is None or name not in stored.estimators:
             return None
+        # Nothing is given up for topics that a worker would then refuse.
+        await Topics(settings).verify(admin)
         await _require_no_workers(admin, settings, _UNCHANGED)
         first, end = [await source_offsets(admin, topic, end=end) for end in (False, True)]
         counts = await _published_counts(admin, settings, name)

@@ -1,6 +1,6 @@
 """The topics that an app owns: their names, how they must be configured, and making sure that they are."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from streamsmooth.errors import SettingsError
@@ -30,8 +30,11 @@ class Topic:
 
     def faults(self, partitions: int, configs: dict[str, str]) -> Iterator[str]:
         """A line for each way in which an existing topic falls short."""
-        if partitions != self.partitions:
-            yield f"topic {self.name}: partitions must be {self.partitions}, got {partitions}"
+        if partitions < self.partitions:
+            yield (
+                f"topic {self.name}: partitions must be at least {self.partitions}, got {partitions}. "
+                f"Add the rest with `kafka-topics.sh --alter --partitions {self.partitions}`"
+            )
         for key, wanted in self.required.items():
             found = configs[key]
             if key == "max.message.bytes":
@@ -48,6 +51,7 @@ class Topics:
     """The names and configuration of an app's own topics.
 
     All but the manifest have `kafka.partitions` partitions, so shard p can write partition p of each.
+    Kafka cannot take a partition away, so any more are let be: every write names its partition.
     """
 
     most_record_bytes = 8_000_000
@@ -111,14 +115,30 @@ class Topics:
         """Create those of the named topics that are missing, and verify them all."""
         wanted, existing = self.wanted, await admin.layouts(names)
         if missing := [name for name in names if name not in existing]:
-            if not self._settings.kafka.create_topics:
-                absent = sorted(wanted.keys() - (await admin.layouts(wanted)).keys())
-                raise SettingsError(
-                    f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}\n{SEE_TOPICS}"
-                )
+            await self._require_leave_to_create(admin)
             for topic in (wanted[name] for name in missing):
                 await admin.create(topic.name, topic.partitions, topic.advised | topic.required)
             existing = await admin.existing(names)
+        await self._require_no_faults(admin, existing)
+        return existing
+
+    async def verify(self, admin: Admin) -> list[str]:
+        """Create nothing, raise what a worker would, and return the topics that it would create."""
+        existing = await admin.layouts(self.wanted)
+        await self._require_no_faults(admin, existing)
+        if missing := [name for name in self.wanted if name not in existing]:
+            await self._require_leave_to_create(admin)
+        return missing
+
+    async def _require_leave_to_create(self, admin: Admin) -> None:
+        if not self._settings.kafka.create_topics:
+            absent = sorted(self.wanted.keys() - (await admin.layouts(self.wanted)).keys())
+            raise SettingsError(
+                f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}\n{SEE_TOPICS}"
+            )
+
+    async def _require_no_faults(self, admin: Admin, existing: Mapping[str, Layout]) -> None:
+        wanted = self.wanted
         faults = [
             fault
             for name, layout in existing.items()
@@ -126,7 +146,6 @@ class Topics:
         ]
         if faults:
             raise SettingsError("\n".join(faults))
-        return existing
 
 
 async def find_sources(admin: Admin, settings: Settings, topics: Collection[str]) -> dict[str, Layout]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
 from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
@@ -13,8 +13,10 @@ from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
 
 from streamsmooth.errors import SettingsError
+from streamsmooth.kafka.admin import by_topic
+from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
-from streamsmooth.worker.assignment import Claim, Partition, assign
+from streamsmooth.worker.assignment import Claim, assign
 from streamsmooth.worker.logs import Reminders
 
 REBALANCE_TIMEOUT = 30
@@ -28,13 +30,6 @@ class Member(Protocol):
 
     async def assigned(self, partitions: frozenset[TopicPartition], *, continuous: bool) -> None:
         """Take an assignment, promptly. `continuous` says that no generation was missed."""
-
-
-def _by_topic(partitions: Iterable[Partition]) -> list[tuple[str, list[int]]]:
-    topics: dict[str, list[int]] = {}
-    for topic, number in sorted(partitions):
-        topics.setdefault(topic, []).append(number)
-    return [*topics.items()]
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -115,7 +110,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._member.assigned(frozenset(assigned), continuous=continuous)
 
     def metadata(self, topics: Collection[str]) -> Any:
-        owned = ConsumerProtocolMemberAssignment(0, _by_topic(self._claim.partitions), b"")
+        owned = ConsumerProtocolMemberAssignment(0, by_topic(sorted(self._claim.partitions)), b"")
         claim = self._claim.generation.to_bytes(4, signed=True) + owned.encode()
         return ConsumerProtocolMemberMetadata(0, sorted(topics), claim)
 
@@ -128,9 +123,13 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             for member, said in members.items()
         }
         counts = {name: len(cluster.partitions_for_topic(name) or ()) for name in self._subscription.topics}
+        # A partition added to the routed topic is no shard. Start-up has held this count to the manifest's.
+        routed = Topics(self._settings).routed
+        counts[routed] = min(counts[routed], self._settings.kafka.partitions)
         shares = assign(counts, claims)
         return {
-            member: ConsumerProtocolMemberAssignment(0, _by_topic(shares[member]), b"") for member in members
+            member: ConsumerProtocolMemberAssignment(0, by_topic(sorted(shares[member])), b"")
+            for member in members
         }
 
     def on_assignment(self, assignment: Any) -> None:
