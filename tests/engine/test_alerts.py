@@ -9,6 +9,7 @@ from benchmarks.accuracy.fitting import engine_for, one_stream
 from benchmarks.accuracy.shapes import wave
 from benchmarks.change import drift
 from benchmarks.change.simulating import NOISE, alerts, drift_starts, flagged_share, stationary
+from streamsmooth.errors import SettingsError
 
 
 def random(seed=0):
@@ -129,3 +130,51 @@ def test_batches_reading_and_restoring_change_no_alert(regression):
         cut.restore("all", previous.snapshot("all"))
     assert found == whole.take_alerts() and len({type(alert) for alert in found}) == 2
     assert cut.snapshot("all") == whole.snapshot("all")
+
+
+@pytest.mark.parametrize("half_life", [None, 500])
+@pytest.mark.parametrize("fault", ["burst", "wild", "parked"])
+def test_a_fault_does_not_blind_a_stream_to_later_anomalies(fault, half_life):
+    x, y = stationary(random(11), 40_000)
+    rows, value = {"burst": (slice(10_000, 10_500), 5), "wild": (10_000, 9999), "parked": (slice(800), 0)}[
+        fault
+    ]
+    y[rows], x[10_000] = value, 0.05
+    spikes = np.arange(21_999, 40_000, 2000)
+    x[spikes] = np.linspace(0.6, 0.95, 10)
+    y[spikes] = wave(x[spikes]) + 10 * NOISE
+    assert set(spikes) <= {anomaly.row for anomaly in alerts(x, y, anomalies=0.001, half_life=half_life)}
+
+
+@pytest.mark.parametrize(
+    ("law", "settings"),
+    [("standard_cauchy", {}), ("standard_normal", {"grid": {"min": -2, "max": 2, "count": 50}})],
+    ids=str,
+)
+def test_a_density_keeps_to_its_rate_where_it_is_zero_or_has_no_targets(law, settings):
+    assert 70 <= len(alerts(getattr(random(12), law)(100_000), None, anomalies=0.001, **settings)) <= 150
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_neither_of_two_common_values_is_an_anomaly(seed):
+    assert not alerts((random(seed).uniform(size=20_000) < 0.4).astype(float), None, anomalies=0.001)
+
+
+def test_a_short_half_life_leaves_the_long_run_curve_alone():
+    x, y = stationary(random(13), 25_000)
+    y[20_000:] += 1
+    assert [row // 1000 for row in drift_starts(x, y, half_life=50)] == [20]
+
+
+def test_a_density_that_leaves_its_grid_is_reported_as_gone():
+    x = random(14).normal(size=12_000) + 100 * (np.arange(12_000) >= 10_000)
+    (started,) = alerts(x, None, drift=True, grid={"min": -5, "max": 5, "count": 50})
+    assert abs(started.at["a"]) < 0.7 and started.recent < started.reference / 3
+
+
+@pytest.mark.parametrize(
+    "settings", [{"points": [5]}, {"half_life": 20}, {"period": {"a": 9}, "points": list(range(9))}], ids=str
+)
+def test_settings_that_leave_nothing_to_judge_by_are_refused(settings):
+    with pytest.raises(SettingsError, match="anomalies"):
+        engine_for(anomalies=0.001, **settings)

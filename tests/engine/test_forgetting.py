@@ -118,3 +118,16 @@ def test_idle_streams_expire_and_return_in_a_new_generation():
     curves = [engine.curve(name) for name in sorted(engine.take_changed())]
     assert [(c.stream, c.generation, c.count) for c in curves] == [("p", 2, 10), ("q", 1, 20), ("s", 1, 10)]
     assert engine.nbytes == 3 * fitted(batch.x, batch.y).nbytes
+
+
+@pytest.mark.parametrize("window", [1, 100])
+@pytest.mark.parametrize(
+    "absurd", [[0], [1100], [1098, 1099], [1097, 1098, 1099], range(1000, 1150)], ids=str
+)
+def test_the_clock_outlives_absurd_times_even_beside_a_real_silence(absurd, window):
+    x, y = stationary(np.random.default_rng(8), 3000)
+    times = START + 6e4 * np.arange(3000) + 72 * HOUR * (np.arange(3000) >= 1098)
+    clean = timed(x, y, times, half_life="2h", window=window, **GIVEN)
+    times[list(absurd)] = 4e12
+    curve = timed(x, y, times, half_life="2h", window=window, **GIVEN)
+    assert curve.time == clean.time and curve.band.value == pytest.approx(clean.band.value, abs=0.01)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.envelope import FORMAT
 from streamsmooth.errors import SettingsError, StateError
 from streamsmooth.records import blocks
@@ -14,7 +15,7 @@ from streamsmooth.worker.limits import check_limits
 from streamsmooth.worker.metrics import Metrics
 from streamsmooth.worker.restore import load
 from streamsmooth.worker.state import ShardState
-from streamsmooth.worker.sums import ShardEngine, Sums
+from streamsmooth.worker.sums import Sums
 from tests.worker.deployment import readings, tally
 
 FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
@@ -23,7 +24,7 @@ RECORDS = readings(300, streams=3)
 
 
 def empty(generation=2):
-    engine = ShardEngine("power", POWER, generation=generation)
+    engine = Engine("power", POWER, generation=generation)
     return ShardState(0, {"power": Sums("power", POWER, engine, "an id", Metrics().of("power"))})
 
 

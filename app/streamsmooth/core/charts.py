@@ -12,7 +12,16 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.compiling import compiled, inlined
-from streamsmooth.core.watch import DRIFT, LAG, PENDING, PENDING_SUM, RECENT, RECENT_SUM, REFERENCE, Tally
+from streamsmooth.core.watch import (
+    DRIFT,
+    LONG_RUN,
+    PENDING,
+    PENDING_SUM,
+    RECENT,
+    RECENT_SUM,
+    REFERENCE,
+    Tally,
+)
 
 CHUNK = 100
 START, END = 6.5, 3
@@ -62,7 +71,7 @@ def _learn(tally: Tally, columns: Floats) -> None:
     kept = min(1.0, _MEMORY * CHUNK / (tally["reference_counts"][0] + tally["pending_counts"][0]))
     for target in range(columns.shape[0]):
         rows = columns[target, REFERENCE] + columns[target, PENDING]
-        columns[target, LAG] += columns[target, PENDING_SUM] / (rows + _PRIOR_ROWS)
+        columns[target, LONG_RUN] += columns[target, PENDING_SUM] / (rows + _PRIOR_ROWS)
         columns[target, REFERENCE] = kept * rows
     for chart, pending in enumerate(tally["pending_counts"][:]):
         tally["reference_counts"][chart] = kept * (tally["reference_counts"][chart] + pending)
@@ -79,6 +88,7 @@ def end_chunk(tally: Tally, columns: Floats, axes: int, regression: bool) -> Non
         tally["pending_counts"][chart] += tally["counts"][chart]
         tally["sums"][chart] = tally["counts"][chart] = 0
     tally["chunks"] += 1
+    tally["recent_rows"] = _RECENT_SHARE * (tally["recent_rows"] + CHUNK)
     tally["in_chunk"], tally["unlearnt"] = 0, tally["unlearnt"] + 1
     was_alarmed = tally["alarmed"] > 0
     tally["alarmed"] = tally["alarmed"] + 1 if highest > (END if was_alarmed else START) else 0

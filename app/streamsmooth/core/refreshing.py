@@ -12,7 +12,7 @@ from streamsmooth.core.watch import (
     BINS,
     BINS_AN_OCTAVE,
     FIRST_OCTAVE,
-    LAG,
+    LONG_RUN,
     SIZED,
     SIZES,
     SPREAD,
@@ -27,6 +27,7 @@ _FEWEST_IN_REACH = 8
 _FEWEST_SEEN = 100
 _POOLED_ROWS, _POOLINGS = 1000, 8
 _REMEMBERED_ANOMALIES = 100
+_TIED = 20
 
 
 @inlined
@@ -64,7 +65,7 @@ def _spreads(mesh: Mesh, columns: Floats, kept: float) -> None:
             stride *= mesh.sizes[axis]
     for target in range(sizes.size):
         spread = (sizes[target] + all_sizes / all_rows) / (rows[target] + 1)
-        columns[target, SPREAD] = max(spread, rounding, 1e-200) if all_rows else np.inf
+        columns[target, SPREAD] = spread if all_sizes > rounding * all_rows else np.inf  # no noise is known
 
 
 @inlined
@@ -81,6 +82,8 @@ def _threshold(tally: Tally, rate: float) -> float:
     # The tail falls about geometrically across a bin.
     inner, outer = above + histogram[index], max(above, 0.5)
     octaves = FIRST_OCTAVE + (index + np.log(inner / max(wanted, 1)) / np.log(inner / outer)) / BINS_AN_OCTAVE
+    if histogram[index] > _TIED * max(wanted, 1):  # a tied value, which is all ordinary or all odd
+        octaves = FIRST_OCTAVE + (index + 3) / BINS_AN_OCTAVE
     for index in range(BINS):  # the early rows were judged by poorer fits and spreads, so they fade
         histogram[index] *= min(np.sqrt(tally["refreshed"] / tally["seen"]), _REMEMBERED_ANOMALIES / wanted)
     # Until one anomaly is to be expected, go beyond the oddest row so far as far as a t(3) tail would.
@@ -109,8 +112,8 @@ def refresh(state: Floats, basis: Basis, layout: Layout) -> None:
         mass = table[tile, basis.open_row, lane] + table[tile, basis.closed_row, lane]
         if basis.regression and not mass * mass > _FEWEST_IN_REACH * table[tile, basis.squares_row, lane]:
             value = np.nan
-        moved = columns[target, VALUE] - value
-        columns[target, LAG] += 0.0 if np.isnan(moved) else moved
+        if np.isnan(columns[target, LONG_RUN]):
+            columns[target, LONG_RUN] = value
         columns[target, VALUE], tally["peak"] = value, max(tally["peak"], value)
     if basis.regression:
         # The early residuals, from poorer fits and with no spread yet to cap them, fade quickly.

@@ -16,7 +16,7 @@ from streamsmooth.core.watch import (
     BINS,
     BINS_AN_OCTAVE,
     FIRST_OCTAVE,
-    LAG,
+    LONG_RUN,
     PENDING,
     PENDING_SUM,
     RECENT,
@@ -30,6 +30,8 @@ from streamsmooth.core.watch import (
     tally_of,
 )
 
+_ADMITTED, _LARGEST_CLUSTER = 4, 15  # times the rate, and rows at once
+_EMPTY = 1e-3  # of the peak: where a density is less, rows are ranked by their distance from the bulk
 _LARGEST_SIZE, _LARGEST_DRIFT = 8, 5  # in spreads: an outlier counts for no more
 
 
@@ -68,11 +70,27 @@ def _look_up(mesh: Mesh, columns: Floats, x: Floats) -> tuple[int, float, bool]:
 
 
 @inlined
-def _rank(tally: Tally, oddness: float) -> None:
-    octaves = np.log2(oddness) - FIRST_OCTAVE if oddness > 0 else 0.0
-    tally["histogram"][int(min(max(octaves * BINS_AN_OCTAVE, 0), BINS - 1))] += 1
-    tally["oddness"] = oddness
-    tally["alert"] |= ANOMALY * (oddness > tally["threshold"])
+def _rank(tally: Tally, oddness: float, rate: float, steepness: float) -> None:
+    """Anomalies enter the histogram capped in size and number, so that a fault does not blind the stream."""
+    odd, tally["oddness"] = oddness > tally["threshold"], oddness
+    tally["alert"] |= ANOMALY * odd
+    tally["spent"] = max(tally["spent"] - _ADMITTED * rate, 0.0)
+    if not odd or tally["spent"] < _LARGEST_CLUSTER:
+        tally["spent"] += odd
+        capped = min(oddness, steepness * tally["threshold"])
+        octaves = np.log2(capped) - FIRST_OCTAVE if capped > 0 else 0.0
+        tally["histogram"][int(min(max(octaves * BINS_AN_OCTAVE, 0), BINS - 1))] += 1
+
+
+@inlined
+def _remoteness(tally: Tally, mesh: Mesh, x: Floats) -> float:
+    """One more than the distance from the median, in interquartile ranges."""
+    quartiles, remoteness = tally["quartiles"], 1.0
+    for axis in range(mesh.positions.shape[0]):
+        extent = mesh.positions[axis, mesh.sizes[axis] - 1] - mesh.positions[axis, 0]
+        width = max(quartiles[axis, 2] - quartiles[axis, 0], 1e-6 * extent, 1e-300)
+        remoteness += abs(x[axis] - quartiles[axis, 1]) / width
+    return remoteness
 
 
 @inlined
@@ -112,19 +130,23 @@ def judge(state: Floats, layout: Layout, row: Floats) -> bool:
         columns[target, SIZED] += 1
         if spread == np.inf:  # not yet known
             return False
-        tally["expected"], tally["spread"], departure = expected, spread, residual - columns[target, LAG]
+        tally["expected"], tally["spread"], departure = (
+            expected,
+            spread,
+            residual + columns[target, VALUE] - columns[target, LONG_RUN],
+        )
         oddness = (watching.side * residual if watching.side else abs(residual)) / spread
         scaled = min(max(departure / spread, -_LARGEST_DRIFT), _LARGEST_DRIFT)
         columns[target, PENDING_SUM] += scaled * spread
         columns[target, RECENT_SUM] += departure
     else:
         tally["expected"] = max(expected, 0.0) * inside
-        oddness = tally["peak"] / tally["expected"]
+        oddness = tally["peak"] / (tally["expected"] + _EMPTY * tally["peak"] / _remoteness(tally, mesh, row))
     if watching.rate:
-        _rank(tally, oddness)
+        _rank(tally, oddness, watching.rate, 1.3 if regression else 4.0)
     if watching.drift:
-        columns[target, PENDING] += 1
-        columns[target, RECENT] += 1
+        columns[target, PENDING] += inside
+        columns[target, RECENT] += inside
         _chart(tally, layout.axes, row, scaled)
         if tally["in_chunk"] == CHUNK:
             end_chunk(tally, columns, layout.axes, regression)

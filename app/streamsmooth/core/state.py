@@ -35,8 +35,7 @@ HEADER = np.dtype(
         ("folded", "<i8"),
         ("mass", "<f8"),  # the folded observations, each as far as it is remembered
         ("mass_squares", "<f8"),
-        ("clock", "<f8"),  # the count or the time at which an observation has the weight 1
-        ("leaps", "<i8"),  # rows in a row with a time far ahead of the clock
+        ("clock", "<f8", (5,)),  # first, the count or the time at which an observation has the weight 1
         ("block_end", "<i8"),
         ("weight", "<f8"),  # of all folded observations
         ("open_weight", "<f8"),  # of those in the unfinished block

@@ -28,7 +28,9 @@ TALLY = np.dtype(
         ("expected", "<f8"),  # these three describe the latest row
         ("spread", "<f8"),
         ("oddness", "<f8"),
+        ("spent", "<f8"),  # of the histogram's allowance for anomalies
         ("in_chunk", "<i8"),
+        ("recent_rows", "<f8"),  # on the grid or off it
         ("chunks", "<i8"),
         ("unlearnt", "<i8"),  # chunks that the reference has not taken in
         ("alarmed", "<i8"),  # chunks since a chart passed its limit
@@ -51,9 +53,9 @@ TALLY_SIZE = TALLY.itemsize // 8
 tally_of = viewer(TALLY)
 
 # A target's columns. From SIZES on they are sums over the rows nearest to it.
-VALUE, SPREAD, LAG, SIZES, SIZED, REFERENCE, PENDING, PENDING_SUM, RECENT, RECENT_SUM = range(10)
-"""LAG is the long-run curve less the fit. SIZES adds up the absolute residuals of SIZED rows. REFERENCE,
-PENDING and RECENT count the rows that the long-run curve has, those that it has not yet, and the latest."""
+VALUE, SPREAD, LONG_RUN, SIZES, SIZED, REFERENCE, PENDING, PENDING_SUM, RECENT, RECENT_SUM = range(10)
+"""VALUE is the fit, and LONG_RUN the long-run curve. SIZES adds up the absolute residuals of SIZED rows.
+REFERENCE, PENDING and RECENT count the rows that the long-run curve has, has not yet, and saw last."""
 COLUMNS = RECENT_SUM + 1
 
 

@@ -3,12 +3,11 @@
 import logging
 import math
 from collections.abc import Collection, Sequence
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Final
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
 from streamsmooth.core.state import is_watched
 from streamsmooth.core.watch import ANOMALY, DRIFT
@@ -17,6 +16,7 @@ from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
+from streamsmooth.engine.roster import Roster
 from streamsmooth.engine.stream import Stream
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
@@ -48,40 +48,41 @@ class Engine:
         """That of every stream that starts from now on."""
         self._alerts: list[Alert] = []
         self._design = design_for(name, estimator)
-        self._max_streams = estimator.max_streams if max_streams is None else max_streams
-        self._slots: dict[str, int] = {}
-        self._names: list[str] = []
-        self._states: list[Floats] = []
-        self._addresses, self._marks = np.zeros(1, np.int64), np.zeros(1, np.uint8)
-        self.nbytes = 0
+        self.max_streams = estimator.max_streams if max_streams is None else max_streams
+        self._roster = Roster()
         self.most_targets = self._design.most_targets
         self.most_stream_bytes = 8 * self._design.layout.size
 
     @property
     def streams(self) -> Collection[str]:
         """The streams' names, in the order of their first observations."""
-        return self._slots.keys()
+        return self._roster.slots.keys()
+
+    @property
+    def nbytes(self) -> int:
+        """The size of all streams' state."""
+        return self._roster.nbytes
 
     def fold(self, observations: Observations, stamp: float = 0.0) -> int:
         """Fold a batch in, and return how many rows were refused because there are too many streams.
 
         The `stamp` is when the batch came, by whatever clock `expire` is given.
         """
-        names, design = observations.names, self._design
+        names, design, roster = observations.names, self._design, self._roster
         stream = np.require(observations.stream, np.int32, _PLAIN)
         columns = *domain.scaled(design.settings, observations), observations.time
         x, y, time = (np.require(column, np.float64, _PLAIN) for column in columns)
         batch = stream, x, y, time, float(stamp)
-        absent = UNKNOWN if len(self._names) < self._max_streams else REFUSED
-        slots = np.fromiter(map(self._slots.get, names, repeat(absent)), np.int64, len(names))
+        absent = UNKNOWN if len(roster.names) < self.max_streams else REFUSED
+        slots = np.fromiter(map(roster.slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0
         while (
-            row := fold_batch(self._addresses, self._marks, slots, batch, row, design.basis, design.layout)
+            row := fold_batch(roster.addresses, roster.marks, slots, batch, row, design.basis, design.layout)
         ) < stream.size:
-            if (slot := slots[stream[row]]) == UNKNOWN:
+            if slots[stream[row]] == UNKNOWN:
                 slots[stream[row]] = self._admit(names[stream[row]])
             else:
-                self._attend(slot, observations, row)
+                self._attend(names[stream[row]], observations, row)
                 row += 1
         return int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
 
@@ -114,26 +115,20 @@ class Engine:
 
     def expire(self, before: float) -> list[str]:
         """Drop the streams whose last batch has an earlier stamp than this, and return their names."""
-        slots = np.flatnonzero(last_seen(self._addresses[: len(self._names)]) < before).tolist()
-        names = [self._names[slot] for slot in slots]
-        for slot in reversed(slots):  # the last stream moves into each hole
-            last = len(self._names) - 1
-            self.nbytes -= self._states[slot].nbytes
-            self._slots[self._names[last]] = slot
-            del self._slots[self._names[slot]]
-            self._names[slot], self._states[slot] = self._names[last], self._states[last]
-            self._addresses[slot], self._marks[slot] = self._addresses[last], self._marks[last]
-            del self._names[last], self._states[last]
-            self._marks[last] = 0
+        roster = self._roster
+        idle = last_seen(roster.addresses[: len(roster.names)]) < before
+        names = list(compress(roster.names, idle.tolist()))
+        for name in names:
+            roster.drop(name)
         return names
 
     def take_changed(self) -> list[str]:
         """The streams that have had observations since this was last called."""
-        return self._take(_CHANGED)
+        return self._roster.take(_CHANGED)
 
     def take_unsaved(self) -> list[str]:
         """The same as `take_changed`, on a mark of its own for snapshots."""
-        return self._take(_UNSAVED)
+        return self._roster.take(_UNSAVED)
 
     def snapshot(self, stream: str) -> list[bytes]:
         """A stream's whole state, as sealed blocks."""
@@ -144,7 +139,7 @@ class Engine:
         restored = snapshots.from_blocks(
             self._design, blocks, f"the state of stream {stream!r} of {self._name}"
         )
-        self._keep(self._slots[stream] if stream in self._slots else self._new_slot(stream), restored)
+        self._roster.keep(stream, restored.state)
 
     def merge(self, stream: str, other: "Engine") -> None:
         """Add the observations of another engine's stream of this name, which is left as it is."""
@@ -153,38 +148,21 @@ class Engine:
             raise SettingsError(
                 "merging needs equal settings, with explicit points or grid spans and no half_life"
             )
-        if stream not in self._slots:
+        if stream not in self._roster.slots:
             self.restore(stream, other.snapshot(stream))
         else:
-            self._keep(self._slots[stream], merging.merged(self._stream(stream), other._stream(stream)))
-        self._marks[self._slots[stream]] = _CHANGED | _UNSAVED
+            self._roster.keep(stream, merging.merged(self._stream(stream), other._stream(stream)).state)
+        self._roster.marks[self._roster.slots[stream]] = _CHANGED | _UNSAVED
 
     def _stream(self, name: str) -> Stream:
-        return Stream(self._design, self._states[self._slots[name]])
-
-    def _take(self, mark: int) -> list[str]:
-        slots = np.flatnonzero(self._marks & mark)
-        self._marks[slots] ^= mark
-        return [self._names[slot] for slot in slots.tolist()]
+        return Stream(self._design, self._roster.states[self._roster.slots[name]])
 
     def _admit(self, name: str) -> int:
-        if name not in self._slots and len(self._names) < self._max_streams:
+        if name not in self._roster.slots and len(self.streams) < self.max_streams:
             stream = Stream.new(self._design)
             stream.header["generation"] = self.generation
-            self._keep(self._new_slot(name), stream)
-        return self._slots.get(name, REFUSED)
-
-    def _new_slot(self, name: str) -> int:
-        slot = self._slots[name] = len(self._names)
-        self._names.append(name)
-        self._states.append(np.empty(0))
-        if slot == self._marks.size:
-            self._addresses, self._marks = np.pad(self._addresses, (0, slot)), np.pad(self._marks, (0, slot))
-        return slot
-
-    def _keep(self, slot: int, stream: Stream) -> None:
-        self.nbytes += stream.state.nbytes - self._states[slot].nbytes
-        self._states[slot], self._addresses[slot] = stream.state, stream.state.__array_interface__["data"][0]
+            self._roster.keep(name, stream.state)
+        return self._roster.slots.get(name, REFUSED)
 
     def _report(self, stream: Stream, name: str, observations: Observations, row: int) -> None:
         raised, stream.tally["alert"] = stream.tally["alert"], 0
@@ -204,17 +182,17 @@ class Engine:
         if raised & DRIFT and (fields := reporting.drift(stream)):
             self._alerts.append(Drift(*about, **fields))
 
-    def _attend(self, slot: int, observations: Observations, row: int) -> None:
-        stream = Stream(self._design, self._states[slot])
+    def _attend(self, name: str, observations: Observations, row: int) -> None:
+        stream = self._stream(name)
         count = stream.count
         try:
             if is_watched(stream.layout) and stream.header["settled"] and stream.tally["alert"]:
-                self._report(stream, self._names[slot], observations, row)
+                self._report(stream, name, observations, row)
             if stream.header["held"] == stream.header["room"]:
-                self._keep(slot, lifecycle.attend(stream))
+                self._roster.keep(name, lifecycle.attend(stream).state)
         except (ArithmeticError, ValueError, IndexError):
             # The same observations would fail again after every restore, and stop all other streams too.
-            log.exception("%s: stream %r cannot be folded, and is set aside", self._name, self._names[slot])
+            log.exception("%s: stream %r cannot be folded, and is set aside", self._name, name)
             stream.header["set_aside"], stream.header["folded"], stream.header["held"] = 1, count, 0
 
 

@@ -58,11 +58,11 @@ def _compared(stream: Stream) -> tuple[Floats, Floats, Floats]:
     columns = stream.columns
     rows = _smoothed(stream, columns[:, watch.RECENT])
     if stream.basis.regression:
-        reference = columns[:, watch.VALUE] + columns[:, watch.LAG]
+        reference = columns[:, watch.LONG_RUN].copy()
         recent = reference + _smoothed(stream, columns[:, watch.RECENT_SUM]) / rows
         return reference, recent, _NOISE * columns[:, watch.SPREAD] / np.sqrt(rows)
-    volumes, total = _smoothed(stream, widths_of(stream.positions())), columns[:, watch.RECENT].sum()
-    reference = _smoothed(stream, columns[:, watch.REFERENCE]) / columns[:, watch.REFERENCE].sum() / volumes
+    volumes, total = _smoothed(stream, widths_of(stream.positions())), stream.tally["recent_rows"]
+    reference = _smoothed(stream, columns[:, watch.REFERENCE]) / stream.tally["reference_counts"][0] / volumes
     return reference, rows / total / volumes, np.sqrt(rows) / total / volumes
 
 
@@ -77,7 +77,7 @@ def drift(stream: Stream) -> dict[str, Any] | None:
     target = int(np.argmax(np.nan_to_num(sure, nan=-np.inf)))
     change, was_drifting = float(after[target] - before[target]), tally["drifting"]
     if tally["alarmed"] > _LONGEST_DRIFT:
-        stream.columns[:, watch.LAG] += np.nan_to_num(recent - reference)
+        stream.columns[:, watch.LONG_RUN] += np.nan_to_num(recent - reference)
         restart_charts(stream, stream.columns[:, watch.RECENT].copy())
         before, change = after, 0.0
     least = settings.drift.min_change if settings.drift else 0

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from streamsmooth.core.arrays import Floats
-from streamsmooth.core.forgetting import advance_clock
+from streamsmooth.core.clock import NOW, advance
 from streamsmooth.core.profiles import Profile, profile_of
 from streamsmooth.core.state import (
     blank,
@@ -39,7 +39,7 @@ class Stream:
         """A stream with no observations."""
         room = min(_FIRST_ROOM, design.warmup)
         stream = cls(design, blank(young_size(design.layout, room)))
-        stream.header["room"], stream.header["time"], stream.header["clock"] = room, -np.inf, -np.inf
+        stream.header["room"], stream.header["time"], stream.header["clock"][NOW] = room, -np.inf, -np.inf
         return stream
 
     def resized(self, size: int) -> "Stream":
@@ -65,9 +65,8 @@ class Stream:
         """Of any observation; but a stream that forgets by time has a clock that absurd times do not move."""
         header, rules, time = self.header, self.layout.rules, float(self.header["time"])
         if rules.timed:
-            time, _ = advance_clock(
-                header["clock"], header["leaps"], self.times, rules.half_life, self.times.copy()
-            )
+            advance(clock := header["clock"].copy(), self.times, rules.half_life)
+            time = float(clock[NOW])
         return None if time == -np.inf else time
 
     @property

@@ -38,7 +38,7 @@ def _start(stream: Stream) -> None:
     basis, targets = stream.basis, len(stream.columns)
     masses = by_target(stream.table, targets, slice(basis.open_row, basis.closed_row + 1))
     restart_charts(stream, (masses[0] + masses[-1]) * widths_of(stream.positions()).ravel())
-    stream.columns[:, watch.VALUE], stream.tally["on"] = np.nan, 1
+    stream.columns[:, watch.LONG_RUN], stream.tally["on"] = np.nan, 1
 
 
 def _nearest(sought: list[Floats], among: list[Floats]) -> Integers:
@@ -57,9 +57,10 @@ def _carry_over(stream: Stream, before: Mesh) -> None:
     columns, axes = stream.columns, stream.basis.axes
     points = np.ascontiguousarray(by_target(stream.table, len(columns), slice(axes)).T)
     known = ((points >= [along[0] for along in was]) & (points <= [along[-1] for along in was])).all(axis=1)
-    values = interpolate(before, stream.basis.powers[:1], old[:, [watch.VALUE]].copy(), np.ones(axes), points)
-    columns[:, watch.VALUE] = np.where(known, values, np.nan)
-    columns[:, watch.LAG] = old[_nearest(now, was), watch.LAG] * known
+    values = interpolate(
+        before, stream.basis.powers[:1], old[:, [watch.LONG_RUN]].copy(), np.ones(axes), points
+    )
+    columns[:, watch.LONG_RUN] = np.where(known, values, np.nan)
     np.add.at(columns[:, watch.SIZES :], _nearest(was, now), old[:, watch.SIZES :])
 
 

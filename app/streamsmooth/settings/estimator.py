@@ -31,6 +31,7 @@ def _idle_time(given: Any) -> Any:
 
 NAMING_FIELDS = ("x", "y", "stream", "time")
 """The settings whose values are names of fields, and so always text."""
+_FEWEST_WATCHED_POINTS, _SHORTEST_WATCHED_HALF_LIFE = 5, 50
 KEY_PART = "@key"
 PERIODS = ("@day", "@week", "@month", "@year")
 """With `KEY_PART`, the parts of a stream's name that are not fields."""
@@ -86,6 +87,16 @@ class Estimator(Smoothing):
         if self.expire_after:
             log.warning("expire_after: does not apply to a file, so every stream is kept")
 
+    def _check_can_watch(self, setting: str) -> None:
+        """Rows are judged between the targets, by a fit that must have enough observations behind it."""
+        if self.period and (self.points is not None or isinstance(self.grid, tuple)):
+            raise Conflict(setting, "needs the automatic grid when an axis has a period")
+        if self.points is not None and (len(self.x) > 1 or len(set(self.points)) < _FEWEST_WATCHED_POINTS):
+            raise Conflict(setting, f"needs a grid, or on one axis at least {_FEWEST_WATCHED_POINTS} points")
+        if isinstance(self.half_life, float) and self.half_life < _SHORTEST_WATCHED_HALF_LIFE:
+            need = f"must be at least {_SHORTEST_WATCHED_HALF_LIFE} observations for {setting}"
+            raise Conflict("half_life", f"{need}, got {self.half_life:g}")
+
     @model_validator(mode="after")
     def _fits(self) -> Self:
         if not 1 <= len(self.x) <= MOST_AXES:
@@ -101,11 +112,8 @@ class Estimator(Smoothing):
                 raise Conflict(setting, f"must name fields of the record; {KEY_PART} is only for stream")
         if self.anomalies and self.anomalies.side != "both" and self.y is None:
             raise Conflict("anomalies", "side is for regressions only: name a y")
-        scattered = self.points is not None or (isinstance(self.grid, tuple) and self.period)
         for setting in ("anomalies", "drift"):
-            if getattr(self, setting) and scattered and len(self.x) > 1:
-                raise Conflict(
-                    setting, "on several axes needs a grid: an automatic one if an axis has a period"
-                )
+            if getattr(self, setting):
+                self._check_can_watch(setting)
         self.check_fit(self.x, self.y)
         return self

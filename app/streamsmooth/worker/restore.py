@@ -1,5 +1,10 @@
-"""Reading a shard's state back from the changelog. Its producer has fenced the last owner by now."""
+"""Reading a shard's state back from the changelog. Its producer has fenced the last owner by now.
 
+Nothing else touches the state yet, so this has a thread of its own. On the computing thread, each piece of
+the changelog would queue behind other shards' folds and checkpoints.
+"""
+
+import asyncio
 import contextlib
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +17,6 @@ from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.records.fetched import unpack
 from streamsmooth.worker import rows
 from streamsmooth.worker.cluster import Cluster
-from streamsmooth.worker.computing import compute
 from streamsmooth.worker.holding import Lost
 from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
 from streamsmooth.worker.state import ShardState
@@ -31,7 +35,7 @@ async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, p
     end = await cluster.offset(changelog, end=True)
     try:
         values = await _latest_values(changelog, end, cluster, client, progress)
-        await compute(load, state, values, f"{changelog.topic} partition {state.shard}")
+        await asyncio.to_thread(load, state, values, f"{changelog.topic} partition {state.shard}")
         await _check_routed(state, first, cluster)
     except StateError:
         # A worker that was paused here may have read a part of its successor's snapshots.
@@ -64,7 +68,7 @@ async def _latest_values(
             for fetched in await link.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
-                position = await compute(_apply, fetched, values)
+                position = await asyncio.to_thread(_apply, fetched, values)
     progress(None)
     return values
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from aiokafka import OffsetAndMetadata, TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 
+from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StateError, StreamsmoothError
 from streamsmooth.kafka.continuity import how_to_rebuild
 from streamsmooth.kafka.producing import abandon, shard_producer_id
@@ -33,7 +34,7 @@ from streamsmooth.worker.runtime.lane import Lane
 from streamsmooth.worker.runtime.table import StateTable
 from streamsmooth.worker.stalls import Wait
 from streamsmooth.worker.state import ShardState
-from streamsmooth.worker.sums import ShardEngine, Sums
+from streamsmooth.worker.sums import Sums
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
@@ -67,7 +68,7 @@ class Estimating:
         for name, estimator in self.cluster.settings.estimators.items():
             generation = manifest.estimators[name].generation
             most = streams_in_a_shard(name, self.cluster.settings)
-            engine = ShardEngine(name, estimator, generation=generation, max_streams=most)
+            engine = Engine(name, estimator, generation=generation, max_streams=most)
             topic_id = self.cluster.topic_ids[self.cluster.topics.estimates(name)]
             sums[name] = Sums(name, estimator, engine, topic_id, self.metrics.of(name))
         return ShardState(shard, sums)

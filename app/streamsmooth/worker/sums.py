@@ -33,24 +33,12 @@ class Pending:
     """Of the events of those anomalies and drifts."""
 
 
-class ShardEngine(Engine):
-    """An engine whose limit can change, since a replay has that of the worker before."""
-
-    @property
-    def max_streams(self) -> int:
-        return self._max_streams
-
-    @max_streams.setter
-    def max_streams(self, most: int) -> None:
-        self._max_streams = most
-
-
 class Sums:
     def __init__(
         self,
         name: str,
         settings: TopicEstimator,
-        engine: ShardEngine,
+        engine: Engine,
         topic_id: str,
         metrics: EstimatorMetrics,
     ) -> None:
