@@ -86,7 +86,7 @@ def fold_batch(
                 time[i] if time.size else np.nan
             )
         header["held"] += 1
-        if is_watched(layout) and header["settled"] and judge(state, layout, state[at:]):
+        if is_watched(layout) and header["settled"] and judge(state, layout, at):
             return i
         if header["held"] == header["room"]:
             due = header["folded"] + header["held"] >= header["next_visit"]

@@ -43,11 +43,12 @@ def age(state: Floats, basis: Basis, layout: Layout, count: int, times: Floats) 
     clock, worth = header["clock"][:], np.empty((count, 2))
     before = clock[NOW]
     if layout.rules.timed:
-        dated = advance(clock, times, layout.rules.half_life)
+        for i, time in enumerate(advance(clock, times, layout.rules.half_life)):
+            worth[i, 0] = np.exp2((time - clock[NOW]) / layout.rules.half_life) if time > -np.inf else 1.0
     else:
-        dated = np.empty(count)
-        for i in range(count):
-            clock[NOW] = dated[i] = header["folded"] + i
+        weight, step, clock[NOW] = 1.0, np.exp2(-1 / layout.rules.half_life), header["folded"] + count - 1
+        for i in range(count - 1, -1, -1):
+            worth[i, 0], weight = weight, weight * step
     if clock[NOW] > before > -np.inf:
         factor = np.exp2((before - clock[NOW]) / layout.rules.half_life)
         _fade_table(table_of(state, basis, layout), basis, factor)
@@ -59,9 +60,10 @@ def age(state: Floats, basis: Basis, layout: Layout, count: int, times: Floats) 
         header["beyond"] *= factor
         header["mass"] *= factor
         header["mass_squares"] *= factor * factor
+    mass = squares = 0.0
     for i in range(count):
-        weight = np.exp2((dated[i] - clock[NOW]) / layout.rules.half_life) if dated[i] > -np.inf else 1.0
-        worth[i, 0], worth[i, 1] = weight, weight * weight
-        header["mass"] += weight
-        header["mass_squares"] += weight * weight
+        worth[i, 1] = worth[i, 0] * worth[i, 0]
+        mass, squares = mass + worth[i, 0], squares + worth[i, 1]
+    header["mass"] += mass
+    header["mass_squares"] += squares
     return worth

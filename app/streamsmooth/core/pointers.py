@@ -24,7 +24,7 @@ def viewer(kind: np.dtype[np.void]) -> Callable[[Floats], Any]:
     """A function, for Python and for compiled code, that views an array's start as an assignable record."""
 
     def view(array: Floats) -> Any:
-        return array[: kind.itemsize // 8].view(kind)[0]
+        return np.frombuffer(array, kind, 1)[0]
 
     overload(view, strict=False, inline="always")(
         lambda array: lambda array: carray(pointer(array.ctypes.data), 1, kind)[0]

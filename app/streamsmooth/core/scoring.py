@@ -15,6 +15,7 @@ from streamsmooth.core.watch import (
     ANOMALY,
     BINS,
     BINS_AN_OCTAVE,
+    COLUMNS,
     FIRST_OCTAVE,
     LONG_RUN,
     PENDING,
@@ -24,6 +25,7 @@ from streamsmooth.core.watch import (
     SIZED,
     SIZES,
     SPREAD,
+    TALLY_SIZE,
     VALUE,
     Tally,
     columns_of,
@@ -32,41 +34,60 @@ from streamsmooth.core.watch import (
 
 _ADMITTED, _LARGEST_CLUSTER = 4, 15  # times the rate, and rows at once
 _EMPTY = 1e-3  # of the peak: where a density is less, rows are ranked by their distance from the bulk
+_BIN_IN_OCTAVE = (np.log2(1 + (np.arange(256) + 0.5) / 256) * BINS_AN_OCTAVE).astype(np.uint8)
 _LARGEST_SIZE, _LARGEST_DRIFT = 8, 5  # in spreads: an outlier counts for no more
 
 
 @inlined
-def _bracket(along: Floats, intervals: int, x: float) -> tuple[int, float]:
-    """The interval that holds x, and how far along it x is. On an even lattice the first guess is right."""
-    guess = (x - along[0]) / (along[np.uint64(intervals)] - along[0]) * intervals
-    left = np.uint64(min(max(guess, 0), intervals - 1))
-    if not along[left] <= x <= along[left + np.uint64(1)]:
-        left = np.uint64(0)
-        while intervals > 1:
-            half = intervals >> 1
-            left += np.uint64(half & -np.int64(along[left + np.uint64(half)] <= x))
-            intervals -= half
-    return int(np.int64(left)), (x - along[left]) / (along[left + np.uint64(1)] - along[left])
+def _at(state: Floats, index: int) -> float:
+    """An unsigned index spares the test for a negative one."""
+    return float(state[np.uint64(index)])
 
 
 @inlined
-def _look_up(mesh: Mesh, columns: Floats, x: Floats) -> tuple[int, float, bool]:
-    """The nearest target, the value on the way from it to its neighbours, and whether x is on the grid."""
-    target, stride, inside, shares, steps = 0, 1, True, (0.0, 0.0, 0.0, 0.0), (0, 0, 0, 0)
-    for axis in range(mesh.positions.shape[0] - 1, -1, -1):
-        along, intervals = mesh.positions[axis], mesh.sizes[axis] - 1
-        inside &= (along[0] <= x[axis]) & (x[axis] <= along[intervals])
-        left, share = _bracket(along, intervals, x[axis]) if intervals else (0, 0.0)
+def _bracket(state: Floats, first: int, intervals: int, x: float) -> tuple[int, float]:
+    """The interval that holds x, and how far along it x is. On an even lattice the first guess is right."""
+    guess = (x - _at(state, first)) * (intervals / (_at(state, first + intervals) - _at(state, first)))
+    left = first + int(min(max(guess, 0), intervals - 1))
+    if not _at(state, left) <= x <= _at(state, left + 1):
+        left = first
+        while intervals > 1:
+            half = intervals >> 1
+            left += half & -int(_at(state, left + half) <= x)
+            intervals -= half
+    return left - first, (x - _at(state, left)) * (1 / (_at(state, left + 1) - _at(state, left)))
+
+
+@inlined
+def _look_up(state: Floats, layout: Layout, row: int) -> tuple[int, float, bool]:
+    """Where the nearest target's columns are, the value on the way to its neighbours, and if on the grid."""
+    header, target, stride, inside = header_of(state), layout.watching.at + TALLY_SIZE, COLUMNS, True
+    shares, steps = (0.0, 0.0, 0.0, 0.0), (0, 0, 0, 0)
+    for axis in range(layout.axes - 1, -1, -1):
+        first, intervals = layout.positions_at + axis * layout.positions, header["sizes"][np.uint64(axis)] - 1
+        x = _at(state, row + axis)
+        inside &= (_at(state, first) <= x) & (x <= _at(state, first + intervals))
+        left, share = _bracket(state, first, intervals, x) if intervals else (0, 0.0)
         right = int(share > 0.5)  # arithmetic, since a branch on it would be wrong half the time
         target += (left + right) * stride
         shares = abs(share - right), shares[0], shares[1], shares[2]
         steps = stride * (intervals > 0) * (1 - 2 * right), steps[0], steps[1], steps[2]
         stride *= intervals + 1
-    nearest = value = columns[target, VALUE]
-    for axis in range(mesh.positions.shape[0]):
-        rise = columns[target + steps[axis], VALUE] - nearest
+    nearest = value = _at(state, target + VALUE)
+    for axis in range(layout.axes):
+        rise = _at(state, target + steps[axis] + VALUE) - nearest
         value += 0.0 if np.isnan(rise) else rise * shares[axis]
     return target, value, inside
+
+
+@inlined
+def _bin_of(oddness: float) -> np.uint64:
+    """The logarithm comes from the float's exponent and the top of its fraction, which is quicker."""
+    bits = np.float64(oddness).view(np.int64)
+    index = ((bits >> 52) - 1023 - FIRST_OCTAVE) * BINS_AN_OCTAVE + _BIN_IN_OCTAVE[
+        np.uint64(bits >> 44 & 0xFF)
+    ]
+    return np.uint64(min(max(index, 0), BINS - 1))
 
 
 @inlined
@@ -78,8 +99,7 @@ def _rank(tally: Tally, oddness: float, rate: float, steepness: float) -> None:
     if not odd or tally["spent"] < _LARGEST_CLUSTER:
         tally["spent"] += odd
         capped = min(oddness, steepness * tally["threshold"])
-        octaves = np.log2(capped) - FIRST_OCTAVE if capped > 0 else 0.0
-        tally["histogram"][int(min(max(octaves * BINS_AN_OCTAVE, 0), BINS - 1))] += 1
+        tally["histogram"][_bin_of(capped)] += 1
 
 
 @inlined
@@ -112,42 +132,40 @@ def _chart(tally: Tally, axes: int, x: Floats, scaled: float) -> None:
 
 
 @inlined
-def judge(state: Floats, layout: Layout, row: Floats) -> bool:
-    """Take in a row of a settled stream, and say whether it has raised an alert."""
+def judge(state: Floats, layout: Layout, at: int) -> bool:
+    """Take in the row held `at` a place in a settled stream, and say whether it has raised an alert."""
     watching, tally = layout.watching, tally_of(state[layout.watching.at :])
     if not tally["on"]:
         return False
-    mesh = mesh_of(state, header_of(state), layout)
-    columns, scaled = columns_of(state, watching, count_of(mesh)), 0.0
-    target, expected, inside = _look_up(mesh, columns, row)
+    target, expected, inside = _look_up(state, layout, at)
+    row, columns, scaled = state[at:], state[target:], 0.0
     tally["seen"] += 1
     regression = layout.columns > layout.axes
     if regression:
-        residual, spread = row[layout.axes] - expected, columns[target, SPREAD]
+        residual, spread = row[layout.axes] - expected, columns[SPREAD]
         if not inside or np.isnan(residual):
             return False
-        columns[target, SIZES] += min(abs(residual), _LARGEST_SIZE * spread)
-        columns[target, SIZED] += 1
+        columns[SIZES] += min(abs(residual), _LARGEST_SIZE * spread)
+        columns[SIZED] += 1
         if spread == np.inf:  # not yet known
             return False
-        tally["expected"], tally["spread"], departure = (
-            expected,
-            spread,
-            residual + columns[target, VALUE] - columns[target, LONG_RUN],
-        )
+        tally["expected"], tally["spread"] = expected, spread
+        departure = residual + columns[VALUE] - columns[LONG_RUN]
         oddness = (watching.side * residual if watching.side else abs(residual)) / spread
         scaled = min(max(departure / spread, -_LARGEST_DRIFT), _LARGEST_DRIFT)
-        columns[target, PENDING_SUM] += scaled * spread
-        columns[target, RECENT_SUM] += departure
+        columns[PENDING_SUM] += scaled * spread
+        columns[RECENT_SUM] += departure
     else:
         tally["expected"] = max(expected, 0.0) * inside
-        oddness = tally["peak"] / (tally["expected"] + _EMPTY * tally["peak"] / _remoteness(tally, mesh, row))
+        remoteness = _remoteness(tally, mesh_of(state, header_of(state), layout), row)
+        oddness = tally["peak"] / (tally["expected"] + _EMPTY * tally["peak"] / remoteness)
     if watching.rate:
         _rank(tally, oddness, watching.rate, 1.3 if regression else 4.0)
     if watching.drift:
-        columns[target, PENDING] += inside
-        columns[target, RECENT] += inside
+        columns[PENDING] += inside
+        columns[RECENT] += inside
         _chart(tally, layout.axes, row, scaled)
         if tally["in_chunk"] == CHUNK:
-            end_chunk(tally, columns, layout.axes, regression)
+            targets = count_of(mesh_of(state, header_of(state), layout))
+            end_chunk(tally, columns_of(state, watching, targets), layout.axes, regression)
     return bool(tally["alert"])

@@ -28,11 +28,14 @@ def _in_units(stream: Stream, values: Floats, x: Floats) -> Floats:
 def anomaly(stream: Stream) -> dict[str, Any]:
     """The fields of an `Anomaly` that come from the state, for the stream's latest row."""
     tally, row, side = stream.tally, stream.held[-1], stream.layout.watching.side
-    x, expected, threshold = row[: stream.basis.axes], tally["expected"], tally["threshold"]
+    x, expected, threshold = row[: stream.basis.axes], float(tally["expected"]), float(tally["threshold"])
     if stream.basis.regression:
-        values = expected + np.array([0, -threshold, threshold]) * tally["spread"]
-        expected, lower, upper = _in_units(stream, values, x).tolist()
-        score = (row[-1] - tally["expected"]) / tally["spread"]
+        spread = float(tally["spread"])
+        score, values = (
+            (row[-1] - expected) / spread,
+            [expected + k * spread for k in (0, -threshold, threshold)],
+        )
+        expected, lower, upper = _in_units(stream, np.array(values), x).tolist()
         limits = None if side > 0 else lower, None if side < 0 else upper
     else:
         expected, lower = _in_units(stream, np.array([expected, tally["peak"] / threshold]), x).tolist()
