@@ -57,9 +57,10 @@ def _report(event: str, began: float, workers: list[Child], arrivals: Arrivals, 
     for restored, shard in restores:
         times = [began, *(at for at, which in arrivals if which == shard and at > began), float("inf")]
         pauses.append(min(at for at in times if at > restored) - max(at for at in times if at <= restored))
-    print(
-        f"| {event} | {len(restores)} of {_SHARDS} | {min(pauses):.1f} to {max(pauses):.1f} s |", flush=True
-    )
+    flow = [began, *(at for at, _ in arrivals if at > began), time.time()]
+    silence = max(later - earlier for earlier, later in itertools.pairwise(flow))
+    moved = f"{len(restores)} of {_SHARDS} | {min(pauses):.1f} to {max(pauses):.1f} s"
+    print(f"| {event} | {moved} | {silence:.1f} s |", flush=True)
 
 
 def main(*, streams: int = 10_000, history: int = 600, rate: int = 20_000, seconds: float = 40) -> None:
@@ -92,7 +93,7 @@ def main(*, streams: int = 10_000, history: int = 600, rate: int = 20_000, secon
         for task, argument in ((_produce, rate), (_watch, arrivals)):
             threading.Thread(target=task, args=(job, argument, stop), daemon=True).start()
         stack.callback(stop.set)
-        print("| Event | Shards restored | A moved shard's pause |\n|---|---|---|")
+        print("| Event | Shards restored | A moved shard's pause | Longest silence |\n|---|---|---|---|")
         began, second = time.time(), start()
         _report("A second worker joins", began, [first, second], arrivals, seconds)
         began = time.time()
