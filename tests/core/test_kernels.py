@@ -4,7 +4,7 @@ from streamsmooth.core import kernels
 
 
 @pytest.mark.parametrize(
-    ("name", "variance"), zip(kernels.NAMES, [1 / 5, 1 / 7, 1 / 9, 1 / 6, 1 / 3, 1], strict=True)
+    ("name", "variance"), [*zip(kernels.NAMES, [1 / 5, 1 / 7, 1 / 9, 1 / 6, 1 / 3, 1], strict=True)]
 )
 def test_a_kernel_is_a_symmetric_density_with_its_known_variance(name, variance):
     moments = [kernels.moment(kernels.NAMES.index(name), order) for order in range(4)]

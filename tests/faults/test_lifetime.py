@@ -31,7 +31,7 @@ def test_a_stuck_computing_thread_fails_healthz_keeps_its_heartbeats_and_yields_
 
     rig.start()
     worker = rig.spring("changelog read", "hang")
-    unhealthy(rig, worker, "the computing thread has been on one job")
+    unhealthy(rig, worker, "the restore of shard")
     worker.kill()
     rig.staff()
     rig.conclude()

@@ -35,7 +35,9 @@ async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, p
     end = await cluster.offset(changelog, end=True)
     try:
         values = await _latest_values(changelog, end, cluster, client, progress)
+        progress(f"the restore of shard {state.shard} has been loading its snapshot")
         await asyncio.to_thread(load, state, values, f"{changelog.topic} partition {state.shard}")
+        progress(None)
         await _check_routed(state, first, cluster)
     except StateError:
         # A worker that was paused here may have read a part of its successor's snapshots.
@@ -69,7 +71,6 @@ async def _latest_values(
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
                 position = await asyncio.to_thread(_apply, fetched, values)
-    progress(None)
     return values
 
 
