@@ -11,7 +11,7 @@ from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import StateError
 from streamsmooth.records.blocks import read, split
 from streamsmooth.records.decoder import Decoded
-from streamsmooth.records.routing import shards_of
+from streamsmooth.records.routing import route
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 NOTHING_SEEN = (-1, -1)
@@ -66,7 +66,7 @@ def test_seventy_thousand_streams_keep_their_names_and_spread_evenly():
     decoded = batch([f"turbine-{i}" for i in range(70_000)], 100_000)
     assert rows(read(split(decoded, 1, 2**30)[0][0], NOTHING_SEEN)) == rows(decoded)
     # Random assignment would have a standard deviation of 88.
-    assert np.abs(np.bincount(shards_of(decoded.observations.names, 8)) - 8750).max() < 400
+    assert np.abs(np.bincount(route(decoded.observations.names, 8).shard) - 8750).max() < 400
 
 
 @pytest.mark.parametrize("seen", range(1, 10))

@@ -43,19 +43,14 @@ def _route(routes: Routes, shards: int) -> None:
 
 
 def route(names: list[str], shards: int) -> Routes:
-    """Encode names and find their shards."""
+    """Encode names and find their shards.
+
+    >>> route(["123456789"], 1000).shard.tolist() == [0xE3069283 * 2654435761 % 2**32 * 1000 // 2**32]
+    True
+    >>> len(set(route([f"T{number}" for number in range(12)], 4).shard.tolist()))
+    4
+    """
     text = np.frombuffer(bytes([NAME_END]).join([*map(str.encode, names), bytes(8)]), np.uint8)
     routes = Routes(text, np.zeros(len(names) + 1, np.int64), np.empty(len(names), np.int32))
     _route(routes, shards)
     return routes
-
-
-def shards_of(names: list[str], shards: int) -> Codes:
-    """The shard of each name.
-
-    >>> shards_of(["123456789"], 1000).tolist() == [0xE3069283 * 2654435761 % 2**32 * 1000 // 2**32]
-    True
-    >>> len(set(shards_of([f"T{number}" for number in range(12)], 4).tolist()))
-    4
-    """
-    return route(names, shards).shard
