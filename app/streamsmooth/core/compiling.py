@@ -45,7 +45,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = SavedCode
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return *super()._index_key(signature, codegen), _digest(Path(self._py_func.__code__.co_filename))
+        source = _digest(Path(self._py_func.__code__.co_filename))
+        return *super()._index_key(signature, codegen), source, bool(numba.config.BOUNDSCHECK)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's own would first import its whole compiler, and SciPy. Saved code needs only the runtime.

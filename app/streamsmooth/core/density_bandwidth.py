@@ -17,6 +17,7 @@ from streamsmooth.core.arrays import Floats
 from streamsmooth.core.bandwidths import DENSITY_RESOLUTION
 from streamsmooth.core.compiling import compiled
 from streamsmooth.core.images import PERIOD, has_images, with_images
+from streamsmooth.core.indices import index_from
 from streamsmooth.core.profiles import Profile
 from streamsmooth.core.summary import Summary
 
@@ -40,7 +41,7 @@ def _smooth_along(shares: Floats, positions: Floats, curve: Floats) -> Floats:
             steps = (positions[j] - positions[i]) * _STEPS
             if steps >= _REACH * _STEPS:
                 break
-            step = int(steps)
+            step = index_from(steps, curve.size - 1)
             height = (curve[step] + (steps - step) * (curve[step + 1] - curve[step])) * (
                 0.5 if i == j else 1.0
             )
@@ -57,7 +58,8 @@ def _coarsened(shares: Floats, positions: list[Floats]) -> tuple[Floats, list[Fl
     for axis, along in enumerate(positions):
         firsts = np.flatnonzero(np.diff(np.floor(along * _CELLS_IN_A_PILOT), prepend=-np.inf))
         masses = _along(shares, axis).ravel() + 1e-30
-        centres.append(np.add.reduceat(masses * along, firsts) / np.add.reduceat(masses, firsts))
+        means = np.add.reduceat(masses * along, firsts) / np.add.reduceat(masses, firsts)
+        centres.append(np.maximum.accumulate(means))  # rounding can swap the means of far neighbours
         shares = np.add.reduceat(shares, firsts, axis=axis)
     return shares, centres
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats, Integers
 from streamsmooth.core.compiling import borrowing, compiled, inlined
+from streamsmooth.core.indices import index_from
 from streamsmooth.core.lanes import LANES, count, magnitude, others, smallest, spread, total, where
 from streamsmooth.core.rows import rows_of
 from streamsmooth.core.sorting import ranked
@@ -90,7 +91,7 @@ def _is_sorted(counts: Floats) -> bool:
         everything += total(rows_of(counts)[anchor])
     for anchor in range(counts.shape[0]):
         passed += total(rows_of(counts)[anchor])
-        group = min(int(np.ceil(passed / everything * _GROUPS)), _GROUPS)
+        group = index_from(np.ceil(passed / everything * _GROUPS), _GROUPS + 1)
         rows_of(groups)[group] += rows_of(counts)[anchor]
     for group in range(_GROUPS + 1):
         leading -= smallest(0 - rows_of(groups)[group])

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.compiling import compiled, portable
+from streamsmooth.core.indices import index_from
 
 LEAST, MOST, PERIOD, MIRROR = range(4)
 """The columns of `walls`, which has a row for each axis. No period is 0, and no mirror is NaN."""
@@ -43,7 +44,7 @@ def period_of(walls: Floats, axis: int) -> float:
 @portable
 def turns_in(reach: float, period: float) -> int:
     """How many periods away an image can still be in reach."""
-    return int(min(reach / period, _MOST_TURNS)) + 1 if period else 0
+    return index_from(reach / period, _MOST_TURNS + 1) + 1 if period else 0
 
 
 @compiled

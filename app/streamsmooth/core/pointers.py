@@ -1,5 +1,6 @@
 """Views that cost compiled code nothing, because they do not keep their memory alive. Python does that."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -56,10 +57,14 @@ def part_of(array: Floats, start: int, shape: tuple[int, ...]) -> Floats:
 
 def _part_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     (array, start, shape), (array_type, start_type, shape_type) = arguments, signature.args
-    data = context.make_array(array_type)(context, builder, array).data
-    data = builder.gep(data, [context.cast(builder, start, start_type, types.intp)])
+    whole = context.make_array(array_type)(context, builder, array)
+    start = context.cast(builder, start, start_type, types.intp)
     shape = context.cast(builder, shape, shape_type, types.UniTuple(types.intp, len(shape_type)))
-    return _view(context, builder, signature.return_type, data, shape)
+    if context.enable_boundscheck:
+        size = functools.reduce(builder.mul, cgutils.unpack_tuple(builder, shape))
+        starts = builder.add(builder.sub(whole.nitems, size), size.type(1))
+        cgutils.do_boundscheck(context, builder, start, starts)
+    return _view(context, builder, signature.return_type, builder.gep(whole.data, [start]), shape)
 
 
 type_callable(part_of)(lambda _: lambda array, start, shape: types.Array(types.float64, len(shape), "C"))

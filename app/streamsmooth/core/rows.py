@@ -1,7 +1,7 @@
 """A contiguous array as rows of lanes, for compiled code.
 
-`rows[k]` reads or writes the k-th eight numbers, and `rows + k` is the rows from there on. Nothing checks
-the bounds. Rows keep their array alive.
+`rows[k]` reads or writes the k-th eight numbers, and `rows + k` is the rows from there on. As with arrays,
+bounds are checked only under NUMBA_BOUNDSCHECK=1. Rows keep their array alive.
 """
 
 import operator
@@ -24,27 +24,40 @@ class _RowsType(types.Type):  # type: ignore[misc]
 
 
 _ROWS = _RowsType("Rows")
-_MEMBERS = [("meminfo", types.MemInfoPointer(types.float64)), ("data", types.CPointer(types.float64))]
+_MEMBERS = [
+    ("meminfo", types.MemInfoPointer(types.float64)),
+    ("data", types.CPointer(types.float64)),
+    ("numbers", types.intp),  # from `data` to the array's end; only the bounds check reads it
+]
 register_model(_RowsType)(lambda dmm, kind: models.StructModel(dmm, kind, _MEMBERS))
 
 
-def _made(context: Any, builder: Any, meminfo: Any, data: Any) -> Any:
+def _made(context: Any, builder: Any, meminfo: Any, data: Any, numbers: Any) -> Any:
     rows = context.make_helper(builder, _ROWS)
-    rows.meminfo, rows.data = meminfo, builder.bitcast(data, rows.data.type)
+    rows.meminfo, rows.data, rows.numbers = meminfo, builder.bitcast(data, rows.data.type), numbers
     if context.enable_nrt:
         context.nrt.incref(builder, _ROWS, rows._getvalue())
     return rows._getvalue()
 
 
+def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
+    """The code for the rows, the index into them, and the address of that row."""
+    rows = context.make_helper(builder, _ROWS, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return rows, index, builder.gep(builder.bitcast(rows.data, VECTOR.as_pointer()), [index])
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    first = builder.bitcast(context.make_helper(builder, _ROWS, arguments[0]).data, VECTOR.as_pointer())
-    return builder.gep(first, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
+    rows, index, address = _locate(context, builder, signature, arguments)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, builder.sdiv(rows.numbers, index.type(LANES)))
+    return address
 
 
 def _rows_of(_: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         viewed = context.make_array(array)(context, builder, arguments[0])
-        return _made(context, builder, viewed.meminfo, viewed.data)
+        return _made(context, builder, viewed.meminfo, viewed.data, viewed.nitems)
 
     return (_ROWS(array), generate) if array.layout == "C" and array.dtype == types.float64 else None
 
@@ -71,8 +84,9 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
 
 
 def _skip(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    meminfo = context.make_helper(builder, _ROWS, arguments[0]).meminfo
-    return _made(context, builder, meminfo, _address(context, builder, signature, arguments))
+    rows, index, address = _locate(context, builder, signature, arguments)
+    remaining = builder.sub(rows.numbers, builder.mul(index, index.type(LANES)))
+    return _made(context, builder, rows.meminfo, address, remaining)
 
 
 type_callable(operator.getitem)(lambda _: lambda rows, k: LANES_TYPE if rows == _ROWS else None)

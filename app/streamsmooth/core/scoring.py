@@ -9,6 +9,7 @@ import numpy as np
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.charts import CHUNK, end_chunk
 from streamsmooth.core.compiling import inlined
+from streamsmooth.core.indices import index_from
 from streamsmooth.core.state import Layout, header_of, mesh_of
 from streamsmooth.core.targets import Mesh, count_of
 from streamsmooth.core.watch import (
@@ -48,7 +49,7 @@ def _at(state: Floats, index: int) -> float:
 def _bracket(state: Floats, first: int, intervals: int, x: float) -> tuple[int, float]:
     """The interval that holds x, and how far along it x is. On an even lattice the first guess is right."""
     guess = (x - _at(state, first)) * (intervals / (_at(state, first + intervals) - _at(state, first)))
-    left = first + int(min(max(guess, 0), intervals - 1))
+    left = first + index_from(guess, intervals)
     if not _at(state, left) <= x <= _at(state, left + 1):
         left = first
         while intervals > 1:
@@ -87,7 +88,7 @@ def _bin_of(oddness: float) -> np.uint64:
     index = ((bits >> 52) - 1023 - FIRST_OCTAVE) * BINS_AN_OCTAVE + _BIN_IN_OCTAVE[
         np.uint64(bits >> 44 & 0xFF)
     ]
-    return np.uint64(min(max(index, 0), BINS - 1))
+    return np.uint64(index_from(index, BINS))
 
 
 @inlined

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamsmooth.core.arrays import Floats
 from streamsmooth.core.compiling import portable
+from streamsmooth.core.indices import index_from
 
 _LEAST, _STEPS = 1 / 1000, 64
 _RECIPROCALS = np.linspace(_LEAST, 1, _STEPS + 1)
@@ -37,5 +38,5 @@ def standard_errors(table: Floats, freedom: float) -> float:
     [12.71, 2.23]
     """
     at = max((1 / freedom if freedom > 1 else 1.0) - _LEAST, 0.0) * (_STEPS / (1 - _LEAST))
-    step = min(int(at), _STEPS - 1)
+    step = index_from(at, _STEPS)
     return math.exp(table[step] + (at - step) * (table[step + 1] - table[step]))

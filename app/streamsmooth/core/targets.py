@@ -64,7 +64,7 @@ def find_below(mesh: Mesh, axis: int, rows: Floats, shift: float, step: int, cou
     for i in range(counts.size):
         start = min(counts[i], size - 2 * LANES)
         counts[i] = start + _count_among_rows(
-            rows_of(part_of(positions, start, (0,))), 2, rows[i, column] + shift
+            rows_of(part_of(positions, start, (2 * LANES,))), 2, rows[i, column] + shift
         )
 
 

@@ -138,7 +138,7 @@ def fold_windows(state: Floats, basis: Basis, layout: Layout, rows: Floats, wort
 def _on_targets(mesh: Mesh, axis: int, rows: Floats) -> bool:
     found = True
     for i, index in enumerate(count_below(mesh, axis, rows, 0.0)):
-        found &= mesh.positions[axis, index] == rows[i, axis]
+        found &= index < mesh.sizes[axis] and mesh.positions[axis, index] == rows[i, axis]
     return found
 
 
