@@ -14,7 +14,7 @@ from scipy.interpolate import RegularGridInterpolator
 from threadpoolctl import threadpool_limits
 
 from streamsmooth import Density, Regression
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 ROWS, REPEATS, MORE_ROWS = 1_000_000, 5, 100
 _AT = np.arange(-1.5, 1.6, 0.5)

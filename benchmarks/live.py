@@ -17,7 +17,7 @@ from benchmarks.rig import Rig
 from benchmarks.sources import send
 from benchmarks.topics import create
 from benchmarks.workloads import ESTIMATOR, Workload
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 RATE, PUBLISH_EVERY = 100_000, "100ms"
 _TICK, _READ_EVERY = 0.01, 0.005

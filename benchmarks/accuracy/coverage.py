@@ -8,7 +8,7 @@ from scipy import stats
 
 from benchmarks.accuracy.fitting import curve_of, targets_of
 from benchmarks.accuracy.shapes import REGRESSIONS, autoregressive, wave
-from streamsmooth.core.arrays import Flags, Floats
+from streamsmooth.arrays import Flags, Floats
 from streamsmooth.engine.curve import Band
 
 LIMITS = 0.92, 0.98

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.accuracy.fitting import curve_of
 from benchmarks.accuracy.shapes import DensityShape, RegressionShape
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 COUNT = 20_000
 MOST_RATIO = 1.15

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal, stats
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 
 class RegressionShape(NamedTuple):

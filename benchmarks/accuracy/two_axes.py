@@ -13,7 +13,7 @@ from scipy import optimize, stats
 from benchmarks.accuracy.fitting import curve_of, targets_of
 from benchmarks.accuracy.one_axis import COUNT
 from benchmarks.accuracy.shapes import wave
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 
 MOST_RATIO = 1.3

@@ -8,7 +8,7 @@ from river import drift
 
 from benchmarks.accuracy.fitting import curve_of
 from benchmarks.change.simulating import NOISE, drift_starts, stationary
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 MOST_FALSE_ALARMS = 0.2
 _STATIONARY, _BEFORE, _AFTER = 100_000, 10_000, 10_000

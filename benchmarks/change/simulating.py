@@ -8,7 +8,7 @@ from scipy import stats
 
 from benchmarks.accuracy.fitting import fitted
 from benchmarks.accuracy.shapes import autoregressive, wave
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.alerts import Alert, Drift
 
 NOISE = 0.3

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from benchmarks.feeds.feed import Chunk, Feed
 from benchmarks.feeds.values import Bytes, Values, encode, keys_of
 from benchmarks.feeds.varints import put_varint, varint_size
-from streamsmooth.core.arrays import Integers
-from streamsmooth.core.compiling import compiled, inlined
-from streamsmooth.records.checksum import crc32c
-from streamsmooth.records.machine import Pointer, load_word, pointer, store_word
+from streamsmooth.arrays import Integers
+from streamsmooth.jit.decorators import compiled, inlined
+from streamsmooth.jit.instructions import Pointer, load_word, pointer, store_word
+from streamsmooth.records.wire.checksum import crc32c
 
 _LENGTH, _EPOCH, _MAGIC, _CRC, _ATTRIBUTES, _LAST_DELTA = 8, 12, 16, 17, 21, 23
 _FIRST_TIME, _LAST_TIME, _PRODUCER, _COUNT, _RECORDS = 27, 35, 43, 57, 61

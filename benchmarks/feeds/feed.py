@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.arrays import Floats, Integers
 
 DECIMALS = {"wind": 3, "temperature": 2, "pressure": 1, "humidity": 1, "power": 2, "time": 0}
 AXES = ("wind", "temperature", "pressure", "humidity")

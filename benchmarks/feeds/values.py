@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from benchmarks.feeds.feed import DECIMALS, Chunk, Feed
 from benchmarks.feeds.varints import put_varint
-from streamsmooth.core.arrays import Integers
-from streamsmooth.core.compiling import compiled, inlined
-from streamsmooth.records.machine import Pointer, pointer, store_word
+from streamsmooth.arrays import Integers
+from streamsmooth.jit.decorators import compiled, inlined
+from streamsmooth.jit.instructions import Pointer, pointer, store_word
 
 Bytes = NDArray[np.uint8]
 SCHEMA_ID = 1

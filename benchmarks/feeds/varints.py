@@ -1,7 +1,7 @@
 """Zigzag varints, which Kafka's records and Avro spell alike. All of ours are at least 0."""
 
-from streamsmooth.core.compiling import inlined
-from streamsmooth.records.machine import Pointer
+from streamsmooth.jit.decorators import inlined
+from streamsmooth.jit.instructions import Pointer
 
 
 @inlined

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from benchmarks.papers import density, regression
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 
 def _histogram(axes: Axes, title: str, draws: Floats) -> None:

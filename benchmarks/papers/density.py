@@ -15,7 +15,7 @@ from scipy import stats
 
 from benchmarks.accuracy.fitting import curve_of, engine_for, one_stream
 from benchmarks.accuracy.shapes import DensityShape, autoregressive
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 COUNTS = (50, 100, 150, 200, 250, 300)
 _PAPERS = {"kernel": "gaussian", "window": 1, "bandwidth": {"scale": 1, "rate": 0.2}, "weighting": {"ell": 0}}

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from scipy import stats
 
 from benchmarks.accuracy.fitting import curve_of
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 _COUNT, _SCALE, _NOISE, _CURVATURE = 20_000, 0.7, 0.3, 8
 

@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 
 from streamsmooth.engine.engine import Engine
-from streamsmooth.records.blocks import read, split
 from streamsmooth.records.decoder import Decoder
-from streamsmooth.records.events import estimate_event
-from streamsmooth.records.fetched import messages_of
-from streamsmooth.records.files import json_rows
-from streamsmooth.records.sharing import share
+from streamsmooth.records.events.encoding import estimate_event
+from streamsmooth.records.files.reading import json_rows
+from streamsmooth.records.routed.blocks import read, split
+from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.estimator import Estimator
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from streamsmooth.engine.alerts import Anomaly, Drift
-from streamsmooth.records.events import Origin, anomaly_event, drift_event
+from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event
 from tests.kafka.cluster import Cluster
 
 TAIL = [sys.executable, "-m", "streamsmooth", "tail"]

@@ -16,7 +16,7 @@ from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Heard
 from streamsmooth.engine.alerts import Drift
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.events import Origin, anomaly_event, drift_event, estimate_event
+from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
 from streamsmooth.settings.estimator import Estimator
 
 

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.accuracy import coverage, one_axis, two_axes
 from benchmarks.accuracy.fitting import curve_of
 from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS, wave
-from streamsmooth.core import kernels
+from streamsmooth.core.sums import kernels
 from tests.engine import oracles
 
 

@@ -12,14 +12,14 @@ from tests.manual import ROOT
 
 STRAY_INDICES = """
 import numpy as np
-from streamsmooth.core.compiling import compiled
-from streamsmooth.core.lanes import total
-from streamsmooth.core.pointers import part_of
-from streamsmooth.core.rows import rows_of
+from streamsmooth.jit.decorators import compiled
+from streamsmooth.jit.lanes import total
+from streamsmooth.jit.views import part_of
+from streamsmooth.jit.vectors import vectors_of
 
 @compiled
 def read(numbers, row, start):
-    return total((rows_of(numbers) + 1)[row]) + part_of(numbers, start, (2, 3))[0, 0]
+    return total((vectors_of(numbers) + 1)[row]) + part_of(numbers, start, (2, 3))[0, 0]
 
 for row, start in [(0, 10), (1, 10), (-1, 10), (0, 11), (0, -1)]:
     try:

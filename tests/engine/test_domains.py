@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.accuracy.fitting import curve_of, engine_for, fitted, one_stream, targets_of
-from streamsmooth.core.student import standard_errors, student_table
+from streamsmooth.core.inference.student import standard_errors, student_table
 from streamsmooth.errors import SettingsError
 from tests.engine import oracles
 from tests.engine.test_awkward_values import at, mass

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy.fitting import engine_for, fitted, one_stream
-from streamsmooth.engine import envelope, lifecycle, snapshots
+from streamsmooth.engine import lifecycle
+from streamsmooth.engine.storage import snapshots
 from streamsmooth.errors import SettingsError, StateError
 
 
@@ -49,7 +50,7 @@ def test_damage_is_refused_by_name():
     blocks, newer = fitted(*rows(700, 2)).snapshot("all"), fitted(*rows(900, 2)).snapshot("all")
     assert len(blocks) > 2 and max(map(len, blocks)) < snapshots.BLOCK_BYTES + 100
     flipped = blocks[1][:99] + bytes([blocks[1][99] ^ 1]) + blocks[1][100:]
-    later = blocks[0][:4] + (envelope.FORMAT + 1).to_bytes(4, "little") + blocks[0][8:]
+    later = blocks[0][:4] + (snapshots.FORMAT.version + 1).to_bytes(4, "little") + blocks[0][8:]
     for damaged, message in [
         ([blocks[0], flipped, *blocks[2:]], "checksum"),
         ([later, *blocks[1:]], "newer streamsmooth"),

@@ -10,7 +10,7 @@ from streamsmooth.engine.alerts import Anomaly
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
 from streamsmooth.kafka.topics import Topics
-from streamsmooth.records.events import Origin, anomaly_event, drift_event, estimate_event
+from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
 from tests.faults.alerts import Alerts, Broken, Lives
 from tests.faults.load import SCATTERED
 

@@ -5,10 +5,12 @@ import os
 
 from aiokafka import AIOKafkaProducer
 
-from streamsmooth.kafka.manifest import Manifest
-from streamsmooth.records import blocks
-from streamsmooth.worker import backlog, router, shard, stalls, state
+from streamsmooth.kafka.manifest.record import Manifest
+from streamsmooth.records.routed import blocks
+from streamsmooth.worker.ingest import backlog, router
+from streamsmooth.worker.monitoring import stalls
 from streamsmooth.worker.runtime import clients, fetching
+from streamsmooth.worker.shard import shard, state
 
 
 def without_deduplication():

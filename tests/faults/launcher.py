@@ -14,7 +14,7 @@ import streamsmooth.worker.process  # noqa: F401 (so that no worker has to impor
 from streamsmooth.cli.worker import worker
 from streamsmooth.demo.lifetime import Child
 from streamsmooth.settings.loading import load
-from streamsmooth.worker import ownership
+from streamsmooth.worker.group import ownership
 from streamsmooth.worker.service import compile_all
 from tests.faults import builds, wrapping
 

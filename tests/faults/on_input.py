@@ -6,7 +6,7 @@ import time
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions, OffsetSpec
 
-from streamsmooth.kafka.resetting import carry_out, plan_reset
+from streamsmooth.kafka.manifest.resetting import carry_out, plan_reset
 from tests.faults.on_workers import kill
 
 _MOST_PARTITIONS = 6

@@ -18,12 +18,13 @@ from aiokafka.conn import AIOKafkaConnection
 from aiokafka.protocol.transaction import EndTxnRequest
 from numba.core.dispatcher import Dispatcher
 
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.worker import restore, rows, shard
-from streamsmooth.worker.router import Router
+from streamsmooth.kafka import changelog
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.worker.ingest.router import Router
 from streamsmooth.worker.runtime.clients import Outbox
 from streamsmooth.worker.runtime.group import Group
-from streamsmooth.worker.sums import Sums
+from streamsmooth.worker.shard import restore, shard
+from streamsmooth.worker.shard.estimator_state import Sums
 
 
 def _fail():
@@ -83,7 +84,7 @@ def lay_traps(folder):
             reach(f"{'snapshot' if producer in saving else 'publish'} {step}")
 
     def note_snapshot(outbox, record):
-        if record.key == rows.SNAPSHOT:
+        if record.key == changelog.SNAPSHOT:
             saving.add(outbox._producer)
 
     def committed(producer):

@@ -3,10 +3,10 @@ import random
 
 from aiokafka import TopicPartition
 
-from streamsmooth.kafka.connection import client_options
-from streamsmooth.records.fetched import unpack
+from streamsmooth.kafka.client.connection import client_options
+from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.runtime.clients import new_client
-from streamsmooth.worker.runtime.lane import BYTES_IN_FLIGHT, Cursor, Lane
+from streamsmooth.worker.runtime.fetch_loop import BYTES_IN_FLIGHT, Cursor, Lane
 from streamsmooth.worker.tasks import Tasks
 
 PARTITIONS, RECORDS, RECORD_BYTES = 16, 6, 600_000

@@ -5,7 +5,7 @@ import pytest
 
 from streamsmooth.cli.check_steps import findings
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.preparing import prepare
+from streamsmooth.kafka.manifest.preparing import prepare
 from tests.kafka.test_commands import run
 
 GOOD = {"turbine": "T1", "wind": 7.5, "power": 900}

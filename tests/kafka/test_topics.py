@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from streamsmooth.errors import SettingsError, StreamsmoothError
-from streamsmooth.kafka.preparing import prepare
+from streamsmooth.kafka.manifest.preparing import prepare
 from streamsmooth.kafka.topics import Topics
 
 

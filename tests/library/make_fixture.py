@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from streamsmooth import Density, Regression
-from streamsmooth.engine.envelope import FORMAT
+from streamsmooth.engine.storage.snapshots import FORMAT
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -17,7 +17,7 @@ def rows():
 
 
 if __name__ == "__main__":
-    folder = FIXTURES / f"format-{FORMAT}"
+    folder = FIXTURES / f"format-{FORMAT.version}"
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in {
         "regression": Regression(x="wind", y="power", grid=16),

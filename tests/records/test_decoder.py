@@ -5,10 +5,10 @@ import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from streamsmooth.records.decoder import Decoder
-from streamsmooth.records.fetched import unpack
-from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES
-from streamsmooth.records.json_sheet import MOST_DEPTH
-from streamsmooth.records.naming import MOST_NAME_CHARACTERS
+from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES
+from streamsmooth.records.json.sheet import MOST_DEPTH
+from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS
+from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.settings.estimator import Estimator
 
 GOOD = {"s": "a", "x": 1, "y": 2}

@@ -4,10 +4,10 @@ import re
 import types
 from typing import Literal, get_args, get_origin, get_type_hints
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.alerts import Anomaly, Drift
 from streamsmooth.engine.curve import Band, Curve
-from streamsmooth.records.events import DOMAIN, SCHEMA, FileOrigin, Origin
+from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, FileOrigin, Origin
 from streamsmooth.settings.smoothing import Smoothing
 from tests.manual import ROOT
 

@@ -12,7 +12,13 @@ from streamsmooth.engine.alerts import Anomaly
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import SettingsError
-from streamsmooth.records.events import FileOrigin, Origin, anomaly_event, drift_event, estimate_event
+from streamsmooth.records.events.encoding import (
+    FileOrigin,
+    Origin,
+    anomaly_event,
+    drift_event,
+    estimate_event,
+)
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.service import Settings
 from tests.manual import ROOT, blocks

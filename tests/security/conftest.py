@@ -1,6 +1,6 @@
 import pytest
 
-from streamsmooth.kafka.credentials import security_options
+from streamsmooth.kafka.client.credentials import security_options
 from tests.security.secured import MECHANISMS, SecuredBroker, write_certificates
 
 

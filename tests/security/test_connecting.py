@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import Unavailable
 from streamsmooth.settings.service import Kafka
 from tests.security.secured import PASSWORD
 

@@ -1,7 +1,7 @@
 import pytest
 
 from streamsmooth.errors import SettingsError
-from streamsmooth.kafka.connection import client_options
+from streamsmooth.kafka.client.connection import client_options
 from streamsmooth.settings.loading import load
 from tests.security.secured import PASSWORD, settings_text
 

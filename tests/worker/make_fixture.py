@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from streamsmooth.demo.broker import Broker
-from streamsmooth.engine.envelope import FORMAT
+from streamsmooth.engine.storage.snapshots import FORMAT
 from tests.worker.deployment import Deployment, eventually, readings
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -75,4 +75,4 @@ if __name__ == "__main__":
     ):
         made = json.dumps(record(app)).encode()
     FOLDER.mkdir(exist_ok=True)
-    (FOLDER / f"format-{FORMAT}.json.gz").write_bytes(gzip.compress(made, mtime=0))
+    (FOLDER / f"format-{FORMAT.version}.json.gz").write_bytes(gzip.compress(made, mtime=0))

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from streamsmooth.kafka.resetting import carry_out, plan_reset
+from streamsmooth.kafka.manifest.resetting import carry_out, plan_reset
 from streamsmooth.settings.loading import load
-from streamsmooth.worker.state import MOST_PENDING_BYTES
+from streamsmooth.worker.shard.state import MOST_PENDING_BYTES
 from tests.worker.deployment import eventually, readings, tally
 
 ONE_SHARD = {"partitions": 1, "session_timeout": "1500ms"}

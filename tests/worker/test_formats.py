@@ -11,7 +11,7 @@ import pytest
 from confluent_kafka import TopicCollection
 from confluent_kafka.admin import NewTopic
 
-from streamsmooth.engine.envelope import FORMAT
+from streamsmooth.engine.storage.snapshots import FORMAT
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.loading import load
 from tests.worker.deployment import Deployment, eventually
@@ -64,7 +64,7 @@ def expect(readers, events, **overrides):
             assert_holds(event | overrides, stored[stream] | overrides, f"{name}.{stream}")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT.version + 1))
 def test_a_worker_opens_the_state_of_each_format_and_goes_on(broker, tmp_path, version):
     fixture = json.loads(gzip.decompress((FOLDER / f"format-{version}.json.gz").read_bytes()))
     with Deployment(broker.address, NAME, tmp_path) as app:

@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from streamsmooth.demo.broker import free_ports
-from streamsmooth.worker.metrics import Metrics
+from streamsmooth.worker.monitoring.metrics import Metrics
 from tests.worker.deployment import START_SECONDS, eventually, readings, tally
 
 

@@ -8,13 +8,13 @@ from aiokafka import TopicPartition
 from aiokafka.client import AIOKafkaClient
 
 from streamsmooth.errors import InputError, StreamsmoothError
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import client_options, connect, explained
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import client_options, connect, explained
+from streamsmooth.kafka.manifest.revisions import source_offsets
 from streamsmooth.kafka.registry import SchemaRegistry
-from streamsmooth.kafka.revising import source_offsets
 from streamsmooth.records.columns import wanted_fields
 from streamsmooth.records.decoder import Decoded, Decoder
-from streamsmooth.records.fetched import Messages, unpack
+from streamsmooth.records.wire.fetched import Messages, unpack
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.runtime.clients import new_client

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator
 from streamsmooth.cli.check_fields import Finding, try_fields
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.acls import for_workers, require_acls
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable
-from streamsmooth.kafka.continuity import estimator_faults, stored_manifest
-from streamsmooth.kafka.lineup import additions, refuse_renames, removals
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import Unavailable
+from streamsmooth.kafka.manifest.continuity import estimator_faults, stored_manifest
+from streamsmooth.kafka.manifest.lineup import additions, refuse_renames, removals
 from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings
-from streamsmooth.worker.limits import check_limits
+from streamsmooth.worker.shard.limits import check_limits
 
 _PATIENCE_SECONDS = 5
 

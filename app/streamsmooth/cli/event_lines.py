@@ -10,7 +10,7 @@ import orjson
 from streamsmooth.cli.alert_text import anomaly_text, drift_text
 from streamsmooth.cli.terminal_plot import printable
 from streamsmooth.kafka.following import Kind, Update
-from streamsmooth.records.tables import span
+from streamsmooth.records.events.tables import span
 
 _NOUNS = {"estimates": "an estimate", "anomalies": "an anomaly", "drift": "a drift"}
 _BARS = "▁▂▃▄▅▆▇█"

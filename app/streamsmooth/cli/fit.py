@@ -64,7 +64,7 @@ def fit(
     from streamsmooth.cli import fit_output
     from streamsmooth.cli.fit_alerts import Findings
     from streamsmooth.engine.engine import Engine
-    from streamsmooth.records.events import estimate_event
+    from streamsmooth.records.events.encoding import estimate_event
 
     gc.freeze()
     gc.enable()
@@ -99,8 +99,8 @@ def _fold_file(
     engine: "Engine", path: Path, settings: Estimator, findings: "Findings", progress: Callable[[float], None]
 ) -> str:
     """Fold in every usable row, and say what became of the others."""
-    from streamsmooth.records.file_content import name_of
-    from streamsmooth.records.files import read_file
+    from streamsmooth.records.files.content import name_of
+    from streamsmooth.records.files.reading import read_file
     from streamsmooth.records.memory import keep_freed_memory
 
     keep_freed_memory()

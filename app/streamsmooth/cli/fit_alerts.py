@@ -10,8 +10,8 @@ import orjson
 from streamsmooth.cli.terminal_plot import printable
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.records.events import FileOrigin, anomaly_event, drift_event
-from streamsmooth.records.file_batch import FileRows
+from streamsmooth.records.events.encoding import FileOrigin, anomaly_event, drift_event
+from streamsmooth.records.files.batch import FileRows
 from streamsmooth.settings.estimator import Estimator
 
 MOST_DRIFTS_LISTED = 100

@@ -11,7 +11,7 @@ from streamsmooth.cli.alert_text import drift_text
 from streamsmooth.cli.fit_alerts import Findings
 from streamsmooth.cli.terminal_plot import plot, printable
 from streamsmooth.errors import SettingsError, StreamsmoothError
-from streamsmooth.records.tables import inert, summary_of, table_of
+from streamsmooth.records.events.tables import inert, summary_of, table_of
 from streamsmooth.settings.estimator import Estimator
 
 MOST_STREAMS_LISTED = 20

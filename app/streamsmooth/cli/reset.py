@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from streamsmooth.errors import InputError, StreamsmoothError
 
 if TYPE_CHECKING:
-    from streamsmooth.kafka.resetting import Plan
+    from streamsmooth.kafka.manifest.resetting import Plan
 
 
 def reset(config: Path, /, *, estimator: str, yes: bool = False) -> None:
@@ -25,10 +25,10 @@ def reset(config: Path, /, *, estimator: str, yes: bool = False) -> None:
     """
     import asyncio
 
-    from streamsmooth.kafka.resetting import carry_out, plan_reset
-    from streamsmooth.kafka.shaping import changes
+    from streamsmooth.kafka.manifest.fixed_settings import changes
+    from streamsmooth.kafka.manifest.resetting import carry_out, plan_reset
     from streamsmooth.settings.loading import load
-    from streamsmooth.worker.limits import check_limits
+    from streamsmooth.worker.shard.limits import check_limits
 
     settings = load(config)
     chosen = settings.choose(estimator)[estimator]

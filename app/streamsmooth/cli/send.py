@@ -28,8 +28,8 @@ def send(
     import asyncio
 
     from streamsmooth.kafka.sending import Sender
-    from streamsmooth.records.file_content import name_of
-    from streamsmooth.records.files import json_rows
+    from streamsmooth.records.files.content import name_of
+    from streamsmooth.records.files.reading import json_rows
     from streamsmooth.settings.loading import load
 
     settings = load(config)

@@ -7,16 +7,10 @@ reference counts for each observation, and one array for all could not keep youn
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsmooth.core.arrays import Floats, Integers
-from streamsmooth.core.basis import Basis
-from streamsmooth.core.compiling import borrowing, compiled, compiled_borrowing
-from streamsmooth.core.forgetting import age
-from streamsmooth.core.lanes import LANES
-from streamsmooth.core.pointers import floats_at
-from streamsmooth.core.refreshing import is_stale, refresh
-from streamsmooth.core.rows import prefetch
-from streamsmooth.core.scoring import judge
-from streamsmooth.core.state import (
+from streamsmooth.arrays import Floats, Integers
+from streamsmooth.core.alerts.refreshing import is_stale, refresh
+from streamsmooth.core.alerts.scoring import judge
+from streamsmooth.core.state.layout import (
     HELD_AT,
     Layout,
     has_alert,
@@ -26,8 +20,14 @@ from streamsmooth.core.state import (
     summary_of,
     times_of,
 )
-from streamsmooth.core.summarising import summarise
-from streamsmooth.core.windows import fold_windows, is_served
+from streamsmooth.core.summary.adding import summarise
+from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.forgetting import age
+from streamsmooth.core.sums.windows import fold_windows, is_served
+from streamsmooth.jit.decorators import borrowing, compiled, compiled_borrowing
+from streamsmooth.jit.lanes import LANES
+from streamsmooth.jit.vectors import prefetch
+from streamsmooth.jit.views import floats_at
 
 UNKNOWN, REFUSED = -1, -2
 TOUCHED = 0xFF

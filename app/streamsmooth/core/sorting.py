@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats, Integers
-from streamsmooth.core.compiling import compiled
+from streamsmooth.arrays import Floats, Integers
+from streamsmooth.jit.decorators import compiled
 
 
 @compiled

@@ -19,9 +19,9 @@ from streamsmooth.demo.lifetime import Child
 from streamsmooth.demo.serve_process import address_of, start_serve
 from streamsmooth.demo.worker_process import start_worker
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.admin import Admin
+from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.following import Kind, follow
-from streamsmooth.kafka.preparing import prepare
+from streamsmooth.kafka.manifest.preparing import prepare
 from streamsmooth.kafka.sending import Row, Sender
 from streamsmooth.settings.service import Settings
 

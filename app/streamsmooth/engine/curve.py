@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 
 class Band(NamedTuple):

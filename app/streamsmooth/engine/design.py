@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamsmooth.core import kernels
-from streamsmooth.core.arrays import Flags, Floats, Integers
-from streamsmooth.core.bandwidths import Policy, policy_for
-from streamsmooth.core.basis import Basis, basis_for
-from streamsmooth.core.images import LEAST, MOST, PERIOD, wall
-from streamsmooth.core.lanes import LANES
-from streamsmooth.core.state import Layout, Rules, layout_for
-from streamsmooth.core.watch import Watching
-from streamsmooth.engine.domain import scaled_bounds, to_scale
+from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.core.alerts.monitor import Watching
+from streamsmooth.core.bandwidth.policy import Policy, policy_for
+from streamsmooth.core.state.layout import Layout, Rules, layout_for
+from streamsmooth.core.sums import kernels
+from streamsmooth.core.sums.basis import Basis, basis_for
+from streamsmooth.core.sums.boundaries import LEAST, MOST, PERIOD, wall
+from streamsmooth.engine.domain import from_scale, scaled_bounds, to_scale
 from streamsmooth.errors import SettingsError
+from streamsmooth.jit.lanes import LANES
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import MOST_TARGETS, Schedule
 from streamsmooth.settings.units import seconds
@@ -85,6 +85,15 @@ def _given_targets(settings: Estimator) -> GivenTargets | None:
     box = np.where(wraps, [[-np.inf], [np.inf]], [points.min(axis=1), points.max(axis=1)])
     tiles = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
     return GivenTargets(positions, tiles, box, named, np.argsort(stored))
+
+
+def named_targets(design: Design, stored: Floats) -> tuple[dict[str, Floats], Integers | slice]:
+    """The targets' coordinates as users see them, and which of those `stored`, (axes, targets), each is."""
+    settings = design.settings
+    if design.targets is not None:
+        return dict(zip(settings.x, design.targets.named.copy(), strict=True)), design.targets.order
+    by_axis = zip(settings.x, stored, strict=True)
+    return {field: from_scale(settings, field, along) for field, along in by_axis}, slice(None)
 
 
 def _count_targets(name: str, settings: Estimator) -> int:

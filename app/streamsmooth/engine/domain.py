@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.observations import LARGEST_READING, Observations
 from streamsmooth.settings.estimator import Estimator
 

@@ -8,16 +8,18 @@ from typing import Final
 
 import numpy as np
 
+from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
-from streamsmooth.core.state import has_alert
-from streamsmooth.core.watch import ANOMALY, DRIFT
-from streamsmooth.engine import domain, lifecycle, merging, reading, reporting, snapshots
+from streamsmooth.core.state.layout import has_alert
+from streamsmooth.engine import alert_fields, curve_fields, domain, lifecycle, merging
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
-from streamsmooth.engine.roster import Roster
+from streamsmooth.engine.storage import snapshots
 from streamsmooth.engine.stream import Stream
+from streamsmooth.engine.stream_index import Roster
+from streamsmooth.engine.target_sums import TargetSums, sums_by_target
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 
@@ -92,10 +94,14 @@ class Engine:
         """A stream's current estimate. Asking changes nothing."""
         found, settings = self._stream(stream), self._design.settings
         try:
-            fields = reading.read_nothing(self._design) if found.header["set_aside"] else reading.read(found)
+            fields = (
+                curve_fields.read_nothing(self._design)
+                if found.header["set_aside"]
+                else curve_fields.read(found)
+            )
         except (ArithmeticError, ValueError, IndexError):
             log.exception("%s: the curve of stream %r cannot be read", self._name, stream)
-            fields = reading.read_nothing(self._design)
+            fields = curve_fields.read_nothing(self._design)
         time = found.latest_time
         return Curve(
             estimator=self._name,
@@ -109,6 +115,16 @@ class Engine:
             level=settings.level,
             **fields,
         )
+
+    def target_sums(self, stream: str) -> list[TargetSums]:
+        """A stream's sums over all its observations so far, by target. It costs about as much as `curve`."""
+        found = self._stream(stream)
+        return [] if found.header["set_aside"] else sums_by_target(lifecycle.completed(found))
+
+    def target_count(self, stream: str) -> int:
+        """The length of `target_sums`."""
+        found = self._stream(stream)
+        return 0 if found.header["set_aside"] else lifecycle.completed(found).target_count
 
     def take_alerts(self) -> list[Alert]:
         """The anomalies and drifts found since this was last called, in the order of their rows."""
@@ -180,8 +196,8 @@ class Engine:
         if raised & ANOMALY:
             x = dict(zip(self._design.settings.x, map(float, observations.x[row]), strict=True))
             y = float(observations.y[row]) if stream.basis.regression else None
-            self._alerts.append(Anomaly(*about, x=x, y=y, **reporting.anomaly(stream)))
-        if raised & DRIFT and (fields := reporting.drift(stream)):
+            self._alerts.append(Anomaly(*about, x=x, y=y, **alert_fields.anomaly(stream)))
+        if raised & DRIFT and (fields := alert_fields.drift(stream)):
             self._alerts.append(Drift(*about, **fields))
 
     def _attend(self, name: str, observations: Observations, row: int) -> None:

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from streamsmooth.core import density_bandwidth, regression_bandwidth, visits
-from streamsmooth.core.arrays import Floats
-from streamsmooth.core.bandwidths import search_start_of
-from streamsmooth.core.state import HELD_AT, is_watched, usual_weight, young_size
-from streamsmooth.core.summarising import summarise
-from streamsmooth.core.windows import end_block
-from streamsmooth.engine import watching
+from streamsmooth.arrays import Floats
+from streamsmooth.core import reviews
+from streamsmooth.core.bandwidth import density, regression
+from streamsmooth.core.bandwidth.policy import search_start_of
+from streamsmooth.core.state.layout import HELD_AT, is_watched, usual_weight, young_size
+from streamsmooth.core.summary.adding import summarise
+from streamsmooth.core.sums.windows import end_block
+from streamsmooth.engine import monitoring
 from streamsmooth.engine.design import GivenTargets
 from streamsmooth.engine.stream import Stream
 
@@ -29,7 +30,7 @@ def attend(stream: Stream) -> Stream:
     if settled:
         _finish_window(stream)
     if before is not None:
-        watching.follow(stream, before)
+        monitoring.follow(stream, before)
     if stream.design.schedule:  # only the start of the watch calls for a visit
         warmup = stream.design.settings.warmup
         stream.header["next_visit"] = warmup if watched and stream.count < warmup else _NEVER
@@ -65,7 +66,7 @@ def _settled(young: Stream) -> Stream:
         young.resized(young.layout.size, HELD_AT),
         young.layout.rules.window,
     )
-    warmup = rows, _ = visits.summarise_warmup(stream.state, young.state, stream.basis, stream.layout)
+    warmup = rows, _ = reviews.summarise_warmup(stream.state, young.state, stream.basis, stream.layout)
     if design.targets:
         _place(stream, design.targets)
     if design.schedule:
@@ -74,7 +75,7 @@ def _settled(young: Stream) -> Stream:
         for start in range(0, len(rows) - window + 1, window):
             _choose_from_window(stream, rows[start : start + window])
     found = _NOTHING if design.schedule or stream.header["choices"] else _search(stream)
-    visits.settle(*stream.parts, warmup, found)
+    reviews.settle(*stream.parts, warmup, found)
     return stream
 
 
@@ -92,19 +93,17 @@ def _finish_window(stream: Stream) -> None:
     checking = (
         chooses and stream.basis.regression and header["next_visit"] <= stream.count < header["next_choice"]
     )
-    if visits.finish_window(*stream.parts) or (
-        checking and regression_bandwidth.predicts_worse(*stream.parts)
-    ):
-        visits.adapt(*stream.parts, _search(stream))
+    if reviews.finish_window(*stream.parts) or (checking and regression.predicts_worse(*stream.parts)):
+        reviews.adapt(*stream.parts, _search(stream))
 
 
 def _search(stream: Stream) -> Floats:
     """The best batch bandwidths for the stream's summary, for the kernel that chooses."""
     if stream.basis.regression:
-        return regression_bandwidth.choose(*stream.parts)
+        return regression.choose(*stream.parts)
     last, scan = search_start_of(*stream.parts)
     start, worth = None if scan else last, 1 / usual_weight(stream.header)
-    return density_bandwidth.choose(stream.summary, stream.profiles(), stream.basis.walls, start, worth)
+    return density.choose(stream.summary, stream.profiles(), stream.basis.walls, start, worth)
 
 
 def _choose_from_window(stream: Stream, rows: Floats) -> None:

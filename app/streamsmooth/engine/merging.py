@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamsmooth.core.samples import sample_of
-from streamsmooth.core.summarising import absorb
-from streamsmooth.core.windows import block_end
+from streamsmooth.core.summary.adding import absorb
+from streamsmooth.core.summary.samples import sample_of
+from streamsmooth.core.sums.windows import block_end
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.stream import Stream
 

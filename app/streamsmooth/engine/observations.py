@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 LARGEST_READING = 1e100
 """The engine sums squares of readings, so their magnitude stays at or below this."""

@@ -5,12 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
-from streamsmooth.core.bandwidths import Policy
-from streamsmooth.core.basis import Basis
-from streamsmooth.core.clock import NOW, advance
-from streamsmooth.core.profiles import Profile, profiles_of
-from streamsmooth.core.state import (
+from streamsmooth.arrays import Floats
+from streamsmooth.core.alerts.monitor import Tally, columns_of, tally_of
+from streamsmooth.core.bandwidth.policy import Policy
+from streamsmooth.core.state.layout import (
     Layout,
     blank,
     header_of,
@@ -21,9 +19,11 @@ from streamsmooth.core.state import (
     times_of,
     young_size,
 )
-from streamsmooth.core.summary import Summary
-from streamsmooth.core.targets import Mesh
-from streamsmooth.core.watch import Tally, columns_of, tally_of
+from streamsmooth.core.summary.cells import Summary
+from streamsmooth.core.summary.profiles import Profile, profiles_of
+from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.clock import NOW, advance
+from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.design import Design
 
 _FIRST_ROOM = 32
@@ -58,6 +58,11 @@ class Stream:
     @property
     def count(self) -> int:
         return int(self.header["folded"] + self.header["held"])
+
+    @property
+    def target_count(self) -> int:
+        given = self.design.targets
+        return math.prod(self.mesh.sizes.tolist()) if given is None else given.order.size
 
     @property
     def held(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.figures import styling
 from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
 

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from streamsmooth.figures.curves import figure, guide
 from streamsmooth.figures.styling import Event
-from streamsmooth.records.tables import summary_of
+from streamsmooth.records.events.tables import summary_of
 
 
 def page(events: Sequence[Event], source: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 
 Event = Mapping[str, Any]
 Spec = dict[str, Any]

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from aiokafka.client import CoordinationType
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import SEE_TOPICS
-from streamsmooth.kafka.producing import shard_producer_id
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import SEE_TOPICS
+from streamsmooth.kafka.client.producing import shard_producer_id
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 

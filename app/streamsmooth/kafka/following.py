@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 from aiokafka import ConsumerRecord, TopicPartition
 
 from streamsmooth.kafka.acls import Grant, require_acls
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable, reading
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import Unavailable, reading
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
 

@@ -15,9 +15,9 @@ from urllib.parse import quote
 import aiohttp
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.credentials import password_of, trusting
-from streamsmooth.records.avro_schema import Schema, Schemas, registered_schema
-from streamsmooth.records.verdicts import Unreadable
+from streamsmooth.kafka.client.credentials import password_of, trusting
+from streamsmooth.records.avro.schema import Schema, Schemas, registered_schema
+from streamsmooth.records.select.verdicts import Unreadable
 from streamsmooth.settings.registry import Registry
 
 MOST_REPLY_BYTES = 16 * 2**20

@@ -13,9 +13,9 @@ from aiokafka.partitioner import DefaultPartitioner
 
 from streamsmooth.errors import InputError
 from streamsmooth.kafka.acls import for_senders, require_acls
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import client_options, explained
-from streamsmooth.kafka.producing import abandon
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import client_options, explained
+from streamsmooth.kafka.client.producing import abandon
 from streamsmooth.kafka.topics import find_sources
 from streamsmooth.settings.service import Settings
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from streamsmooth.errors import SettingsError
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import SEE_TOPICS
-from streamsmooth.kafka.metadata import Layout
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import SEE_TOPICS
+from streamsmooth.kafka.client.metadata import Layout
 from streamsmooth.settings.service import Settings
 
 # Kafka frees and compacts only closed segments, and its usual ones close at 1 GB or after a week.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library.inputs import Data
 from streamsmooth.library.model import Model
-from streamsmooth.records.selection import Selector
+from streamsmooth.records.select.selection import Selector
 
 
 class Density(Model):

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import orjson
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Band, Curve
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
 from streamsmooth.library.surface import Surface
-from streamsmooth.records.events import DOMAIN, SCHEMA, estimate_event
-from streamsmooth.records.tables import table_of
+from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, estimate_event
+from streamsmooth.records.events.tables import table_of
 from streamsmooth.settings.estimator import Estimator
 
 if TYPE_CHECKING:

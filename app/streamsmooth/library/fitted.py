@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import InputError
 from streamsmooth.library.inputs import column_of
 from streamsmooth.records.columns import Column
-from streamsmooth.records.selection import Selector
+from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import Estimator
 
 STREAM = "all"

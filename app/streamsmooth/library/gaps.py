@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamsmooth.core.arrays import Flags, Floats
+from streamsmooth.arrays import Flags, Floats
 from streamsmooth.engine.curve import Curve
 
 _SURELY = 2.5  # An effective count is up to about twice the observations within a bandwidth of its target.

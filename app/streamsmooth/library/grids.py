@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from streamsmooth.core.arrays import Flags, Floats, Integers
-from streamsmooth.core.interpolation import interpolate
-from streamsmooth.core.targets import Mesh
+from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.core.targets.interpolation import interpolate
+from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.curve import Curve
 from streamsmooth.library import gaps
 from streamsmooth.library.scales import Polynomials

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.errors import InputError
 from streamsmooth.records.columns import NUMBER, Column
-from streamsmooth.records.readings import read_column
-from streamsmooth.records.verdicts import Verdict, shown
+from streamsmooth.records.select.readings import read_column
+from streamsmooth.records.select.verdicts import Verdict, shown
 
 Data = Any
 """An array, a list, a pandas or Polars series or frame, an Arrow table, or a dictionary of columns."""

@@ -8,16 +8,16 @@ import math
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
-from streamsmooth.core.bands import MOST_LEVERAGE
-from streamsmooth.core.basis import by_target
-from streamsmooth.core.solving import rescaling
-from streamsmooth.core.support import near_data
-from streamsmooth.engine import snapshots
+from streamsmooth.arrays import Floats
+from streamsmooth.core.inference.bands import MOST_LEVERAGE
+from streamsmooth.core.inference.solving import rescaling
+from streamsmooth.core.sums.basis import by_target
+from streamsmooth.core.targets.support import near_data
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.domain import to_scale
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.observations import LARGEST_READING
+from streamsmooth.engine.storage import snapshots
 from streamsmooth.engine.stream import Stream
 from streamsmooth.library.fitted import STREAM, Fitted
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.errors import InputError, SettingsError, StateError
 from streamsmooth.library import inputs, saving
 from streamsmooth.library.estimate import Estimate
@@ -20,7 +20,7 @@ from streamsmooth.library.lines import on_line
 from streamsmooth.library.surface import Surface
 from streamsmooth.library.timing import milliseconds_of
 from streamsmooth.records.columns import Column
-from streamsmooth.records.filters import as_stored
+from streamsmooth.records.select.filters import as_stored
 from streamsmooth.settings.estimator import Estimator
 
 

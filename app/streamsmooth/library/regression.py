@@ -10,7 +10,7 @@ from streamsmooth.library.fitted import Fitted
 from streamsmooth.library.inputs import Data
 from streamsmooth.library.model import Model
 from streamsmooth.records.columns import Column
-from streamsmooth.records.selection import Selector
+from streamsmooth.records.select.selection import Selector
 
 
 class Regression(Model):

@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from streamsmooth.engine.envelope import seal, unseal
+from streamsmooth.engine.storage.envelope import Format
 from streamsmooth.errors import StateError
 from streamsmooth.library.fitted import STREAM, Fitted
 
+FORMAT = Format(version=1)
 _MARK = b"model\n"
 
 
@@ -24,12 +25,12 @@ def to_bytes(fitted: Fitted) -> bytes:
         "blocks": list(map(len, blocks)),
     }
     # Unlike orjson, json keeps the infinite end of a bound.
-    return seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *blocks]))
+    return FORMAT.seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *blocks]))
 
 
 def from_bytes(sealed: bytes, place: str) -> Fitted:
     """Read what `to_bytes` wrote, or raise a `StateError` that names `place`."""
-    payload = bytes(unseal(sealed, place))
+    payload = bytes(FORMAT.unseal(sealed, place))
     if not payload.startswith(_MARK):
         raise StateError(f"{place} must be a saved model, but holds other state")
     line, _, snapshot = payload[len(_MARK) :].partition(b"\n")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats, Integers
-from streamsmooth.core.basis import basis_for
+from streamsmooth.arrays import Floats, Integers
+from streamsmooth.core.sums.basis import basis_for
 from streamsmooth.engine.curve import Curve
 from streamsmooth.settings.estimator import Estimator
 

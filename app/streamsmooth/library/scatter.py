@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats, Integers
+from streamsmooth.arrays import Floats, Integers
 from streamsmooth.engine.curve import Curve
 from streamsmooth.library import gaps
 from streamsmooth.library.scales import Polynomials

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Floats
+from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.observations import LARGEST_READING
 from streamsmooth.library.grids import Grid

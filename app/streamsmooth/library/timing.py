@@ -4,12 +4,12 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from streamsmooth.core.arrays import Flags, Floats
+from streamsmooth.arrays import Flags, Floats
 from streamsmooth.errors import InputError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
-from streamsmooth.records.times import read_times
-from streamsmooth.records.verdicts import Verdict, shown
+from streamsmooth.records.select.verdicts import Verdict, shown
+from streamsmooth.records.time.columns import read_times
 
 
 def milliseconds_of(time: Data, rows: int) -> Floats:

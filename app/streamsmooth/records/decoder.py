@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsmooth.core.arrays import Integers
+from streamsmooth.arrays import Integers
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.avro_schema import Schemas, registered_schema
-from streamsmooth.records.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
+from streamsmooth.records.avro.schema import Schemas, registered_schema
 from streamsmooth.records.columns import ABSENT, Codes, Column, clock_fields, wanted_fields
-from streamsmooth.records.fetched import Messages, messages_of, unpack
+from streamsmooth.records.decoded import Rows
 from streamsmooth.records.framing import UNFRAMED, FramedColumns, each_once, schema_ids
 from streamsmooth.records.keys import key_column, keys_as_values
 from streamsmooth.records.paths import fields_of
-from streamsmooth.records.rows import Rows
-from streamsmooth.records.selection import Selector
-from streamsmooth.records.times import read_times
-from streamsmooth.records.verdicts import Dead
+from streamsmooth.records.select.selection import Selector
+from streamsmooth.records.select.verdicts import Dead
+from streamsmooth.records.time.columns import read_times
+from streamsmooth.records.wire.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
+from streamsmooth.records.wire.fetched import Messages, messages_of, unpack
 from streamsmooth.settings.estimator import KEY_PART, Estimator
 
 _MOST_FIELDS_LISTED = 100

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Integers
-from streamsmooth.core.compiling import compiled
-from streamsmooth.records.avro_columns import AvroColumns
-from streamsmooth.records.avro_schema import Schema, Schemas
-from streamsmooth.records.batches import VALUE, VALUE_BYTES, Bytes
-from streamsmooth.records.fetched import Messages
-from streamsmooth.records.json_columns import JsonColumns
-from streamsmooth.records.json_scanner import MOST_MESSAGE_BYTES
-from streamsmooth.records.machine import load_word, pointer, swap_bytes
+from streamsmooth.arrays import Integers
+from streamsmooth.jit.decorators import compiled
+from streamsmooth.jit.instructions import load_word, pointer, swap_bytes
+from streamsmooth.records.avro.columns import AvroColumns
+from streamsmooth.records.avro.schema import Schema, Schemas
+from streamsmooth.records.decoded import Rows, interleaved
+from streamsmooth.records.json.columns import JsonColumns
+from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES
 from streamsmooth.records.paths import uses_of
-from streamsmooth.records.rows import Rows, interleaved
-from streamsmooth.records.verdicts import Dead, Unreadable
+from streamsmooth.records.select.verdicts import Dead, Unreadable
+from streamsmooth.records.wire.batches import VALUE, VALUE_BYTES, Bytes
+from streamsmooth.records.wire.fetched import Messages
 
 FRAME_BYTES = 5
 UNFRAMED = -1

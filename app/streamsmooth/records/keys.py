@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.core.arrays import Integers
-from streamsmooth.records.avro_columns import WHOLE, AvroColumns
-from streamsmooth.records.avro_schema import Schema, Schemas
-from streamsmooth.records.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
+from streamsmooth.arrays import Integers
+from streamsmooth.records.avro.columns import WHOLE, AvroColumns
+from streamsmooth.records.avro.schema import Schema, Schemas
 from streamsmooth.records.columns import Column
-from streamsmooth.records.fetched import Messages
 from streamsmooth.records.framing import bodies_of, by_schema, schema_ids
-from streamsmooth.records.naming import escaped, spell
 from streamsmooth.records.paths import TEXT
-from streamsmooth.records.spans import distinct, texts
-from streamsmooth.records.verdicts import Unreadable, Verdict
+from streamsmooth.records.select.naming import escaped, spell
+from streamsmooth.records.select.verdicts import Unreadable, Verdict
+from streamsmooth.records.wire.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
+from streamsmooth.records.wire.fetched import Messages
+from streamsmooth.records.wire.spans import distinct, texts
 
 
 def keys_as_values(messages: Messages) -> Messages:

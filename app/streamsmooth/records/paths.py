@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsmooth.core.arrays import Integers
-from streamsmooth.records.batches import Bytes
+from streamsmooth.arrays import Integers
+from streamsmooth.records.wire.batches import Bytes
 
 NODE_COLUMNS = 4
 EDGE_COLUMNS = 3

@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from streamsmooth.errors import SettingsError
-from streamsmooth.kafka.credentials import password_of
+from streamsmooth.kafka.client.credentials import password_of
 from streamsmooth.settings.service import Serve
 from streamsmooth.settings.validation import wrong
 from streamsmooth.web.replies import Refusal

@@ -14,7 +14,7 @@ from streamsmooth.errors import InputError
 from streamsmooth.figures.curves import guide, spec
 from streamsmooth.figures.lines import COLOURS
 from streamsmooth.kafka.following import Kind, Subscription
-from streamsmooth.records.tables import table_of
+from streamsmooth.records.events.tables import table_of
 from streamsmooth.settings.service import Settings
 from streamsmooth.settings.validation import wrong
 from streamsmooth.web.query import Query

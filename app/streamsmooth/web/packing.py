@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 import zstandard
 
-from streamsmooth.records.compression import QUICK_ZSTD
+from streamsmooth.records.wire.compression import QUICK_ZSTD
 
 # The arrays come last. No name can imitate their start, since its quotes would be escaped.
 _ARRAYS = re.compile(rb',\s*"points":\s*\{')

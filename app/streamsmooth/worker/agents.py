@@ -6,10 +6,10 @@ from faust import StreamT
 
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
+from streamsmooth.worker.ingest.source import Source
 from streamsmooth.worker.runtime.app import App, Batch
 from streamsmooth.worker.runtime.table import StateTable
-from streamsmooth.worker.shard import Shard
-from streamsmooth.worker.source import Source
+from streamsmooth.worker.shard.shard import Shard
 
 # So many partitions may await the broker's acknowledgements at once, and share its round trips.
 _CONCURRENCY = 16

@@ -8,17 +8,17 @@ from typing import TypeVar
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.connection import Unavailable, check_access, client_options, explained
-from streamsmooth.kafka.continuity import what_befell
-from streamsmooth.kafka.manifest import Manifest
-from streamsmooth.kafka.preparing import confirm
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import Unavailable, check_access, client_options, explained
+from streamsmooth.kafka.manifest.continuity import what_befell
+from streamsmooth.kafka.manifest.preparing import confirm
+from streamsmooth.kafka.manifest.record import Manifest
 from streamsmooth.kafka.registry import RegistryUnavailable, SchemaRegistry
 from streamsmooth.kafka.topics import Topics
-from streamsmooth.records.avro_schema import Schemas
+from streamsmooth.records.avro.schema import Schemas
 from streamsmooth.settings.service import Settings
-from streamsmooth.worker import bookmarks
-from streamsmooth.worker.logs import Reminders
+from streamsmooth.worker.ingest import bookmarks
+from streamsmooth.worker.monitoring.logs import Reminders
 
 Answer = TypeVar("Answer")
 

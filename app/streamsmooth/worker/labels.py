@@ -2,8 +2,11 @@
 
 from typing import NamedTuple, Self
 
-from streamsmooth.worker.rows import read_note, write_note
+import orjson
 
+from streamsmooth.engine.storage.envelope import Format
+
+FORMAT = Format(version=1)
 SWEEP = -1
 """In place of a source partition: the block is no rows, but a note of the time to expire streams before."""
 
@@ -28,9 +31,9 @@ class Label(NamedTuple):
     takers: list[Taker]
 
     def write(self) -> bytes:
-        return write_note([self.source, self.oldest, [[*taker] for taker in self.takers]])
+        return FORMAT.seal(orjson.dumps([self.source, self.oldest, [[*taker] for taker in self.takers]]))
 
     @classmethod
     def read(cls, key: bytes, place: str) -> Self:
-        source, oldest, takers = read_note(key, place)
+        source, oldest, takers = orjson.loads(FORMAT.unseal(key, place))
         return cls(source, oldest, [Taker(*parts) for parts in takers])

@@ -10,10 +10,10 @@ import uvloop
 from aiokafka.errors import KafkaError
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.connection import described
+from streamsmooth.kafka.client.connection import described
 from streamsmooth.records.memory import keep_freed_memory
 from streamsmooth.settings.service import Settings
-from streamsmooth.worker.logs import log, start_logging
+from streamsmooth.worker.monitoring.logs import log, start_logging
 from streamsmooth.worker.runtime.silence import notice_silence
 from streamsmooth.worker.service import Service
 from streamsmooth.worker.tasks import Tasks

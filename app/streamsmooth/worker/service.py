@@ -6,31 +6,31 @@ import gc
 from aiokafka import TopicPartition
 
 from streamsmooth.engine.engine import compile_for
-from streamsmooth.kafka.admin import Admin
-from streamsmooth.kafka.preparing import prepare
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.manifest.preparing import prepare
 from streamsmooth.kafka.topics import Topics
-from streamsmooth.records.batch_writing import BatchWriter
-from streamsmooth.records.blocks import compile_blocks
 from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.routed.blocks import compile_blocks
+from streamsmooth.records.wire.batch_writing import BatchWriter
 from streamsmooth.settings.service import Settings
 from streamsmooth.settings.units import seconds
-from streamsmooth.worker import web
 from streamsmooth.worker.agents import build_app
-from streamsmooth.worker.backlog import Backlog
 from streamsmooth.worker.cluster import Cluster
-from streamsmooth.worker.computing import compute
-from streamsmooth.worker.expiry import Expiry
-from streamsmooth.worker.holding import Holding
-from streamsmooth.worker.limits import check_limits
-from streamsmooth.worker.metrics import Metrics
-from streamsmooth.worker.ownership import Ownership
-from streamsmooth.worker.pacing import Pace
-from streamsmooth.worker.router import Router
+from streamsmooth.worker.compute_thread import compute
+from streamsmooth.worker.group.ownership import Ownership
+from streamsmooth.worker.group.partition_task import Holding
+from streamsmooth.worker.ingest.backlog import Backlog
+from streamsmooth.worker.ingest.expiry import Expiry
+from streamsmooth.worker.ingest.router import Router
+from streamsmooth.worker.ingest.source import Ingesting, Source
+from streamsmooth.worker.monitoring import web
+from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.runtime.clients import new_client
+from streamsmooth.worker.runtime.fetch_loop import Lane
 from streamsmooth.worker.runtime.group import Group
-from streamsmooth.worker.runtime.lane import Lane
-from streamsmooth.worker.shard import Estimating, Shard
-from streamsmooth.worker.source import Ingesting, Source
+from streamsmooth.worker.shard.limits import check_limits
+from streamsmooth.worker.shard.pacing import Pace
+from streamsmooth.worker.shard.shard import Estimating, Shard
 from streamsmooth.worker.tasks import Tasks
 from streamsmooth.worker.upkeep import Upkeep
 

@@ -11,14 +11,14 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from aiokafka import OffsetAndMetadata, TopicPartition
 
-from streamsmooth.kafka.connection import Unavailable
-from streamsmooth.worker.computing import job_in_hand
-from streamsmooth.worker.holding import Holding
-from streamsmooth.worker.logs import log
-from streamsmooth.worker.ownership import Ownership
+from streamsmooth.kafka.client.connection import Unavailable
+from streamsmooth.worker.compute_thread import job_in_hand
+from streamsmooth.worker.group.ownership import Ownership
+from streamsmooth.worker.group.partition_task import Holding
+from streamsmooth.worker.monitoring.logs import log
+from streamsmooth.worker.monitoring.stalls import Stalls, Wait
 from streamsmooth.worker.runtime.group import Group
-from streamsmooth.worker.shard import Estimating
-from streamsmooth.worker.stalls import Stalls, Wait
+from streamsmooth.worker.shard.shard import Estimating
 from streamsmooth.worker.tasks import Tasks
 
 # Offsets that have not moved are committed again this often, in case they were lost.

@@ -13,8 +13,8 @@ import faust
 from faust.tables import TableManager
 from faust.types import TP, Message
 
+from streamsmooth.worker.runtime.fetch_loop import Cursor
 from streamsmooth.worker.runtime.fetching import Fetched
-from streamsmooth.worker.runtime.lane import Cursor
 
 Reader = TypeVar("Reader", bound=Cursor)
 

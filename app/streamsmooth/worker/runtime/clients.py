@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from aiokafka import AIOKafkaProducer
 from aiokafka.client import AIOKafkaClient
 
-from streamsmooth.records.batch_writing import BatchWriter, Headers
+from streamsmooth.records.wire.batch_writing import BatchWriter, Headers
 
 _BATCH_BYTES = 512 * 2**10
 _METADATA_AGE_MS = 10_000

@@ -14,11 +14,11 @@ from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
 
 from streamsmooth.errors import SettingsError
-from streamsmooth.kafka.admin import by_topic
+from streamsmooth.kafka.client.admin import by_topic
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.service import Settings
-from streamsmooth.worker.assignment import Claim, assign
-from streamsmooth.worker.logs import Reminders
+from streamsmooth.worker.group.assignment import Claim, assign
+from streamsmooth.worker.monitoring.logs import Reminders
 
 REBALANCE_TIMEOUT = 30
 # A member hears of a rebalance in answer to a heartbeat, so they are frequent.

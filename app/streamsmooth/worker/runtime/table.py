@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import faust
 from faust.stores import memory
 
-from streamsmooth.worker.rows import Row
-from streamsmooth.worker.state import ShardState
+from streamsmooth.kafka.changelog import Row
+from streamsmooth.worker.shard.state import ShardState
 
 
 class _Store(memory.Store[Row, bytes]):

@@ -1,0 +1,1 @@
+"""Finding anomalies and drift as observations arrive."""

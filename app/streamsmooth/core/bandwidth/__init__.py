@@ -1,0 +1,1 @@
+"""Choosing bandwidths from the summary, and deciding when to choose again."""

@@ -1,0 +1,1 @@
+"""From a target's sums to its estimate, standard error and interval."""

@@ -1,0 +1,1 @@
+"""One stream's state as a flat array, and named views of its sections."""

@@ -1,0 +1,1 @@
+"""The papers' recursion: kernel-weighted sums at each target, window after window."""

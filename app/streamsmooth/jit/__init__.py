@@ -1,0 +1,1 @@
+"""How code is compiled: Numba's decorators, the cache of machine code, SIMD lanes and raw views."""

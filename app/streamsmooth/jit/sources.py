@@ -1,0 +1,30 @@
+"""A digest of all the source behind a compiled function, so that stale machine code is never loaded."""
+
+import functools
+import hashlib
+import re
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[__name__.count(".") - 1]
+# Parsing every module would double the time to start. A test holds this pattern to Python's own parser.
+_IMPORT = re.compile(rb"^from streamsmooth((?:\.\w+)*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def imported_by(source: bytes) -> list[Path]:
+    """The files of the package's modules that a module's source imports at its top level."""
+    found = []
+    for dotted, names in _IMPORT.findall(source):
+        origin = _PACKAGE.joinpath(*dotted.decode().split("."))
+        if origin.is_dir():
+            modules = (origin / f"{name.split()[0]}.py" for name in re.findall(r"\w[\w ]*", names.decode()))
+            found += [module for module in modules if module.exists()]
+        else:
+            found.append(origin.with_suffix(".py"))
+    return found
+
+
+@functools.cache
+def source_digest(path: Path) -> bytes:
+    """The hash of a module's source, and of every module of the package that it imports, however far down."""
+    source = path.read_bytes()
+    return hashlib.sha256(source + b"".join(map(source_digest, imported_by(source)))).digest()

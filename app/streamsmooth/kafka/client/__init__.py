@@ -1,0 +1,1 @@
+"""Connections to the cluster, and the requests that every command shares."""

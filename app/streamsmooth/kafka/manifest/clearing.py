@@ -1,0 +1,114 @@
+"""Making way for a new generation: fence every shard, and delete what earlier generations left.
+
+The manifest names the estimators that are due for this, and no worker runs until it names none. So an
+interruption leaves nothing half done in use, and the next `reset` or worker finishes the job.
+
+Several may try at once. Each fences a shard, and only then makes sure that the job is still open. A worker
+that starts afterwards fences it in turn, so a straggler cannot delete anything of the new generation.
+"""
+
+import asyncio
+import json
+import random
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import AsyncExitStack
+
+from aiokafka import AIOKafkaProducer, ConsumerRecord
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed
+
+from streamsmooth.kafka.client.admin import Admin, Partition
+from streamsmooth.kafka.client.connection import client_options, explained
+from streamsmooth.kafka.client.metadata import partitions_of
+from streamsmooth.kafka.client.producing import abandon, shard_producer_id
+from streamsmooth.kafka.client.scanning import scan
+from streamsmooth.kafka.manifest.record import Manifest, propose_manifest, read_manifest
+from streamsmooth.kafka.topics import Topics
+from streamsmooth.settings.service import Settings
+
+_SHARDS_AT_ONCE = 16
+_KEYS_A_TRANSACTION = 10_000
+_PATIENCE_SECONDS = 30
+_TRIES = 6
+
+
+async def clear(admin: Admin, settings: Settings, manifest: Manifest) -> None:
+    """Do a manifest's clearing, and store that it is done. Returns early if another revision has followed."""
+    with explained(f"clear the past generations of {', '.join(manifest.clearing)}"):
+        for tries in range(1, _TRIES + 1):
+            try:
+                await _clear(admin, settings, manifest)
+                return
+            except KafkaError as error:
+                refused = isinstance(
+                    error, TopicAuthorizationFailedError | TransactionalIdAuthorizationFailed
+                )
+                if refused or tries == _TRIES:
+                    raise
+            # Most likely fenced by another at the same job. Unequal pauses let one of the two finish.
+            await asyncio.sleep(random.uniform(0, 2**tries))
+            if await read_manifest(admin, settings) != manifest:
+                return
+
+
+async def _clear(admin: Admin, settings: Settings, manifest: Manifest) -> None:
+    # A first generation has nothing to delete. It still needs the fence: a worker that was paused through
+    # the change would take its blocks for a removed estimator's, and save a snapshot beyond them.
+    with_a_past = [name for name in manifest.clearing if manifest.estimators[name].generation > 1]
+    for first in range(0, manifest.shards, _SHARDS_AT_ONCE):
+        shards = range(manifest.shards)[first : first + _SHARDS_AT_ONCE]
+        async with AsyncExitStack() as stack:
+            producers = await _fence(settings, shards, stack)
+            if await read_manifest(admin, settings) != manifest:
+                return
+            if with_a_past:
+                for partition, keys in (await _leftovers(admin, settings, with_a_past, shards)).items():
+                    await _delete(producers[partition[1]], partition, sorted(keys))
+    done = manifest.model_copy(update={"revision": manifest.revision + 1, "clearing": ()})
+    await propose_manifest(settings, done)
+
+
+async def _fence(settings: Settings, shards: range, stack: AsyncExitStack) -> Mapping[int, AIOKafkaProducer]:
+    producers = {}
+    for shard in shards:
+        producer = producers[shard] = AIOKafkaProducer(
+            **client_options(settings.kafka),
+            transactional_id=shard_producer_id(settings.name, shard),
+            max_batch_size=2**18,
+            retry_backoff_ms=25,
+        )
+        stack.push_async_callback(abandon, producer)
+        await asyncio.wait_for(producer.start(), _PATIENCE_SECONDS)
+    return producers
+
+
+async def _leftovers(
+    admin: Admin, settings: Settings, estimators: Collection[str], shards: range
+) -> dict[Partition, set[bytes]]:
+    """The keys of these estimators that still have a value, in the estimate topics and the changelog."""
+    topics = Topics(settings)
+    # A changelog key is a JSON array, whose second item names the estimator if it belongs to one.
+    names = tuple(f"{json.dumps(name)},".encode() for name in estimators)
+    live: dict[Partition, set[bytes]] = defaultdict(set)
+
+    def take(record: ConsumerRecord) -> None:
+        if record.topic != topics.changelog or record.key.partition(b",")[2].startswith(names):
+            keys = live[record.topic, record.partition]
+            (keys.discard if record.value is None else keys.add)(record.key)
+
+    layouts = await admin.layouts([*map(topics.estimates, estimators), topics.changelog])
+    partitions = [partition for partition in partitions_of(layouts) if partition[1] in shards]
+    # The committed end could stop short of a fenced worker's final commit, whose marker is on its way.
+    await scan(settings.kafka, await admin.offsets(partitions, end=True), take)
+    return live
+
+
+async def _delete(producer: AIOKafkaProducer, partition: Partition, keys: list[bytes]) -> None:
+    topic, shard = partition
+    for first in range(0, len(keys), _KEYS_A_TRANSACTION):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await producer.begin_transaction()
+            some = keys[first : first + _KEYS_A_TRANSACTION]
+            # Kafka would commit without a record that it had rejected, so each answer is awaited.
+            await asyncio.gather(*[await producer.send(topic, None, key, shard) for key in some])
+            await producer.commit_transaction()

@@ -1,0 +1,71 @@
+"""Whether today's settings and topics can go on from the stored state, and what to do if they cannot."""
+
+from collections.abc import Mapping
+
+from streamsmooth.errors import SettingsError, StateError, StreamsmoothError
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.metadata import partitions_of
+from streamsmooth.kafka.manifest.fixed_settings import changes
+from streamsmooth.kafka.manifest.record import Manifest, read_manifest
+from streamsmooth.kafka.topics import Topics
+from streamsmooth.records.routed.routing import HASH
+from streamsmooth.settings.service import Settings
+
+# These faults are the whole app's, so resetting an estimator cannot mend them.
+_START_OVER = "To start over from what the sources still hold, give the app a new name."
+
+
+def how_to_rebuild(*estimators: str) -> str:
+    """The last sentence of each error that `reset` is the way out of."""
+    commands = " and ".join(f"`streamsmooth reset CONFIG --estimator {name}`" for name in estimators)
+    return f"To rebuild from what the source still holds, stop the workers and run {commands}."
+
+
+async def stored_manifest(admin: Admin, settings: Settings) -> Manifest | None:
+    """The manifest, having made sure that the app as a whole can go on from it. None for a new app."""
+    topics = Topics(settings)
+    stored = await read_manifest(admin, settings)
+    if stored is None:
+        layouts = await admin.layouts([topics.routed, topics.changelog])
+        if not any((await admin.offsets(partitions_of(layouts), end=True)).values()):
+            return None
+        # State is written only after a manifest, so by now there is one, unless it was lost.
+        if (stored := await read_manifest(admin, settings)) is None:
+            raise StateError(f"{topics.manifest} is empty, but the app has stored state. {_START_OVER}")
+    if stored.routing != HASH:
+        raise StateError(f"the streams were routed by {stored.routing}, and this release routes by {HASH}")
+    if stored.shards != settings.kafka.partitions:
+        raise SettingsError(
+            f"kafka.partitions: must stay {stored.shards}, got {settings.kafka.partitions}. {_START_OVER}"
+        )
+    found = await admin.topic_ids([topics.routed, topics.changelog])
+    for topic in (topics.routed, topics.changelog):
+        if found.get(topic) != stored.topic_ids[topic]:
+            raise StateError(f"{_replaced(topic, found)}. {_START_OVER}")
+    return stored
+
+
+async def estimator_faults(admin: Admin, settings: Settings, stored: Manifest) -> list[StreamsmoothError]:
+    """An error for the settings that have changed, and one for each source that was replaced."""
+    kept = {name: entry for name, entry in stored.estimators.items() if name in settings.estimators}
+    faults: list[StreamsmoothError] = []
+    changed = {name: [*changes(entry.shape, settings.estimators[name])] for name, entry in kept.items()}
+    if lines := [f"estimators.{name}.{change}" for name in changed for change in changed[name]]:
+        remedy = how_to_rebuild(*(name for name in changed if changed[name]))
+        faults.append(SettingsError("\n".join([*lines, f"The stored sums depend on this. {remedy}"])))
+    sources = sorted({entry.topic for entry in kept.values()})
+    found = await admin.topic_ids(sources) if sources else {}
+    for topic in sources:
+        readers = (name for name, entry in kept.items() if entry.topic == topic)
+        if stale := [name for name in readers if stored.source_id(name) != found.get(topic)]:
+            faults.append(StateError(f"{_replaced(topic, found)}. {how_to_rebuild(*stale)}"))
+    return faults
+
+
+def what_befell(topic: str, found: Mapping[str, str]) -> str:
+    """Of a topic whose id is not among those found."""
+    return f"topic {topic} was {'deleted and created again' if topic in found else 'deleted'}"
+
+
+def _replaced(topic: str, found: Mapping[str, str]) -> str:
+    return f"{what_befell(topic, found)}, so the stored state no longer fits it"

@@ -1,0 +1,112 @@
+"""The manifest: what all of an app's workers must agree on, and how it is kept in NAME.manifest.
+
+That topic is one partition of whole manifests, numbered by revision. A record counts only if its revision
+follows the last that counted. So when several workers write at once, the first wins, and each learns which
+by reading the topic again. Every record has its own key, so that compaction removes none.
+"""
+
+import hashlib
+import uuid
+
+from aiokafka import AIOKafkaProducer, ConsumerRecord
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from streamsmooth.engine.storage.envelope import Format
+from streamsmooth.errors import StateError
+from streamsmooth.kafka.client.admin import Admin
+from streamsmooth.kafka.client.connection import client_options, explained
+from streamsmooth.kafka.client.scanning import scan
+from streamsmooth.kafka.topics import Topics
+from streamsmooth.settings.service import Settings
+
+FORMAT = Format(version=1)
+
+
+class Entry(BaseModel):
+    """What is fixed about an estimator when it is added or reset."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    generation: int
+    """From 1, and higher than any that this name has had. Blocks and rows of other generations are void."""
+    topic: str
+    start: dict[int, int]
+    """The first offset that counts, by source partition. A partition added since counts from 0."""
+    shape: dict[str, str]
+    """The settings that shape its sums."""
+
+
+class Manifest(BaseModel):
+    """One revision of what the workers agree on."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    revision: int
+    shards: int
+    routing: str
+    """The name of the hash that gives a stream its shard."""
+    topic_ids: dict[str, str]
+    """Of the sources, the routed topic and the changelog: all topics whose offsets the state refers to."""
+    estimators: dict[str, Entry]
+    """Exactly those of the settings. Blocks and rows of any other name are void."""
+    retired: dict[str, int]
+    """The last generation of each estimator that was removed."""
+    clearing: tuple[str, ...] = ()
+    """The estimators whose past generations are not yet fenced and deleted. No worker runs until they are."""
+    stale: dict[str, str] = {}
+    """The source id of each estimator that differs from `topic_ids`: it has yet to follow another's reset."""
+
+    def source_id(self, estimator: str) -> str:
+        """The id of the topic that an estimator's offsets refer to."""
+        return self.stale.get(estimator, self.topic_ids[self.estimators[estimator].topic])
+
+    def encode(self) -> bytes:
+        """Without the fields that are not in use, so that a release which adds one can join its elders."""
+        return self.model_dump_json(exclude_defaults=True).encode()
+
+    @property
+    def digest(self) -> str:
+        """A short text that is equal for two workers only if they hold the same manifest."""
+        return hashlib.sha256(self.encode()).hexdigest()[:16]
+
+
+async def read_manifest(admin: Admin, settings: Settings) -> Manifest | None:
+    """The manifest in force, or None if none was ever written. A damaged one is a `StateError`."""
+    topic = Topics(settings).manifest
+    ends = await admin.offsets([(topic, 0)], end=True) if await admin.layouts([topic]) else {}
+    if not any(ends.values()):
+        return None
+    records: list[ConsumerRecord] = []
+    await scan(settings.kafka, ends, records.append)
+    current = None
+    for record in records:
+        found = _open(record.value or b"", f"the manifest at offset {record.offset} of {topic}")
+        if found.revision == (current.revision + 1 if current else 1):
+            current = found
+    if current is None:
+        raise StateError(f"{topic} is damaged: its first manifest was deleted")
+    return current
+
+
+async def propose_manifest(settings: Settings, manifest: Manifest) -> None:
+    """Write a manifest, which takes effect unless another of its revision came first."""
+    topics = Topics(settings)
+    writer = AIOKafkaProducer(
+        **client_options(settings.kafka), acks="all", max_request_size=topics.most_record_bytes
+    )
+    sealed = FORMAT.seal(manifest.encode())
+    with explained(f"write {topics.manifest}"):
+        try:
+            await writer.start()
+            await writer.send_and_wait(topics.manifest, sealed, key=uuid.uuid4().hex.encode(), partition=0)
+        finally:
+            await writer.stop()
+
+
+def _open(sealed: bytes, place: str) -> Manifest:
+    try:
+        return Manifest.model_validate_json(bytes(FORMAT.unseal(sealed, place)))
+    except ValidationError:
+        raise StateError(
+            f"{place} is not one that this release reads: it needs a newer streamsmooth"
+        ) from None

@@ -1,0 +1,79 @@
+"""A registered schema, and values read with it by fastavro."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, time
+from decimal import Decimal
+from functools import cache
+from io import BytesIO
+from typing import Any
+from uuid import UUID
+
+from streamsmooth.records.select.verdicts import Unreadable, shown
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """A writer's schema, as fastavro has parsed it."""
+
+    id: int
+    root: Any
+    """None for a JSON Schema, whose messages are plain JSON within the framing."""
+    named: dict[str, Any]
+
+    def reader(self, part: Any) -> Callable[[bytes], Any]:
+        """Reads bytes of the root or any type within it, to what JSON would hold, or an `Unreadable`.
+
+        The scanner must have passed them: fastavro believes any count and follows any depth.
+        """
+        import fastavro
+
+        parsed = cache(lambda: _parse(part, dict(self.named)))
+
+        def read(body: bytes) -> Any:
+            try:
+                whole: Any = fastavro.schemaless_reader(BytesIO(body), parsed(), None)
+                return _plain(whole["value"])
+            except Exception as error:  # Each logical type fails in its own way, and would at every retry.
+                return Unreadable(
+                    "invalid-avro", f"a value does not fit schema id {self.id}: {shown(str(error))}"
+                )
+
+        return read
+
+
+Schemas = Mapping[int, Schema | Unreadable]
+
+
+def registered_schema(number: int, kind: str, texts: Sequence[str]) -> Schema | Unreadable:
+    """Parse the last of `texts`, after those that it refers to."""
+    if kind == "JSON":
+        return Schema(number, None, {})
+    if kind != "AVRO":
+        return Unreadable("bad-schema", f"schema id {number}: must be Avro or JSON, got {shown(kind)}")
+    named: dict[str, Any] = {}
+    try:
+        parsed = [_parse(json.loads(text), named) for text in texts]
+    except Exception as error:  # fastavro raises whatever a malformed schema happens to cause.
+        return Unreadable("bad-schema", f"schema id {number}: is not valid Avro: {shown(str(error))}")
+    return Schema(number, parsed[-1]["fields"][0]["type"], named)
+
+
+def _parse(schema: Any, named: dict[str, Any]) -> Any:
+    """As the one field of a record: fastavro carries named types along only with a record."""
+    import fastavro
+
+    wrapped = {"type": "record", "name": "_streamsmooth", "fields": [{"name": "value", "type": schema}]}
+    # Defaults play no part in reading, and registries hold many that fastavro would refuse.
+    return fastavro.parse_schema(wrapped, named, _ignore_default_error=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return str(value) if isinstance(value, Decimal | UUID) else value

@@ -1,0 +1,1 @@
+"""Estimates, anomalies and drifts as JSON events and as tables."""

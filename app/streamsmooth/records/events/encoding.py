@@ -1,0 +1,138 @@
+"""Curves, anomalies and drifts as the events that subscribers read."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import orjson
+
+from streamsmooth.engine.alerts import Alert, Anomaly, Drift
+from streamsmooth.engine.curve import Curve
+from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS
+from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.smoothing import Smoothing
+
+SCHEMA = 1
+DOMAIN = ("period", "bounds", "transform")
+"""The settings that an estimate event repeats, since its curve cannot be interpolated without them."""
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NUMBER_BYTES = len("-0.000012345678901234567,")
+_ESCAPE_BYTES = len(r"\u0000")
+_FIXED_BYTES = 2048
+"""Keys, counts, notes and the estimator's name, which is part of a topic's and so at most 249 bytes."""
+
+
+class Origin(NamedTuple):
+    """Where an observation lies in Kafka."""
+
+    topic: str
+    partition: int
+    offset: int
+    index: int  # type: ignore[assignment]
+    """Within the message, which may hold an array of records."""
+
+
+class FileOrigin(NamedTuple):
+    """Where an observation lies in a file."""
+
+    file: str
+    row: int
+    index: int  # type: ignore[assignment]
+    """Within the row, which may hold an array of records."""
+
+
+def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
+    """One line of JSON, with null for whatever is undetermined or infinite."""
+    event: dict[str, Any] = {
+        "schema": SCHEMA,
+        "estimator": curve.estimator,
+        "stream": curve.stream,
+        "kind": curve.kind,
+        "y": curve.y,
+        "generation": curve.generation,
+        "count": curve.count,
+        "windows": curve.windows,
+        "time": _iso_time(curve.time),
+        "bandwidth": curve.bandwidth,
+        "level": curve.level,
+        "converged": curve.converged,
+        "notes": curve.notes,
+        "points": curve.points,
+        **curve.band._asdict(),
+        "effective_count": curve.effective_count,
+        "derivatives": {name: band._asdict() for name, band in curve.derivatives.items()},
+    }
+    if curve.kind == "density":
+        event["mass_outside"] = curve.mass_outside
+    if curve.quantiles:
+        event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
+    event |= {key: given for key in DOMAIN if (given := getattr(settings, key))}
+    # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
+    return orjson.dumps(event, default=lambda array: array.tolist())
+
+
+def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
+    """One line of JSON."""
+    return _alert_event(
+        anomaly,
+        origin=origin._asdict(),
+        x=anomaly.x,
+        y=anomaly.y,
+        expected=anomaly.expected,
+        lower_limit=anomaly.lower_limit,
+        upper_limit=anomaly.upper_limit,
+        score=anomaly.score,
+    )
+
+
+def drift_event(drift: Drift) -> bytes:
+    """One line of JSON."""
+    return _alert_event(
+        drift,
+        state=drift.state,
+        at=drift.at,
+        reference=drift.reference,
+        recent=drift.recent,
+        change=drift.change,
+    )
+
+
+def _alert_event(alert: Alert, **findings: object) -> bytes:
+    return orjson.dumps(
+        {
+            "schema": SCHEMA,
+            "estimator": alert.estimator,
+            "stream": alert.stream,
+            "generation": alert.generation,
+            "count": alert.count,
+            "time": _iso_time(alert.time),
+            **findings,
+        }
+    )
+
+
+def most_event_bytes(estimator: Estimator, targets: int) -> int:
+    """A size that no event with this many targets exceeds, before compression."""
+    axes = len(estimator.x)
+    order = estimator.reported_order
+    bands = 1 if estimator.y is None else math.comb(axes + order, axes)
+    field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
+    names = (2 * axes + 1 + bands * order) * field_bytes + bands * 64 + MOST_NAME_CHARACTERS * _ESCAPE_BYTES
+    quantiles = len(estimator.quantiles) * (2 * _NUMBER_BYTES + len('"":'))
+    names += sum(len(orjson.dumps(getattr(estimator, key))) for key in DOMAIN)
+    return _FIXED_BYTES + names + quantiles + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
+
+
+def _iso_time(milliseconds: float | None) -> str | None:
+    """A producer may stamp any number on a message; one outside the calendar is no time.
+
+    >>> _iso_time(1690847400000.0), _iso_time(1500.0), _iso_time(9e18)
+    ('2023-07-31T23:50:00Z', '1970-01-01T00:00:01.500Z', None)
+    """
+    if milliseconds is None:
+        return None
+    try:
+        time = _EPOCH + timedelta(milliseconds=round(milliseconds))
+    except (OverflowError, ValueError):
+        return None
+    return time.isoformat(timespec="milliseconds" if time.microsecond else "seconds").replace("+00:00", "Z")

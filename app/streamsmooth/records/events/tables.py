@@ -1,0 +1,76 @@
+"""Estimate events as tables: in full with a row for each target, or in brief with one for each stream."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from streamsmooth.records.select.readings import NUMBER_PATTERN
+
+_MEASURES = ("value", "lower", "upper", "stderr", "effective_count")
+_FORMULA = re.compile(rf"(?!{NUMBER_PATTERN}\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")  # noqa: RUF001
+
+
+def table_of(event: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The columns of a parsed event."""
+    table = {"stream": [event["stream"]] * len(event["value"])}
+    for axis, points in event["points"].items():
+        table[f"points.{axis}" if axis in ("stream", *_MEASURES) else axis] = points
+    table |= {measure: event[measure] for measure in _MEASURES}
+    for name, band in event["derivatives"].items():
+        table |= {f"d({name})" if part == "value" else f"d({name}).{part}": band[part] for part in band}
+    return table
+
+
+def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    """A header, and a row for each parsed event of one estimator."""
+    quantiles = [f"p{100 * float(share):.6g}" for share in events[0].get("quantiles", ())]
+    rows = [["stream", "count", "bandwidth", events[0]["y"] or "density", *quantiles, "notes"]]
+    for event in events:
+        known = [value for value in event["value"] if value is not None]
+        reach = [at for points in event["points"].values() for at in points]
+        rows.append(
+            [
+                event["stream"],
+                f"{event['count']:,}",
+                ", ".join(
+                    "none" if width is None else f"{width:.3g}" for width in event["bandwidth"].values()
+                ),
+                span(known) if known else "undetermined",
+                *(_quantile(at, reach) for at in event.get("quantiles", {}).values()),
+                ", ".join(event["notes"]),
+            ]
+        )
+    return rows if any(event["notes"] for event in events) else [row[:-1] for row in rows]
+
+
+def span(values: Sequence[float]) -> str:
+    """Both ends, to the fourth digit of their distance.
+
+    >>> span([-3e-13, 992.34]), span([49.98012, 50.02]), span([7.5]), span([2.0, 2.0000000000000004])
+    ('0 to 992.3', '49.98012 to 50.02', '7.5', '2')
+    """
+    least, most = (
+        _rounded(value, max(values) - min(values) or value) for value in (min(values), max(values))
+    )
+    return least if least == most else f"{least} to {most}"
+
+
+def _quantile(value: float | None, targets: Sequence[float]) -> str:
+    if value is None:
+        return "undetermined"
+    reach = max(targets, default=0) - min(targets, default=0) or value
+    return _rounded(value, reach if abs(value) < 1e-9 * reach else min(abs(reach), abs(value)))
+
+
+def _rounded(value: float, scale: float) -> str:
+    return f"{round(value, 3 - math.floor(math.log10(abs(scale) or 1))) + 0.0:.12g}"
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula.
+
+    >>> inert("=1+1"), inert("T01"), inert("-5")
+    ("'=1+1", 'T01', '-5')
+    """
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,0 +1,83 @@
+"""Numbers as spreadsheets write them, such as 2,5 and 1 234.5, rewritten as JSON has them.
+
+Most can be read in only one way. `1,500` and `1.500` cannot, and follow their column's other cells.
+"""
+
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamsmooth.arrays import Integers
+from streamsmooth.errors import InputError
+
+_OTHER = {".": ",", ",": "."}
+_SPACING = " '\u2019\u00a0\u202f"
+_BOOKKEEPERS_MINUS = r"^\s*(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)\s*$"
+_SPELLING = {
+    mark: rf"^\s*[+-]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACING}][0-9]{{3}})+|[{mark}][0-9]+)"
+    rf"(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?\s*$"
+    for mark, other in _OTHER.items()
+}
+"""By decimal mark."""
+
+
+class Numerals:
+    """One column's numbers, batch after batch. `expected` is the decimal mark that the file suggests."""
+
+    def __init__(self, expected: str | None) -> None:
+        self._expected = expected
+        self._decimal, self._grouping = Counter[str](), Counter[str]()
+        self._doubtful: dict[str, tuple[str, bool | None]] = {}
+        """By sign, the first cell that could be read in two ways, and whether the sign was a decimal mark."""
+
+    def plain(self, cells: pa.Array, row: Integers) -> pa.Array:
+        """Rewrite the numbers, and leave any other text as it is."""
+        text = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+        if b"(" in text or (b"-" in text and pc.ends_with(cells, "-").true_count):
+            cells = pc.replace_substring_regex(cells, _BOOKKEEPERS_MINUS, r"-\1\2")
+        settled = b"." not in text or self._decimal["."] > self._decimal[","]
+        if settled and text.isascii() and not any(sign in text for sign in b", '"):
+            return cells
+        cells = pc.replace_substring(cells, "\u2212", "-")
+        fits = {mark: pc.match_substring_regex(cells, _SPELLING[mark]) for mark in _OTHER}
+        has = {sign: pc.match_substring(cells, sign) for sign in _OTHER}
+        only = {mark: pc.and_not(fits[mark], fits[other]) for mark, other in _OTHER.items()}
+        either = pc.and_(*fits.values())
+        for mark, other in _OTHER.items():
+            self._decimal[mark] += pc.and_(only[mark], has[mark]).true_count
+            self._grouping[other] += pc.and_(only[mark], has[other]).true_count
+        doubtful = {sign: pc.and_(either, has[sign]) for sign in _OTHER}
+        for sign in _OTHER:
+            if sign not in self._doubtful and (at := pc.index(doubtful[sign], True).as_py()) >= 0:
+                self._doubtful[sign] = f"row {row[at]:,}: {cells[at].as_py()!r}", self._is_decimal(sign)
+        comma = only[","]
+        for sign, (place, decimal) in self._doubtful.items():
+            if decimal is None or decimal != self._is_decimal(sign):
+                raise InputError(
+                    f"{place} may have a decimal {'point' if sign == '.' else 'comma'} or a thousands "
+                    "separator: save the numbers with decimal points and no thousands separators"
+                )
+            if decimal == (sign == ","):
+                comma = pc.or_(comma, doubtful[sign])
+        return _rewritten(_rewritten(cells, comma, ","), pc.and_not(fits["."], comma), ".")
+
+    def _is_decimal(self, sign: str) -> bool | None:
+        other = _OTHER[sign]
+        if self._decimal[sign] > self._decimal[other]:
+            return True
+        if self._grouping[sign]:
+            return False
+        if self._decimal[other] or other in self._doubtful:
+            return None
+        return sign == (self._expected or ".") or None
+
+
+def _rewritten(cells: pa.Array, chosen: pa.Array, mark: str) -> pa.Array:
+    if not chosen.true_count:
+        return cells
+    text, bare = cells.buffers()[2].to_pybytes(), cells
+    for sign in _OTHER[mark] + _SPACING:
+        if sign.encode() in text:
+            bare = pc.replace_substring(bare, sign, "")
+    return pc.if_else(chosen, pc.replace_substring(bare, ",", "."), cells)

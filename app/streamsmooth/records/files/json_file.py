@@ -1,0 +1,46 @@
+"""A JSON Lines file's observations and keyed records. Each line is what one Kafka message would be."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamsmooth.errors import InputError
+from streamsmooth.records.columns import wanted_fields
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.files.batch import BadRow, FileRows, Keyed, hint, keys_of
+from streamsmooth.records.files.content import Content
+from streamsmooth.records.files.json_lines import line_batches
+from streamsmooth.records.json.columns import JsonColumns
+from streamsmooth.records.wire.fetched import messages_of
+from streamsmooth.settings.estimator import Estimator
+
+
+def json_observations(content: Content, estimator: Estimator) -> Iterator[FileRows]:
+    """Decode the lines as a worker would. A field that no record of the file has is an error."""
+    decoder, unseen, names = Decoder({"file": estimator}), list(wanted_fields([estimator])), list[str]()
+    for lines in line_batches(content):
+        decoded = decoder.decode(messages_of(lines.values))["file"]
+        if decoded.absent or len(decoded.offset) or decoded.skipped.keys() - {"empty"}:
+            unseen = [field for field in unseen if field in decoded.absent]
+            names = names or next(iter(decoded.absent.values()), [])
+        skipped = dict(decoded.skipped)
+        if lines.blank:
+            skipped["null"] = skipped.get("null", 0) + lines.blank
+        bad = [BadRow(lines.row.item(message), reason, text) for message, reason, text in decoded.dead]
+        yield FileRows(decoded.observations, skipped, bad, lines.row[decoded.offset], decoded.index)
+    if unseen and names:
+        raise InputError(f"no record has the field {unseen[0]!r}; {hint(unseen[0], names, 'fields')}")
+
+
+def json_records(content: Content, stream: tuple[str, ...]) -> Iterator[list[Keyed]]:
+    """Every line as it is. One that holds an array has the key of its first record."""
+    reader = JsonColumns(dict.fromkeys(stream, False)) if stream else None
+    for lines in line_batches(content):
+        keys = np.empty(len(lines.values), object)
+        if reader is None:
+            keys[:] = keys_of([], len(keys))
+        else:
+            rows = reader.read(messages_of(lines.values))
+            messages, first = np.unique(rows.message, return_index=True)
+            keys[messages] = np.array(keys_of(list(rows.columns.values()), len(rows.message)), object)[first]
+        yield list(zip(keys.tolist(), lines.values, strict=True))

@@ -1,0 +1,126 @@
+"""A Parquet file as batches of cells of the kinds that JSON has, in order and in bounded memory."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet, types
+
+from streamsmooth.records.files.batch import FileBatch, locate
+from streamsmooth.records.files.content import Content
+
+_BATCH_ROWS = 65_536
+_BUFFER_BYTES = 2**20
+_MOST_DICTIONARY_BYTES = 2**15
+_MOST_CODE_BYTES = 2
+"""For each row. Text that is written out takes four bytes for its length alone."""
+_CODED = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
+"""The encodings of a dictionary, its codes and its nulls."""
+
+
+def parquet_batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
+    """Read the fields' columns, and with `others` all the rest. Field b of a struct a is named a.b."""
+    with content.seekable() as source:
+        index = parquet.ParquetFile(source)
+        metadata, empty = index.metadata, index.schema_arrow.empty_table()
+        leaves = [
+            (root, leaf)
+            for at, root in enumerate(empty.column_names)
+            for leaf in _flat(empty.select([at])).column_names
+        ]
+        columns = locate(fields, [leaf for _, leaf in leaves], others)
+        roots, first = list(dict.fromkeys(leaves[at][0] for at in columns.values())), 1
+        wanted = {name: leaves[at][1] for name, at in columns.items()}
+        readings = {leaf for name, leaf in wanted.items() if fields.get(name, True)}
+        texts = {field.name for field in empty.schema if _is_text(field.type)}
+        coded = [] if others else _repetitive(metadata, texts.intersection(wanted.values()) - readings)
+        file = parquet.ParquetFile(
+            source, metadata=metadata, read_dictionary=coded, buffer_size=_BUFFER_BYTES, pre_buffer=False
+        )
+        for batch in file.iter_batches(_BATCH_ROWS, columns=roots, use_threads=False):
+            table = _flat(pa.table(batch))
+            arrays = dict(zip(table.column_names, table.columns, strict=True))
+            cells = {
+                name: arrays[leaf].chunk(0) if leaf in coded else _plain(arrays[leaf].combine_chunks())
+                for name, leaf in wanted.items()
+            }
+            yield FileBatch(cells, np.arange(first, first + len(batch)), [])
+            first += len(batch)
+            content.progress((first - 1) / metadata.num_rows)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return (kind.value_type if types.is_dictionary(kind) else kind) in (pa.string(), pa.large_string())
+
+
+def _repetitive(metadata: parquet.FileMetaData, names: Collection[str]) -> list[str]:
+    """Those columns that are stored as codes for a few texts, and are best left in that form.
+
+    Arrow then ends a batch with each row group and copies the dictionary into it, so the groups must be long.
+    """
+    if 2 * metadata.num_rows < _BATCH_ROWS * metadata.num_row_groups:
+        return []
+    return [
+        name
+        for at in range(metadata.num_columns)
+        if (name := metadata.schema.column(at).path) in names
+        and all(_is_coded(metadata.row_group(group).column(at)) for group in range(metadata.num_row_groups))
+    ]
+
+
+def _is_coded(chunk: parquet.ColumnChunkMetaData) -> bool:
+    return bool(
+        chunk.has_dictionary_page
+        and _CODED.issuperset(chunk.encodings)
+        and chunk.data_page_offset - chunk.dictionary_page_offset <= _MOST_DICTIONARY_BYTES
+        and chunk.total_uncompressed_size <= _MOST_CODE_BYTES * chunk.num_values + _MOST_DICTIONARY_BYTES
+    )
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    while any(map(types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    """Dates, times and decimals become text. A decimal is thereby rounded as its digits are in JSON."""
+    if types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if types.is_floating(cells.type):
+        return cells.cast(pa.float64())
+    if types.is_integer(cells.type) or types.is_boolean(cells.type):
+        return cells
+    if types.is_nested(cells.type):
+        return _plain_inside(cells)
+    if not isinstance(cells.type, pa.BaseExtensionType):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return cells.cast(pa.string())
+    return pa.array(map(_spelt, cells.to_pylist()), pa.string())
+
+
+def _plain_inside(cells: pa.Array) -> pa.Array:
+    """A map becomes a list of keys and values."""
+    if types.is_struct(cells.type):
+        parts = list(map(_plain, cells.flatten()))
+        return pa.StructArray.from_arrays(parts, cells.type.names, mask=cells.is_null())
+    if types.is_map(cells.type):
+        cells = cells.cast(pa.list_(pa.struct([cells.type.key_field, cells.type.item_field])))
+    ends = np.cumsum(pc.list_value_length(cells).fill_null(0).to_numpy())
+    return pa.LargeListArray.from_arrays(np.r_[0, ends], _plain(cells.flatten()), mask=cells.is_null())
+
+
+def _spelt(value: object) -> str | None:
+    """Bytes that are no text are written in hexadecimal.
+
+    >>> _spelt(b"T01"), _spelt(b"\\xff\\x01")
+    ('T01', '0xff01')
+    """
+    if not isinstance(value, bytes):
+        return None if value is None else str(value)
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return f"0x{value.hex()}"

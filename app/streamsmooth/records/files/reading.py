@@ -1,0 +1,135 @@
+"""A file's rows, as observations for `fit` and as JSON records for `send`.
+
+Both take the same cells, and cells mean what they would in a JSON record. So a file sent to the
+workers gives the observations that `fit` takes from it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamsmooth.records.columns import NUMBER, Column, wanted_fields
+from streamsmooth.records.files.batch import BadRow, FileBatch, FileRows, Keyed, keys_of
+from streamsmooth.records.files.content import Content, Progress, opened
+from streamsmooth.records.files.csv_file import csv_batches
+from streamsmooth.records.select.readings import NUMBER_PATTERN
+from streamsmooth.records.select.selection import Selector
+from streamsmooth.settings.estimator import KEY_PART, Estimator
+
+_JSON_RECORD = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]')
+_JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?$"
+
+
+def read_file(path: Path, estimator: Estimator, progress: Progress = lambda _: None) -> Iterator[FileRows]:
+    """Account for every row: it is an observation, or skipped, or bad."""
+    estimator.check_suits_files()
+    fields = wanted_fields([estimator])
+    with opened(path, progress) as content:
+        if _is_json(content.start):
+            from streamsmooth.records.files.json_file import json_observations  # Other files need no scanner.
+
+            yield from json_observations(content, estimator)
+        else:
+            for batch in _batches(content, fields, others=False):
+                yield _observations(batch, fields, estimator)
+
+
+def json_rows(
+    path: Path, estimators: Sequence[Estimator], progress: Progress = lambda _: None
+) -> Iterator[list[Keyed]]:
+    """Every row as a key and a JSON record with all its columns.
+
+    The key is the row's stream, for the estimator that has the fewest fields in its streams' names.
+    A row that cannot be cut into cells goes as a JSON string, and so ends as a dead letter.
+    """
+    fields = wanted_fields(estimators)
+    for estimator in estimators:
+        if KEY_PART in estimator.stream:
+            estimator.check_suits_files()
+    keyed_by = min(filter(None, (estimator.stream_fields for estimator in estimators)), key=len, default=())
+    with opened(path, progress) as content:
+        if _is_json(content.start):
+            from streamsmooth.records.files.json_file import json_records
+
+            yield from json_records(content, keyed_by)
+        else:
+            for batch in _batches(content, fields, others=True):
+                yield _records(batch, fields, keyed_by)
+
+
+def _is_json(start: bytes) -> bool:
+    """The first line may be a comment, or the end of a record that was cut off."""
+    lines = start[:65_536].split(b"\n", 3)[:3]
+    return not start.startswith(b"PAR1") and any(map(_JSON_RECORD.match, [start, *lines]))
+
+
+def _batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
+    if not content.start.startswith(b"PAR1"):
+        return csv_batches(content, fields, others)
+    from streamsmooth.records.files.parquet_file import parquet_batches  # Slow to import.
+
+    return parquet_batches(content, fields, others)
+
+
+def _observations(batch: FileBatch, fields: Mapping[str, bool], estimator: Estimator) -> FileRows:
+    selector = Selector({field: _column(batch.cells[field], fields[field]) for field in fields}, np.empty(0))
+    observations, accepted, skipped, rows = selector.select(estimator)
+    bad = [BadRow(batch.row.item(row), *selector.explain(estimator, row)) for row in rows.tolist()]
+    return FileRows(
+        observations, skipped, sorted(bad + [row for row, _ in batch.broken]), batch.row[accepted]
+    )
+
+
+def _records(batch: FileBatch, fields: Mapping[str, bool], stream: tuple[str, ...]) -> list[Keyed]:
+    names = list(batch.cells)
+    columns = [_json_values(batch.cells[name], fields.get(name, True)) for name in names]
+    records = [orjson.dumps(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
+    keys = keys_of([_column(batch.cells[field], False) for field in stream], len(batch.row))
+    return [*zip(keys, records, strict=True), *((None, orjson.dumps(text)) for _, text in batch.broken)]
+
+
+def _column(cells: pa.Array, reading: bool) -> Column:
+    if pa.types.is_nested(cells.type):
+        return Column(np.full(len(cells), np.nan), np.arange(len(cells), dtype=np.int32), cells.to_pylist())
+    if not reading or pa.types.is_boolean(cells.type):
+        return Column(np.full(len(cells), np.nan), *_encoded(cells))
+    numbers = _numbers(cells)
+    codes, values = np.full(len(cells), NUMBER, np.int32), list[Any]()
+    if numbers.null_count:
+        others = numbers.is_null()
+        codes[others.to_numpy(zero_copy_only=False)], values = _encoded(cells.filter(others))
+    return Column(numbers.to_numpy(zero_copy_only=False), codes, values)
+
+
+def _encoded(cells: pa.Array) -> tuple[Any, list[Any]]:
+    encoded = cells.dictionary_encode()
+    codes, values = encoded.indices, encoded.dictionary.to_pylist()
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(len(values))
+        values.append(None)
+    return np.array(codes, np.int32), values
+
+
+def _numbers(cells: pa.Array) -> pa.Array:
+    """Null wherever a cell is not plainly a number."""
+    try:
+        return cells.cast(pa.float64(), safe=False)
+    except pa.ArrowInvalid:
+        cells = pc.utf8_trim(cells, " \t")
+        plain = pc.match_substring_regex(cells, f"^{NUMBER_PATTERN}$")
+        return pc.if_else(plain, cells, None).cast(pa.float64())
+
+
+def _json_values(cells: pa.Array, unquote: bool) -> list[Any]:
+    """Text that spells a number goes as that number, digit for digit, unless it names a stream."""
+    values: list[Any] = cells.to_pylist()
+    if not (unquote and pa.types.is_string(cells.type)):
+        return values
+    numeric = pc.match_substring_regex(cells, _JSON_NUMBER).to_pylist()
+    return [orjson.Fragment(value) if bare else value for value, bare in zip(values, numeric, strict=True)]

@@ -1,0 +1,1 @@
+"""JSON messages as columns."""

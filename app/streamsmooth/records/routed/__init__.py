@@ -1,0 +1,1 @@
+"""The blocks that carry observations from ingest to a shard."""

@@ -1,0 +1,40 @@
+"""Estimators that take the same rows of a batch share one block, which has each of their fields once."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.records.decoder import Decoded
+from streamsmooth.records.routed.blocks import Block
+from streamsmooth.settings.estimator import Estimator
+
+
+class Shared(NamedTuple):
+    block: Block
+    takers: dict[str, list[int]]
+    """By estimator, which of the block's readings are its own."""
+
+
+def _same_rows(one: Decoded, other: Decoded) -> bool:
+    return np.array_equal(one.offset, other.offset) and np.array_equal(one.index, other.index)
+
+
+def _shared(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> Shared:
+    columns: dict[str, Floats] = {}
+    for name, its in decoded.items():
+        names, stream, x, y, time = its.observations
+        columns |= zip(estimators[name].readings, [*x.T, y], strict=False)
+    takers = {name: [*map([*columns].index, estimators[name].readings)] for name in decoded}
+    return Shared(Block(names, stream, its.offset, its.index, [*columns.values()], time), takers)
+
+
+def share(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> list[Shared]:
+    """The blocks for what one decoder has made of a batch."""
+    groups: dict[str, dict[str, Decoded]] = {}
+    keys = {name: (each.stream, each.time, each.time_format) for name, each in estimators.items()}
+    for name, its in decoded.items():
+        alike = (first for first in groups if keys[first] == keys[name] and _same_rows(decoded[first], its))
+        groups.setdefault(next(alike, name), {})[name] = its
+    return [_shared(group, estimators) for group in groups.values()]

@@ -1,0 +1,1 @@
+"""Which rows become observations, and of which stream."""

@@ -1,0 +1,107 @@
+"""Columns as the names of streams."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsmooth.records.columns import Codes, Column
+from streamsmooth.records.select.verdicts import Verdict, Verdicts
+
+ONLY_STREAM = "all"
+MOST_NAME_CHARACTERS = 1000
+
+
+class Naming(NamedTuple):
+    """Each row's stream, and its verdict. There are no verdicts when every row has a stream."""
+
+    names: list[str]
+    """All different."""
+    stream: Codes
+    """Indices into `names`; meaningless where a row is not accepted."""
+    verdicts: Verdicts | None
+
+
+def name_streams(columns: Sequence[Column], rows: int) -> Naming:
+    """Name each row's stream after one field, or after several joined by slashes."""
+    if not columns:
+        return Naming([ONLY_STREAM], np.zeros(rows, np.int32), None)
+    naming, *others = map(_named, columns)
+    if others:
+        naming = _escaped(naming)
+        for other in others:
+            naming = _joined(naming, _escaped(other))
+    return naming
+
+
+def worst(*verdicts: Verdicts | None) -> Verdicts | None:
+    """Each row's highest verdict."""
+    given = [some for some in verdicts if some is not None]
+    return np.maximum.reduce(given) if given else None
+
+
+def spell(value: Any) -> str | Verdict:
+    """The name that a value gives, or why it gives none.
+
+    >>> spell(17), spell(17.0), spell("17"), spell(None).reason
+    ('17', '17', '17', 'null')
+    """
+    if value is None or value == "":
+        return Verdict.NULL
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return Verdict.NAN if math.isnan(value) else Verdict.OUT_OF_RANGE
+        value = int(value) if value.is_integer() else repr(value)
+    if isinstance(value, int):
+        value = str(value).lower()
+    return value if _are_names([value]) else Verdict.BAD_STREAM
+
+
+def escaped(part: str) -> str:
+    """A part of a name, fit to be joined to others by slashes."""
+    return part.replace("%", "%25").replace("/", "%2F")
+
+
+def _are_names(values: list[Any]) -> bool:
+    """Whether all are text that can stand as it is, found with no Python step for each."""
+    try:
+        size = len("".join(values).encode())
+    except (TypeError, UnicodeEncodeError):
+        return False
+    return all(values) and (size <= MOST_NAME_CHARACTERS or max(map(len, values)) <= MOST_NAME_CHARACTERS)
+
+
+def _named(column: Column) -> Naming:
+    values, codes = column.values, column.codes
+    if set(map(type, values)) == {int}:
+        values = list(map(str, values))
+    if codes.min(initial=0) >= 0 and _are_names(values) and len(set(values)) == len(values):
+        return Naming(values, codes, None)
+    names: dict[str, int] = {}
+    stream, verdicts = np.zeros(len(values) + 2, np.int32), np.zeros(len(values) + 2, np.uint8)
+    verdicts[-2:] = Verdict.ABSENT
+    for code, value in enumerate(values):
+        plain = type(value) is str and value.isascii() and 0 < len(value) <= MOST_NAME_CHARACTERS
+        name = value if plain else spell(value)
+        if isinstance(name, str):
+            stream[code] = names.setdefault(name, len(names))
+        else:
+            verdicts[code] = name
+    return Naming(list(names), stream.take(codes), verdicts.take(codes))
+
+
+def _escaped(part: Naming) -> Naming:
+    # A part with no name at all still needs one to join, for rows that will not be accepted.
+    return part._replace(names=list(map(escaped, part.names)) or [""])
+
+
+def _joined(left: Naming, right: Naming) -> Naming:
+    pairs, stream = np.unique(left.stream * np.int64(len(right.names)) + right.stream, return_inverse=True)
+    firsts, seconds = (part.tolist() for part in np.divmod(pairs, len(right.names)))
+    names = [f"{left.names[a]}/{right.names[b]}" for a, b in zip(firsts, seconds, strict=True)]
+    verdicts = worst(left.verdicts, right.verdicts)
+    if max(map(len, names), default=0) > MOST_NAME_CHARACTERS:
+        long = np.array([len(name) > MOST_NAME_CHARACTERS for name in names])
+        verdicts = worst(verdicts, (long[stream] * Verdict.BAD_STREAM).astype(np.uint8))
+    return Naming(names, stream.astype(np.int32), verdicts)

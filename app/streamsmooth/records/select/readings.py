@@ -1,0 +1,53 @@
+"""A column as readings: finite numbers that the engine can square."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.engine.observations import LARGEST_READING
+from streamsmooth.records.columns import NUMBER, Column
+from streamsmooth.records.select.verdicts import Verdict, Verdicts
+
+NUMBER_PATTERN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBER = re.compile(rf"{NUMBER_PATTERN}|[+-]?(?:nan|inf|infinity)")
+_NO_READING = frozenset(["", "null", "none", "na", "n/a", "#n/a"])
+
+
+class Readings(NamedTuple):
+    """A number and a verdict for each row. There are no verdicts when every row is accepted."""
+
+    numbers: Floats
+    verdicts: Verdicts | None
+
+
+def read_column(column: Column) -> Readings:
+    """Read numbers, and texts that spell one."""
+    numbers = column.numbers + 0.0  # Formats differ on whether -0 keeps its sign.
+    usable = np.abs(numbers) <= LARGEST_READING
+    if usable.all():
+        return Readings(numbers, None)
+    rows = np.flatnonzero(~usable)
+    codes = column.codes[rows]
+    by_code = np.array([*map(_read, column.values), (math.nan, Verdict.ABSENT), (math.nan, Verdict.NAN)])
+    numbers[rows] = found = np.where(codes == NUMBER, numbers[rows], by_code[codes, 0])
+    by_size = np.where(np.abs(found) <= LARGEST_READING, Verdict.ACCEPTED, Verdict.OUT_OF_RANGE)
+    verdicts = np.zeros(len(numbers), np.uint8)
+    verdicts[rows] = np.where(np.isnan(found), by_code[codes, 1], by_size)
+    return Readings(numbers, verdicts if verdicts.any() else None)
+
+
+def _read(value: Any) -> tuple[float, int]:
+    """A value's number, and its verdict should that be NaN."""
+    if isinstance(value, str):
+        value = value.strip().lower()
+        if not _NUMBER.fullmatch(value):
+            return math.nan, Verdict.NULL if value in _NO_READING else Verdict.NOT_A_NUMBER
+    elif type(value) not in (int, float):
+        return math.nan, Verdict.NULL if value is None else Verdict.NOT_A_NUMBER
+    try:
+        return float(value) + 0.0, Verdict.NAN
+    except OverflowError:
+        return math.inf, Verdict.NAN

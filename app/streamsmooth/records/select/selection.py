@@ -1,0 +1,149 @@
+"""Columns to observations: the one place that decides what a row means, for the worker and `fit` alike."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.engine.domain import limits
+from streamsmooth.engine.observations import Observations
+from streamsmooth.records.columns import NUMBER, Column
+from streamsmooth.records.select.filters import is_range, meets, screened
+from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS, Naming, name_streams, spell, worst
+from streamsmooth.records.select.readings import Readings, read_column
+from streamsmooth.records.select.verdicts import Unreadable, Verdict, Verdicts, shown
+from streamsmooth.records.time.columns import period_column, read_times, requirement
+from streamsmooth.records.time.text import DAY
+from streamsmooth.settings.estimator import PERIODS, Estimator
+
+MOST_AHEAD = DAY
+"""Of a time beyond its Kafka timestamp. A local time that is read as UTC is up to 14 hours ahead."""
+
+_Clock = tuple[tuple[str, ...], str | None]
+"""The fields of the time, and their format."""
+
+
+class Selection(NamedTuple):
+    """What one estimator takes from a batch of rows."""
+
+    observations: Observations
+    accepted: Integers | slice
+    """The rows that the observations came from."""
+    skipped: dict[str, int]
+    bad: Integers
+    """The rows that cannot be read; `Selector.explain` says why."""
+
+
+class Selector:
+    """A batch of rows. Each field is interpreted once, however many estimators want it.
+
+    `stamps` are the rows' Kafka timestamps, NaN where unknown, or empty for a file.
+    """
+
+    def __init__(self, columns: Mapping[str, Column], stamps: Floats) -> None:
+        self._columns = columns
+        self._rows = rows = len(next(iter(columns.values())).codes)
+
+        def readings(field: str) -> Readings:
+            return read_column(columns[field])
+
+        def times(clock: _Clock) -> Readings:
+            fields, time_format = clock
+            if not fields:
+                return Readings(stamps, None)
+            found = read_times([columns[field] for field in fields], time_format)
+            if len(stamps) and (ahead := found.numbers > stamps + MOST_AHEAD).any():
+                return Readings(found.numbers, worst(found.verdicts, ahead * np.uint8(Verdict.FUTURE_TIME)))
+            return found
+
+        def naming(parts: tuple[str, ...], clock: _Clock) -> Naming:
+            return name_streams(
+                [period_column(p, timed(clock).numbers) if p in PERIODS else columns[p] for p in parts], rows
+            )
+
+        # No closure refers to self: a cycle would keep every batch's arrays until the collector ran.
+        self._times = timed = cache(times)
+        self._readings, self._naming = cache(readings), cache(naming)
+
+    def select(self, estimator: Estimator) -> Selection:
+        """Take the rows that meet `where` and have all that is wanted, and account for the others."""
+        clock = estimator.time, estimator.time_format
+        times, naming = self._times(clock), self._naming(estimator.stream, clock)
+        verdicts = self._filtered(estimator, worst(naming.verdicts, times.verdicts, self._judged(estimator)))
+        accepted: Integers | slice = slice(None)
+        skipped, bad = {}, np.empty(0, np.int64)
+        if verdicts is not None:
+            accepted, others = np.flatnonzero(verdicts == 0), np.flatnonzero(verdicts)
+            counts = np.bincount(verdicts[others])[: Verdict.NOT_A_NUMBER].tolist()
+            skipped = {Verdict(verdict).reason: count for verdict, count in enumerate(counts) if count}
+            bad = others[verdicts[others] >= Verdict.NOT_A_NUMBER]
+        numbers = [self._readings(field).numbers[accepted] for field in estimator.readings]
+        axes = len(estimator.x)
+        observations = Observations(
+            names=naming.names,
+            stream=naming.stream[accepted],
+            x=numbers[0].reshape(-1, 1) if axes == 1 else np.column_stack(numbers[:axes]),
+            y=np.empty(0) if estimator.y is None else numbers[axes],
+            time=times.numbers[accepted] if len(times.numbers) else times.numbers,
+        )
+        return Selection(observations, accepted, skipped, bad)
+
+    def explain(self, estimator: Estimator, row: int) -> tuple[str, str]:
+        """The reason that a bad row is bad, and a sentence with the field and what it held."""
+        for field in (*estimator.readings, *estimator.time, *estimator.stream):
+            if field not in PERIODS and isinstance(value := self._value(field, row), Unreadable):
+                return value.reason, f"{field}: {value.text}"
+        for field in (*estimator.readings, *_ranged(estimator)):
+            if _verdict(self._readings(field), row) == Verdict.NOT_A_NUMBER:
+                return Verdict.NOT_A_NUMBER.reason, self._fault([field], "must be a number", row)
+        verdict = _verdict(self._times((estimator.time, estimator.time_format)), row)
+        if verdict == Verdict.BAD_TIME:
+            return verdict.reason, self._fault([*estimator.time], requirement(estimator.time_format), row)
+        if verdict == Verdict.FUTURE_TIME:
+            need = "must be at most a day after the message's Kafka timestamp"
+            return verdict.reason, self._fault([*estimator.time], need, row)
+        parts = [part for part in estimator.stream if part not in PERIODS]
+        parts = [part for part in parts if spell(self._value(part, row)) is Verdict.BAD_STREAM] or parts
+        need = f"must name a stream in at most {MOST_NAME_CHARACTERS:,} characters of valid text"
+        return Verdict.BAD_STREAM.reason, self._fault(parts, need, row)
+
+    def _judged(self, estimator: Estimator) -> Verdicts | None:
+        ranges = limits(estimator)
+        found = [screened(self._readings(f), estimator.missing, ranges.get(f)) for f in estimator.readings]
+        for field in _ranged(estimator):
+            if (verdicts := self._readings(field).verdicts) is not None:
+                found.append(verdicts * (verdicts == Verdict.NOT_A_NUMBER))
+        return worst(*found)
+
+    def _filtered(self, estimator: Estimator, verdicts: Verdicts | None) -> Verdicts | None:
+        """A row that `where` leaves out is no concern of this estimator, whatever else it holds."""
+        if not estimator.where:
+            return verdicts
+        passed: Flags = np.ones(self._rows, np.bool_)
+        for field, condition in estimator.where.items():
+            passed &= meets(condition, self._columns[field], partial(self._readings, field))
+        if passed.all():
+            return verdicts
+        marks: Verdicts = ~passed * np.uint8(Verdict.FILTERED)
+        return marks if verdicts is None else marks + verdicts * passed
+
+    def _fault(self, fields: list[str], need: str, row: int) -> str:
+        got = ", ".join(shown(self._value(field, row)) for field in fields)
+        return f"{', '.join(fields)}: {need}, got {got}"
+
+    def _value(self, field: str, row: int) -> object:
+        numbers, codes, values = self._columns[field]
+        if (code := codes.item(row)) == NUMBER:
+            number = numbers.item(row)
+            return int(number) if number.is_integer() and abs(number) < 2**63 else number
+        return values[code] if code >= 0 else None
+
+
+def _ranged(estimator: Estimator) -> list[str]:
+    return [field for field, condition in estimator.where.items() if is_range(condition)]
+
+
+def _verdict(readings: Readings, row: int) -> Verdict:
+    return Verdict.ACCEPTED if readings.verdicts is None else Verdict(readings.verdicts.item(row))

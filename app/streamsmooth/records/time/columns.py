@@ -1,0 +1,140 @@
+"""Columns as times, and times as the days, weeks, months and years that name streams."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from streamsmooth.arrays import Floats, Integers
+from streamsmooth.records.columns import NUMBER, Column
+from streamsmooth.records.select.naming import spell, worst
+from streamsmooth.records.select.readings import Readings, read_column
+from streamsmooth.records.select.verdicts import Verdict, Verdicts
+from streamsmooth.records.time.patterns import UNAMBIGUOUS, match_times, program_of
+from streamsmooth.records.time.text import DAY
+from streamsmooth.records.wire.batches import PADDING, Bytes
+from streamsmooth.settings.time_format import EPOCH_UNITS
+
+_EPOCH = date(1970, 1, 1)
+_FIRST, _END = (date.min - _EPOCH).days * DAY, ((date.max - _EPOCH).days + 1) * DAY
+# From 1973 to 2286 a number's size tells its unit. Outside, 45000 is as likely a spreadsheet's day.
+_UNITS = np.array(list(EPOCH_UNITS.values()))
+_EDGES = np.array([edge / unit for unit in _UNITS for edge in (1e17, 1e19)])
+_UNIT_BY_EDGE = np.append(np.column_stack([np.full(len(_UNITS), np.nan), _UNITS]), np.nan)
+_PERIODS: dict[str, Callable[[date], str]] = {
+    "@day": date.isoformat,
+    "@week": lambda day: "{:04}-W{:02}".format(*day.isocalendar()),
+    "@month": lambda day: day.isoformat()[:7],
+    "@year": lambda day: day.isoformat()[:4],
+}
+
+
+def read_times(columns: Sequence[Column], time_format: str | None) -> Readings:
+    """Milliseconds since the epoch, from one field or from a date and a time field."""
+    column, epoch = columns[0], time_format in EPOCH_UNITS
+    patterns = (time_format,) if time_format and not epoch else UNAMBIGUOUS
+    numeric = len(columns) == 1 and patterns is UNAMBIGUOUS
+    if numeric and not column.values:
+        times = _from_numbers(column.numbers, time_format)
+    else:
+        times = _from_text(columns, patterns)
+        if numeric and len(rows := np.flatnonzero(np.isnan(times))):
+            times[rows] = _from_numbers(read_column(_part(column, rows)).numbers, time_format)
+    usable = (times >= _FIRST) & (times < _END)
+    if usable.all():
+        return Readings(times, None)
+    rows, verdicts = np.flatnonzero(~usable), np.zeros(len(times), np.uint8)
+    gaps = worst(*(_gaps(_part(each, rows)) for each in columns))
+    verdicts[rows] = np.where(gaps, gaps, Verdict.BAD_TIME)  # type: ignore[arg-type]
+    times[rows] = np.nan
+    return Readings(times, verdicts)
+
+
+def requirement(time_format: str | None) -> str:
+    """What a time must be, for a message about one that is not."""
+    if time_format:
+        return f"must be a time in the format {time_format!r}"
+    return (
+        "must be an ISO 8601 time, or an epoch number from 1973 to 2286; for any other, set time_format "
+        '(such as "%d/%m/%Y", "%m/%d/%Y" or "epoch_s")'
+    )
+
+
+def period_column(part: str, times: Floats) -> Column:
+    """Each row's day, ISO week, month or year in UTC; null where it has no time."""
+    known = (times >= _FIRST) & (times < _END)
+    days = np.floor(times[known] / DAY).astype(np.int64)
+    first = int(days.min()) if len(days) else 0
+    if days.max(initial=first) - first < 4 * len(days):  # Nearly always, and then no sort is needed.
+        seen = np.bincount(days - first) > 0
+        distinct, places = np.flatnonzero(seen) + first, (np.cumsum(seen) - 1)[days - first]
+    else:
+        distinct, places = np.unique(days, return_inverse=True)
+    names: list[Any] = [_PERIODS[part](_EPOCH + timedelta(day)) for day in distinct.tolist()]
+    codes = np.full(len(times), len(names), np.int32)
+    codes[known] = places
+    return Column(np.full(len(times), np.nan), codes, names if known.all() else [*names, None])
+
+
+def _from_numbers(numbers: Floats, time_format: str | None) -> Floats:
+    times = _from_epoch(numbers, time_format)
+    # ISO 8601 allows 20240731, which a reader will have taken for a number.
+    if not time_format and len(rows := np.flatnonzero((numbers >= 1e7) & (numbers < 1e8))):
+        days, codes = np.unique(numbers[rows], return_inverse=True)
+        times[rows] = _from_text([Column(numbers[rows], codes.astype(np.int32), days.tolist())], UNAMBIGUOUS)
+    return times
+
+
+def _from_epoch(numbers: Floats, time_format: str | None) -> Floats:
+    unit: Any = EPOCH_UNITS.get(time_format or "")
+    if unit is None:
+        sizes = np.abs(numbers)
+        least, most = np.searchsorted(_EDGES, [sizes.min(initial=np.inf), sizes.max(initial=0)], "right")
+        alike = least == most and not np.isnan(sizes).any()
+        unit = _UNIT_BY_EDGE[least if alike else np.searchsorted(_EDGES, sizes, "right")]
+    # One of the two factors is 1, so whole milliseconds come out whole.
+    with np.errstate(over="ignore"):
+        times: Floats = numbers * np.maximum(unit / 1e6, 1) / np.maximum(1e6 / unit, 1)
+    return times
+
+
+def _from_text(columns: Sequence[Column], patterns: tuple[str, ...]) -> Floats:
+    """A single field's texts are read once each; a date and a time, once a row."""
+    data, starts, sizes = _packed([value for column in columns for value in (*column.values, "")])
+    firsts = np.cumsum([0, *(len(column.values) + 1 for column in columns)])
+    chosen = np.array([np.where(c.codes < 0, len(c.values), c.codes) for c in columns]) + firsts[:-1, None]
+    texts = np.arange(len(starts))[None] if len(columns) == 1 else chosen
+    times = np.empty(texts.shape[1])
+    match_times(data, starts.take(texts), sizes.take(texts), program_of(patterns), times)
+    return times.take(chosen[0]) if len(columns) == 1 else times
+
+
+def _packed(values: list[Any]) -> tuple[Bytes, Integers, Integers]:
+    try:
+        joined = "\0".join(values)
+    except TypeError:
+        joined = None
+    if joined is None or joined.count("\0") >= len(values):
+        spelt = (value if type(value) is str else spell(value) for value in values)
+        joined = "\0".join(text if type(text) is str and "\0" not in text else "" for text in spelt)
+    data = np.frombuffer(bytearray(joined.encode(errors="replace") + bytes(PADDING)), np.uint8)
+    ends = np.flatnonzero(data == 0)[: len(values)]
+    starts = np.append(0, ends[:-1] + 1)
+    return data, starts, ends - starts
+
+
+def _part(column: Column, rows: Integers) -> Column:
+    """Some rows, with only the values that they hold."""
+    codes = column.codes[rows]
+    held = codes > NUMBER
+    used, codes[held] = np.unique(codes[held], return_inverse=True)
+    return Column(column.numbers[rows], codes, [column.values[code] for code in used.tolist()])
+
+
+def _gaps(column: Column) -> Verdicts:
+    """The verdicts of rows that hold nothing, and zero for the others."""
+    verdicts = read_column(column).verdicts
+    if verdicts is None:
+        return np.zeros(len(column.codes), np.uint8)
+    return verdicts * ((verdicts >= Verdict.NAN) & (verdicts <= Verdict.ABSENT))

@@ -1,0 +1,1 @@
+"""Kafka's record batches as bytes: reading, writing, checksums and compression."""

@@ -1,0 +1,62 @@
+"""CRC-32C, the checksum of Kafka's record batches, for compiled code."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from streamsmooth.arrays import Integers
+from streamsmooth.jit.decorators import inlined
+from streamsmooth.jit.instructions import Pointer, intrinsic, load_word
+
+_POLYNOMIAL = 0x82F63B78
+
+
+def _remainders() -> Integers:
+    """Row k holds the remainder of each byte when k zero bytes follow it."""
+    rows, remainder = [], np.arange(256)
+    for _ in range(8):
+        for _ in range(8):
+            remainder = (remainder >> 1) ^ (remainder & 1) * _POLYNOMIAL
+        rows.append(remainder)
+    return np.array(rows)
+
+
+_REMAINDERS = _remainders()
+
+
+def _absorb_by_table(crc: int, word: int) -> int:
+    mixed, crc = word ^ crc, 0
+    for byte in range(8):
+        crc ^= _REMAINDERS[7 - byte, (mixed >> 8 * byte) & 0xFF]
+    return crc
+
+
+@intrinsic
+def _absorb(_: Any, crc: Any, word: Any) -> Any:
+    """Take in eight bytes, with the processor's own instruction where it has one."""
+
+    def emit(context: Any, builder: Any, signature: Any, words: Any) -> Any:
+        if "+sse4.2" not in context.codegen().magic_tuple()[2]:
+            return context.compile_internal(builder, _absorb_by_table, signature, words)
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse42.crc32.64.64")
+        return builder.call(instruction, words)
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@inlined
+def crc32c(data: Pointer, at: int, end: int) -> int:
+    """The checksum of `data[at:end]`. Eight bytes from `end` must be readable."""
+    crc = 0xFFFFFFFF
+    while at + 8 <= end:
+        crc = _absorb(crc, load_word(data, at))
+        at += 8
+    if at < end:
+        # Leading zero bytes leave a zero remainder alone, so the last few bytes go in as one word.
+        bits = 8 * (end - at)
+        crc = _absorb(0, (load_word(data, at) ^ crc) << (64 - bits)) ^ (crc >> bits)
+    return crc ^ 0xFFFFFFFF

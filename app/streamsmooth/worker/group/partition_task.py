@@ -1,0 +1,45 @@
+"""What a source partition and a shard have in common: each is held by one task until it is given up."""
+
+import asyncio
+from abc import abstractmethod
+
+from aiokafka import OffsetAndMetadata, TopicPartition
+
+from streamsmooth.worker.monitoring.stalls import Wait
+from streamsmooth.worker.runtime.fetch_loop import Cursor
+
+
+class Lost(Exception):
+    """This worker can no longer be sure that a shard is its own, or of what it has committed."""
+
+
+class Holding(Cursor):
+    """An assigned partition."""
+
+    def __init__(self, partition: TopicPartition) -> None:
+        super().__init__(partition)
+        self.reading = False
+        """Whether it has found its position."""
+        self.awaited: Wait | None = None
+        """What it needs of Kafka before it can read."""
+        self.closing = asyncio.Event()
+
+    @property
+    def nbytes(self) -> int:
+        """Of the state that would move with it."""
+        return 0
+
+    def close(self) -> None:
+        """Ask `hold` to finish."""
+        self.closing.set()
+
+    @abstractmethod
+    async def hold(self) -> None:
+        """Find the position, read until `closing` is set, and leave things ready for the next owner.
+
+        May be cancelled at any point, at no cost but time.
+        """
+
+    @abstractmethod
+    def bookmark(self) -> OffsetAndMetadata:
+        """What to commit as the group's offset."""

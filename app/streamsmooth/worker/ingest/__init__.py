@@ -1,0 +1,1 @@
+"""The ingest agent's work: source partitions in, routed blocks and dead letters out."""

@@ -1,0 +1,35 @@
+"""Dead letters: an unreadable record as it came, with headers that say where it was and what is wrong."""
+
+from aiokafka import TopicPartition
+
+from streamsmooth.records.select.verdicts import Dead
+from streamsmooth.records.wire.fetched import Messages
+from streamsmooth.worker.runtime.clients import Record
+
+_LONGEST_MESSAGE = 1000
+# Kafka's framing of a header: two lengths of up to five bytes.
+_FRAMING = 10
+_ROOM_FOR_OURS = 8192
+
+
+def dead_letter(messages: Messages, dead: Dead, source: TopicPartition, estimator: str, most: int) -> Record:
+    """A record of at most `most` bytes. If the original does not fit, its beginning does."""
+    at = dead.message
+    key, value, headers = messages.key(at), messages.value(at), [*messages.headers(at)]
+    ours = {
+        "topic": source.topic,
+        "partition": source.partition,
+        "offset": messages.offset[at],
+        "estimator": estimator,
+        "reason": dead.reason,
+        "message": dead.text[:_LONGEST_MESSAGE],
+    }
+    size = len(key or b"") + len(value or b"")
+    size += sum(len(name.encode()) + len(content or b"") + _FRAMING for name, content in headers)
+    if size > (room := most - _ROOM_FOR_OURS):
+        key, headers = key and key[: room // 2], []
+        value = value and value[: room - len(key or b"")]
+        ours["cut_from_bytes"] = size
+    return Record(
+        key, value, headers + [(name, str(text).encode(errors="replace")) for name, text in ours.items()]
+    )

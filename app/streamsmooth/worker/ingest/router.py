@@ -1,0 +1,132 @@
+"""Ingest's output: blocks to the shards, and dead letters. It keeps nothing, and delivers at least once."""
+
+import asyncio
+import logging
+from collections import Counter
+from functools import partial
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+
+from streamsmooth.kafka import changelog
+from streamsmooth.records.avro.schema import Schemas
+from streamsmooth.records.decoder import Decoded, Decoder
+from streamsmooth.records.routed import blocks
+from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.select.verdicts import Dead
+from streamsmooth.records.wire.fetched import Messages
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.compute_thread import compute
+from streamsmooth.worker.ingest.absent_fields import Absences
+from streamsmooth.worker.ingest.backlog import Backlog
+from streamsmooth.worker.ingest.dead_letters import dead_letter
+from streamsmooth.worker.labels import SWEEP, Label, Taker
+from streamsmooth.worker.monitoring.metrics import Metrics
+from streamsmooth.worker.runtime.clients import Outbox, new_producer
+
+# A closing shard finishes the block in hand, which this keeps short.
+_BLOCK_BYTES = 512 * 2**10
+
+
+class _Parcel(NamedTuple):
+    """A block, ready to send to its shards."""
+
+    key: bytes
+    pieces: dict[int, list[bytes]]
+
+
+class Router:
+    """Decodes source messages once for all estimators, and sends on what they hold."""
+
+    def __init__(
+        self, cluster: Cluster, decoders: dict[str, Decoder], backlog: Backlog, metrics: Metrics
+    ) -> None:
+        self._cluster, self._decoders, self._backlog, self._metrics = cluster, decoders, backlog, metrics
+        self._absences = {
+            name: Absences(name, estimator.topic, cluster.reminders)
+            for name, estimator in cluster.settings.estimators.items()
+        }
+        # The shards drop repeats, so idempotence would add nothing. Blocks are mostly measured
+        # floats, which hardly compress.
+        topics = cluster.topics
+        self._producer = new_producer(
+            cluster.options, [topics.routed, topics.dead_letters], max_request_size=topics.most_record_bytes
+        )
+
+    async def start(self) -> None:
+        await self._cluster.patiently("start a producer", self._producer.start)
+
+    async def route(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> None:
+        """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
+        ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
+        schemas, writing = await self._cluster.schemas(ids), f"write {self._cluster.topics.dead_letters}"
+        parcels, letters = await compute(self._pack, source, messages, schemas, estimators)
+        await asyncio.gather(
+            *(self._send_in_order(shard, key, pieces[shard]) for key, pieces in parcels for shard in pieces),
+            *(self._cluster.patiently(writing, outbox.send) for outbox in letters if outbox.nbytes),
+        )
+
+    async def sweep(self, shard: int, estimator: str, before: int) -> None:
+        """Have a shard drop the streams whose last block was routed before this time."""
+        key = self._label(SWEEP, -1, {estimator: []})
+        await self._send_in_order(shard, key, [changelog.write_note(before)])
+
+    def _pack(
+        self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
+    ) -> tuple[list[_Parcel], list[Outbox]]:
+        cluster, oldest = self._cluster, int(messages.timestamp.min())
+        decoded = self._decoders[source.topic].decode(messages, schemas)
+        self._metrics.messages.labels(source.topic).inc(len(messages))
+        parcels = [
+            _Parcel(
+                self._label(source.partition, oldest, takers),
+                blocks.split(block, cluster.manifest.shards, _BLOCK_BYTES),
+            )
+            for block, takers in share(
+                {name: decoded[name] for name in estimators}, cluster.settings.estimators
+            )
+        ]
+        for name in estimators:
+            self._count_skipped(name, decoded[name], len(messages))
+        return parcels, [self._letters(source, messages, name, decoded[name].dead) for name in estimators]
+
+    def _label(self, source: int, oldest: int, takers: dict[str, list[int]]) -> bytes:
+        entries = self._cluster.manifest.estimators
+        return Label(
+            source, oldest, [Taker(name, entries[name].generation, takers[name]) for name in takers]
+        ).write()
+
+    async def _send_in_order(self, shard: int, key: bytes, pieces: list[bytes]) -> None:
+        topic = self._cluster.topics.routed
+        # Were a piece to overtake one that failed, the shard's mark would pass over the gap.
+        for piece in pieces:
+            send = partial(self._producer.send_and_wait, topic, piece, key, shard)
+            written = await self._cluster.patiently(f"write {topic}", send)
+            self._backlog.routed(shard, written.offset, len(piece))
+
+    def _letters(self, source: TopicPartition, messages: Messages, name: str, dead: list[Dead]) -> Outbox:
+        topics = self._cluster.topics
+        outbox = Outbox(self._producer, topics.dead_letters, source.partition % self._cluster.manifest.shards)
+        for each in dead:
+            outbox.add(dead_letter(messages, each, source, name, topics.most_record_bytes))
+        outbox.seal()
+        for reason, count in Counter(each.reason for each in dead).items():
+            self._metrics.dead.labels(name, reason).inc(count)
+            self._metrics.records.labels(name, "dead").inc(count)
+        if dead:
+            self._cluster.reminders.say(
+                ("dead", name),
+                logging.WARNING,
+                f"estimators.{name}: unreadable records are going to {topics.dead_letters}, such as "
+                f"{source.topic} partition {source.partition}, offset {messages.offset[dead[0].message]}: "
+                f"{dead[0].reason}",
+            )
+        return outbox
+
+    def _count_skipped(self, name: str, decoded: Decoded, messages: int) -> None:
+        for reason, count in decoded.skipped.items():
+            self._metrics.skipped.labels(name, reason).inc(count)
+            self._metrics.records.labels(name, "skipped").inc(count)
+        # Tombstones and unreadable records say nothing of which fields there are.
+        if decoded.absent or len(decoded.offset):
+            self._absences[name].note(decoded.absent, messages)

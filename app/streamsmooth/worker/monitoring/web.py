@@ -1,0 +1,35 @@
+"""The three routes that a worker answers."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from streamsmooth.listening import open_port
+from streamsmooth.settings.service import Worker
+from streamsmooth.worker.monitoring.metrics import Metrics
+
+Probe = Callable[[], str | None]
+"""Returns what is wrong, if anything is."""
+
+
+def _answer(probe: Probe) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def answer(request: web.Request) -> web.Response:
+        trouble = probe()
+        return web.Response(status=503 if trouble else 200, text=f"{trouble or 'ok'}\n")
+
+    return answer
+
+
+async def listen(settings: Worker, metrics: Metrics, *, health: Probe, readiness: Probe) -> None:
+    """Start serving, for as long as the process lives."""
+
+    async def scrape(request: web.Request) -> web.Response:
+        headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        return web.Response(body=generate_latest(metrics.registry), headers=headers)
+
+    app = web.Application()
+    app.router.add_get("/metrics", scrape)
+    app.router.add_get("/healthz", _answer(health))
+    app.router.add_get("/readyz", _answer(readiness))
+    await open_port(web.AppRunner(app, access_log=None), settings, "worker")

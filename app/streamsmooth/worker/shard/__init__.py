@@ -1,0 +1,1 @@
+"""The estimate agent's work: folding routed blocks, checkpoints and restores."""

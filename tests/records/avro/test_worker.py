@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+from tests.records.avro.served import framed, record
+from tests.worker.deployment import eventually, readings, tally
+
+STAMP = {"type": "long", "logicalType": "timestamp-millis"}
+
+
+def test_a_worker_reads_avro_across_a_schema_change_and_an_outage_of_the_registry(app, served):
+    topic = app.source(partitions=1)
+    estimator = {"topic": topic, "stream": ["@key", "@month"], "time": "at", "missing": -200}
+    app.configure({"power": estimator}, kafka={"schema_registry_url": served.url})
+    old = served.writer(record("Scada", wind="double", power="double", at=STAMP))
+    new = served.writer(record("Scada", at="string", note=["null", "string"], power="float", wind="double"))
+    key, first, second = served.writer({"type": "string"}), readings(300), readings(300, seed=1)
+    before = [(old(each | {"at": 1_722_427_200_000}), key(each["turbine"])) for each in first]
+    before += [(old({"wind": 1, "power": -200, "at": 0}), b"T0"), (framed(999, b""), b"T0")]
+    after = [(new(each | {"at": "2024-08-01T00:00Z", "note": None}), key(each["turbine"])) for each in second]
+
+    def send(messages):
+        for value, key in messages:
+            app.producer().produce(topic, value, key)
+        assert app.producer().flush(30) == 0
+
+    def check():
+        command = [sys.executable, "-m", "streamsmooth", "check", app.settings_file()]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    send(before)
+    worker, counts = app.start().ready(), {f"{name}/2024-07": n for name, n in tally(first).items()}
+    estimates = app.estimates("power")
+    eventually(estimates.counts, counts)
+    checked = check()
+    assert checked.returncode == 0, checked.stderr
+    assert "give 300 observation(s) of 24 stream(s)" in checked.stdout
+
+    served.instead = (503, b"", {})
+    send(after)
+    eventually(lambda: "waiting for a schema" in worker.log)
+    checked = check()
+    assert (checked.returncode, "status 503" in checked.stderr) == (1, True)
+    served.instead = None
+    eventually(estimates.counts, counts | {f"{name}/2024-08": n for name, n in tally(second).items()})
+    assert estimates.latest()["T0/2024-08"]["time"] == "2024-08-01T00:00:00Z"
+    letters = app.reader("dead-letters")
+    eventually(lambda: [dict(each.headers())["reason"] for each in letters.messages()], [b"unknown-schema"])
+    assert worker.metric("skipped_records_total", reason="missing") == 1
+    assert worker.stop() == 0

@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.storage.snapshots import FORMAT
+from streamsmooth.errors import SettingsError, StateError
+from streamsmooth.records.decoder import Decoder
+from streamsmooth.records.routed import blocks
+from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.wire.fetched import messages_of
+from streamsmooth.settings.service import Settings, TopicEstimator
+from streamsmooth.worker.labels import Label
+from streamsmooth.worker.monitoring.metrics import Metrics
+from streamsmooth.worker.shard.estimator_state import Sums
+from streamsmooth.worker.shard.limits import check_limits
+from streamsmooth.worker.shard.restore import load
+from streamsmooth.worker.shard.state import ShardState
+from tests.worker.deployment import readings, tally
+
+FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
+POWER = TopicEstimator.checked({"topic": "scada", **FIELDS})
+RECORDS = readings(300, streams=3)
+
+
+def empty(generation=2):
+    engine = Engine("power", POWER, generation=generation)
+    return ShardState(0, {"power": Sums("power", POWER, engine, "an id", Metrics().of("power"))})
+
+
+def fold(state, records, source=0, stamp=0):
+    decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
+    ((block, takers),) = share(decoded, {"power": POWER})
+    for piece in blocks.split(block, 1, 1000)[0]:
+        state.sums["power"].fold(
+            Label(source, 0, []), blocks.read(piece), takers["power"], stamp, replaying=False
+        )
+        state.advance(state.position + 1)
+
+
+def counts(state):
+    engine = state.sums["power"].engine
+    return {stream: engine.curve(stream).count for stream in engine.streams}
+
+
+def snapshots(state):
+    engine = state.sums["power"].engine
+    return {stream: engine.snapshot(stream) for stream in engine.streams}
+
+
+@pytest.fixture
+def saved():
+    state = empty()
+    fold(state, RECORDS[:200])
+    return state, dict([*state.changes(), state.published_note()])
+
+
+def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(saved):
+    state, changelog = saved
+    restored = empty()
+    load(restored, changelog, "the log")
+    assert restored.stored_rows == 3
+    assert snapshots(restored) == snapshots(state)
+    assert restored.position == restored.saved == state.position
+    fold(restored, RECORDS)
+    assert counts(restored) == tally(RECORDS)
+    fold(restored, RECORDS, source=1)
+    assert counts(restored) == tally(RECORDS * 2)
+
+
+def test_rows_of_a_past_generation_are_deleted_and_those_of_a_later_one_refused(saved):
+    _, changelog = saved
+    later = empty(generation=3)
+    load(later, dict(changelog), "the log")
+    assert counts(later) == {}
+    deleted = {key for key, value in later.changes() if value is None}
+    assert deleted == changelog.keys() - {changelog.SNAPSHOT, changelog.PUBLISHED}
+    with pytest.raises(StateError, match="generation 2"):
+        load(empty(generation=1), changelog, "the log")
+
+
+def test_a_block_that_a_stream_no_longer_has_is_deleted(saved):
+    state, _ = saved
+    state.sums["power"].stored["T0"] = 2
+    fold(state, RECORDS)
+    assert [key for key, value in state.changes() if value is None] == [b'["row","power",2,"T0",1]']
+
+
+def test_an_expired_stream_leaves_the_changelog_unless_it_is_back(saved):
+    state, _ = saved
+    sums = state.sums["power"]
+    sums.expire(1, replaying=False)
+    assert state.stored_rows == 0
+    fold(state, [each for each in RECORDS if each["turbine"] == "T1"], source=1, stamp=2)
+    deleted = {json.loads(key)[3] for key, value in state.changes() if value is None}
+    assert deleted == {"T0", "T2"}
+    *tombstones, (key, event) = sums.estimates()
+    assert sorted(tombstones) == [(b"T0", None), (b"T1", None), (b"T2", None)]
+    assert (key, json.loads(event)["generation"]) == (b"T1", 3)
+
+
+def test_a_reset_gives_streams_a_generation_above_all_that_expiry_gave(saved):
+    state, _ = saved
+    for source in (1, 2, 3):
+        state.sums["power"].expire(1, replaying=False)
+        fold(state, RECORDS, source)
+    assert state.sums["power"].engine.curve("T0").generation == 5
+    # The second restore finds no snapshot of the new generation, and must begin where the first did.
+    for _ in range(2):
+        changelog, state = dict([state.published_note()]), empty(generation=3)
+        load(state, changelog, "the log")
+        fold(state, RECORDS)
+        assert state.sums["power"].engine.curve("T0").generation == 6
+        state.sums["power"].expire(1, replaying=False)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda value: None,
+        lambda value: value[:-1] + bytes([value[-1] ^ 1]),
+        lambda value: value[:4] + bytes([FORMAT.version + 1]) + value[5:],
+    ],
+    ids=["missing", "flipped", "newer"],
+)
+def test_damage_to_any_record_of_a_snapshot_is_refused_by_name(saved, damage):
+    _, changelog = saved
+    for key in changelog.keys() - {changelog.PUBLISHED}:
+        damaged = {
+            other: value for other, value in (changelog | {key: damage(changelog[key])}).items() if value
+        }
+        with pytest.raises(StateError, match="the log"):
+            load(empty(), damaged, "the log")
+
+
+def settings(**keys):
+    return Settings.checked({"name": "a", "estimators": {"power": {"topic": "t", **FIELDS, **keys}}})
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3, 4])
+def test_default_settings_fit_the_limits_and_too_many_streams_do_not(axes):
+    check_limits(settings(x=[*"abcd"[:axes]], degree=2))
+    with pytest.raises(SettingsError, match=r"estimators\.power\.max_streams"):
+        check_limits(settings(x=[*"abcd"[:axes]], max_streams=10**7))
+
+
+def test_an_event_that_kafka_could_not_take_is_refused():
+    grid = [{"min": 0, "max": 1, "count": 180}] * 2
+    with pytest.raises(SettingsError, match="an event must fit"):
+        check_limits(settings(x=["a", "b"], grid=grid, bandwidth=0.1))
+
+
+def test_expire_after_needs_a_unit_and_says_that_it_does_not_apply_to_files(caplog):
+    with pytest.raises(SettingsError, match=r"expire_after: must be a duration with its unit"):
+        settings(expire_after=30)
+    settings(expire_after="30d").estimators["power"].check_suits_files()
+    assert "expire_after: does not apply" in caplog.text
