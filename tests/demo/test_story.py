@@ -10,7 +10,7 @@ import orjson
 import pytest
 from rich.console import Console
 
-from streamsmooth.cli.demo_frame import Frame
+from streamsmooth.cli.demo.frame import Frame
 from streamsmooth.demo import farm
 from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Heard
 from streamsmooth.engine.alerts import Drift

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from streamsmooth.cli.check_steps import findings
+from streamsmooth.cli.check.steps import findings
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.manifest.preparing import prepare
 from tests.kafka.test_commands import run

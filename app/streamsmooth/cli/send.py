@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from streamsmooth.cli.progress import progress_bar
+from streamsmooth.cli.terminal.progress import progress_bar
 from streamsmooth.errors import InputError, SettingsError
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from streamsmooth.cli.starting import begin
+from streamsmooth.cli.startup import begin
 
 
 def serve(config: Path, /) -> None:

@@ -35,7 +35,7 @@ def tail(
     import asyncio
     from contextlib import aclosing
 
-    from streamsmooth.cli.event_lines import json_line, text_line
+    from streamsmooth.cli.terminal.event_lines import json_line, text_line
     from streamsmooth.kafka.following import Kind, follow
     from streamsmooth.settings.loading import load
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from streamsmooth.cli.alert_text import anomaly_text, drift_text
-from streamsmooth.cli.terminal_plot import printable
+from streamsmooth.cli.terminal.alert_text import anomaly_text, drift_text
+from streamsmooth.cli.terminal.plot import printable
 from streamsmooth.kafka.following import Kind, Update
 from streamsmooth.records.events.tables import span
 

@@ -23,6 +23,6 @@ def demo(*, seconds: float | None = None) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
-        from streamsmooth.cli.demo_show import show
+        from streamsmooth.cli.demo.display import show
 
         show(seconds or float("inf"))

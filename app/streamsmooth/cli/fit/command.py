@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from streamsmooth.cli.destinations import check_destinations
-from streamsmooth.cli.fit_flags import chosen_estimator, with_estimator_flags
-from streamsmooth.cli.progress import progress_bar
+from streamsmooth.cli.fit.destinations import check_destinations
+from streamsmooth.cli.fit.flags import chosen_estimator, with_estimator_flags
+from streamsmooth.cli.terminal.progress import progress_bar
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.settings.estimator import Estimator
 
 if TYPE_CHECKING:
-    from streamsmooth.cli.fit_alerts import Findings
+    from streamsmooth.cli.fit.alerts import Findings
     from streamsmooth.engine.engine import Engine
 
 MOST_BAD_ROWS_SHOWN = 20
@@ -61,15 +61,15 @@ def fit(
 
     # The imports make many objects and no garbage, and every collection would walk them again.
     gc.disable()
-    from streamsmooth.cli import fit_output
-    from streamsmooth.cli.fit_alerts import Findings
+    from streamsmooth.cli.fit import output
+    from streamsmooth.cli.fit.alerts import Findings
     from streamsmooth.engine.engine import Engine
     from streamsmooth.records.events.encoding import estimate_event
 
     gc.freeze()
     gc.enable()
     if plot:
-        fit_output.check_page_path(plot)
+        output.check_page_path(plot)
     engine = Engine(name, settings, max_streams=settings.max_streams)
     with (
         closing(Findings(str(file), anomalies_to, drift_to)) as findings,
@@ -83,16 +83,16 @@ def fit(
         return (estimate_event(engine.curve(stream), settings) for stream in streams[:most])
 
     if plot:
-        fit_output.write_page(
+        output.write_page(
             plot,
-            events(fit_output.MOST_STREAMS_LISTED),
+            events(output.MOST_STREAMS_LISTED),
             len(streams),
             tally.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":
-        fit_output.print_summary(events(fit_output.MOST_STREAMS_LISTED), len(streams), settings, findings)
+        output.print_summary(events(output.MOST_STREAMS_LISTED), len(streams), settings, findings)
     else:
-        (fit_output.print_json if format == "json" else fit_output.print_csv)(events(None))
+        (output.print_json if format == "json" else output.print_csv)(events(None))
 
 
 def _fold_file(

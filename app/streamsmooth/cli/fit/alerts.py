@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from streamsmooth.cli.terminal_plot import printable
+from streamsmooth.cli.terminal.plot import printable
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.records.events.encoding import FileOrigin, anomaly_event, drift_event

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, ExitStack, contextmanager
 from rich.console import Console
 from rich.live import Live
 
-from streamsmooth.cli.demo_frame import Frame
+from streamsmooth.cli.demo.frame import Frame
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.pipeline import Pipeline, running
 from streamsmooth.demo.runtimes import KAFKA_VERSION

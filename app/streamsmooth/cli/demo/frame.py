@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
-from streamsmooth.cli.terminal_plot import Event, plot
+from streamsmooth.cli.terminal.plot import Event, plot
 from streamsmooth.demo.farm import day_of
 from streamsmooth.demo.pipeline import FAULT, Heard
 

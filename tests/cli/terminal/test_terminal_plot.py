@@ -1,4 +1,4 @@
-from streamsmooth.cli.terminal_plot import plot
+from streamsmooth.cli.terminal.plot import plot
 
 
 def event(values):

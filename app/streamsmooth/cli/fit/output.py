@@ -7,9 +7,9 @@ from pathlib import Path
 
 import orjson
 
-from streamsmooth.cli.alert_text import drift_text
-from streamsmooth.cli.fit_alerts import Findings
-from streamsmooth.cli.terminal_plot import plot, printable
+from streamsmooth.cli.fit.alerts import Findings
+from streamsmooth.cli.terminal.alert_text import drift_text
+from streamsmooth.cli.terminal.plot import plot, printable
 from streamsmooth.errors import SettingsError, StreamsmoothError
 from streamsmooth.records.events.tables import inert, summary_of, table_of
 from streamsmooth.settings.estimator import Estimator

@@ -18,8 +18,8 @@ def check(config: Path, /) -> None:
     """
     import asyncio
 
-    from streamsmooth.cli.check_steps import findings
-    from streamsmooth.cli.terminal_plot import printable
+    from streamsmooth.cli.check.steps import findings
+    from streamsmooth.cli.terminal.plot import printable
     from streamsmooth.settings.loading import load
 
     settings = load(config)

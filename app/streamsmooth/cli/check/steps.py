@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from streamsmooth.cli.check_fields import Finding, try_fields
+from streamsmooth.cli.check.fields import Finding, try_fields
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.client.admin import Admin
