@@ -19,13 +19,14 @@ Y = X**2 + NOISE
 
 
 @pytest.mark.parametrize("seen", [3, 1234])
-@pytest.mark.parametrize("way", ["file", "pickle", "copy"])
+@pytest.mark.parametrize("way", ["file", "bytes", "pickle", "copy"])
 def test_a_kept_model_goes_on_as_the_original_and_apart_from_it(tmp_path, seen, way):
     settings = {"degree": np.int64(2), "bounds": {"x0": (-9, np.inf)}, "missing": [-200]}
     model = Regression(**settings).fit(X[:seen], Y[:seen]).partial_fit(-200, 1).partial_fit(X[seen], Y[seen])
     model.save(tmp_path / "model")
     kept = {
         "file": lambda: Regression.load(tmp_path / "model"),
+        "bytes": lambda: Regression.from_bytes(memoryview(model.to_bytes())),
         "pickle": lambda: pickle.loads(pickle.dumps(model)),
         "copy": lambda: copy.copy(model),
     }[way]()
@@ -57,6 +58,16 @@ def test_a_file_that_is_no_such_model_is_refused(tmp_path, spoil, message):
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(StateError, match=message):
         Regression.load(path)
+    with pytest.raises(StateError, match=f"^the data .*{message}"):
+        Regression.from_bytes(path.read_bytes())
+
+
+def test_a_file_holds_the_models_bytes(tmp_path):
+    model = Density().fit(X)
+    model.save(path := tmp_path / "model")
+    assert path.read_bytes() == model.to_bytes()
+    with pytest.raises(InputError, match="data: must be the bytes that to_bytes gave, got str"):
+        Density.from_bytes(str(path))
 
 
 @pytest.mark.parametrize("kind", [Regression, Density])

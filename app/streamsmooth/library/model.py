@@ -85,9 +85,30 @@ class Model(Keywords):
         self._fitted = mine
         return self
 
+    def to_bytes(self) -> bytes:
+        """The model's settings and sums, which `from_bytes` of this or a later release reads.
+
+        >>> from streamsmooth import Density
+        >>> stored = Density().fit([1.5, 2.0, 4.5]).to_bytes()
+        >>> Density.from_bytes(stored).partial_fit(3.0).estimate().count
+        4
+        """
+        return saving.to_bytes(self._learnt())
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
+        """The model that `to_bytes` gave, which goes on exactly as the original would.
+
+        Reading runs no code from `data`. Damaged data, or the other kind of model, raise a `StateError`.
+        """
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise InputError(f"data: must be the bytes that to_bytes gave, got {type(data).__name__}")
+        return cls._read(bytes(data), "the data")
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file that later releases can load. An older file survives a failure."""
-        content, target = saving.to_bytes(self._learnt()), Path(path).resolve()
+        """Write `to_bytes` to a file. An older file survives a failure."""
+        content = self.to_bytes()
+        target = Path(path).resolve()
         draft = target.with_name(f".{uuid.uuid4().hex}")
         try:
             draft.write_bytes(content)
@@ -99,10 +120,15 @@ class Model(Keywords):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a saved model, which goes on exactly as the original would."""
-        fitted = saving.from_bytes(Path(path).read_bytes(), str(path))
+        """Read the model in a file that `save` wrote, as `from_bytes` does."""
+        return cls._read(Path(path).read_bytes(), str(path))
+
+    @classmethod
+    def _read(cls, content: bytes, place: str) -> Self:
+        """The model in `content`. Errors name `place` as where it came from."""
+        fitted = saving.from_bytes(content, place)
         if fitted.name != cls._KIND:
-            raise StateError(f"{path} must hold a {cls._KIND}, but holds a {fitted.name}")
+            raise StateError(f"{place} must hold a {cls._KIND}, but holds a {fitted.name}")
         model = cls(**deepcopy(fitted.keywords))
         model._fitted = fitted
         return model
