@@ -12,7 +12,6 @@ import pytest
 
 from streamsmooth import Density, Estimate, Regression
 from streamsmooth.errors import InputError, SettingsError, StateError
-from tests.library.make_fixture import FIXTURES, rows
 
 X, NOISE = np.random.default_rng(0).normal(size=(2, 2000))
 Y = X**2 + NOISE
@@ -33,15 +32,6 @@ def test_a_kept_model_goes_on_as_the_original_and_apart_from_it(tmp_path, seen, 
     kept.partial_fit(X[seen + 1 :], Y[seen + 1 :])
     assert kept.estimate().to_json() == Regression(**settings).fit(X, Y).estimate().to_json()
     assert kept.skipped == {"missing": 1} and kept.degree == 2 and model.estimate().count == seen + 1
-
-
-@pytest.mark.parametrize("kind", [Regression, Density])
-def test_models_of_format_1_still_load(kind):
-    path = FIXTURES / "format-1" / f"{kind.__name__.lower()}.model"
-    model, then = kind.load(path), Estimate.from_json(path.with_suffix(".json").read_bytes())
-    for field in ("value", "stderr", "effective_count"):  # rounding differs between processors
-        np.testing.assert_allclose(getattr(model.estimate(), field), getattr(then, field), rtol=1e-9)
-    assert model.partial_fit(rows()).estimate().count == 2 * then.count
 
 
 @pytest.mark.parametrize(

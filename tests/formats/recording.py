@@ -1,0 +1,80 @@
+"""Reading what release 0.1.0 stored and gave, and comparing today's events with it."""
+
+import functools
+import json
+import lzma
+import math
+import tomllib
+from pathlib import Path
+
+from tests.worker.deployment import eventually
+
+FIXTURES = Path(__file__).with_name("fixtures")
+RECORDING = FIXTURES / "release-0.1.0.json.xz"
+_ALERT_TOPICS = ("anomalies", "drift")
+_RELEASE_WARMUP = 500
+
+
+@functools.cache
+def recording():
+    """What `record.py` wrote. Stored bytes are in hexadecimal."""
+    return json.loads(lzma.decompress(RECORDING.read_bytes()))
+
+
+def estimators():
+    """By name, each estimator's keys in the settings file."""
+    return tomllib.loads(recording()["settings"])["estimators"]
+
+
+def is_warmed_up(name, event):
+    return event["count"] >= estimators()[name].get("warmup", _RELEASE_WARMUP)
+
+
+def is_automatic(name):
+    """Whether an estimator chooses its own bandwidth or targets, which a later release may do otherwise."""
+    settings = estimators()[name]
+    has_bandwidth = not isinstance(settings.get("bandwidth", "auto"), str)
+    has_targets = "points" in settings or isinstance(settings.get("grid"), dict)
+    return not (has_bandwidth and has_targets)
+
+
+def bookkeeping(event):
+    """The fields of an estimate that no choice of bandwidth or targets can change."""
+    return {field: event[field] for field in ("stream", "kind", "generation", "count", "windows", "time")}
+
+
+def assert_holds(found, stored, place):
+    """A later release may add fields. Another processor may round otherwise, by far less than 1e-9."""
+    if isinstance(stored, dict):
+        for key in stored:
+            assert_holds(found[key], stored[key], f"{place}.{key}")
+    elif isinstance(stored, list):
+        assert len(found) == len(stored), f"{place} has {len(found)} entries, and had {len(stored)}"
+        for at, pair in enumerate(zip(found, stored, strict=True)):
+            assert_holds(*pair, f"{place}[{at}]")
+    elif isinstance(stored, float) and found is not None:
+        assert math.isclose(found, stored, rel_tol=1e-9, abs_tol=1e-12), (
+            f"{place} is {found}, and was {stored}"
+        )
+    else:
+        assert found == stored, f"{place} is {found!r}, and was {stored!r}"
+
+
+def alerts_since_the_snapshot(name):
+    """By kind, the alerts that the release raised on the routed and the later records."""
+    before = recording()["events"]["snapshot"][name]
+    return {
+        kind: [alert for alert in alerts if alert["count"] > before[alert["stream"]]["count"]]
+        for kind, alerts in recording()["alerts"][name].items()
+    }
+
+
+def alerts_of(app, estimators):
+    """By estimator, all that its anomaly and drift topics hold."""
+    found = {}
+    for name, settings in estimators.items():
+        for kind in (kind for kind in _ALERT_TOPICS if kind in settings):
+            reader = app.reader(f"{kind}.{name}")
+            eventually(reader.at_end)
+            found.setdefault(name, {})[kind] = [json.loads(each.value()) for each in reader.messages()]
+    return found
