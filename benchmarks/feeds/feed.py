@@ -11,6 +11,7 @@ from streamsmooth.arrays import Floats, Integers
 
 DECIMALS = {"wind": 3, "temperature": 2, "pressure": 1, "humidity": 1, "power": 2, "time": 0}
 AXES = ("wind", "temperature", "pressure", "humidity")
+# Records made at a time, which bounds the memory. Each chunk has its own seed.
 _CHUNK = 200_000
 _WARM_STREAMS = 100
 """The most that report during the warm-up, so that it ends without a long round of publishing."""
@@ -60,7 +61,8 @@ class Feed:
         random = np.random.default_rng(first)
         stream = random.integers(streams, size=count, dtype=np.int32)
         wind = 9 * np.sqrt(random.standard_exponential(count))  # Weibull, of shape 2
-        readings, power = {"wind": wind}, 3000 / (1 + np.exp((9 - wind) / 1.5))
+        readings = {"wind": wind}
+        power = 3000 / (1 + np.exp((9 - wind) / 1.5))
         for field, mean, spread in zip(AXES[1 : self.axes], (10, 1010, 60), (7, 9, 10), strict=False):
             standard = random.standard_normal(count)
             readings[field] = mean + spread * standard

@@ -25,7 +25,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def registry() -> Iterator[str]:
-    """Its URL, while it serves."""
+    """Serve the feed's schema, and give the registry's URL."""
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:

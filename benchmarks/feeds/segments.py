@@ -20,17 +20,22 @@ from benchmarks.feeds.wire import connect
 from benchmarks.topics import create
 from streamsmooth.demo.broker import Broker
 
+# An id far above any that the broker hands out.
 _PRODUCER = 1 << 40
+# Kafka's default size of a log segment.
 _SEGMENT_BYTES = 1 << 30
 
 
 class Segments:
-    """Making one writes the files. `folder` must be on the broker's file system."""
+    """A feed's log segments, written when this is made. `folder` must be on the broker's file system."""
 
     def __init__(self, feed: Feed, folder: Path) -> None:
-        self.feed, self.folder = feed, folder
+        self.feed = feed
+        self.folder = folder
         self._ends = np.zeros(feed.partitions, np.int64)
-        now, files, held = round(1000 * time.time()), dict[int, BinaryIO](), set[int]()
+        now = round(1000 * time.time())
+        files = dict[int, BinaryIO]()
+        in_transaction = set[int]()
         with ExitStack() as stack:
             for timed, chunks in enumerate([feed.warming(), feed.timed()]):
                 for chunk in chunks:
@@ -40,8 +45,8 @@ class Segments:
                             (folder / str(partition)).mkdir(parents=True, exist_ok=True)
                             path = folder / str(partition) / _named(offsets[partition])
                             files[partition] = stack.enter_context(path.open("wb"))
-                        if timed and partition not in held:
-                            held.add(partition)
+                        if timed and partition not in in_transaction:
+                            in_transaction.add(partition)
                             batches = opening_transaction(batches, _PRODUCER)
                         files[partition].write(batches)
 
@@ -58,13 +63,14 @@ class Segments:
 
     def recall(self) -> None:
         """Read the files once, so that no program pays for bringing them back into memory."""
-        room = bytearray(2**20)
+        buffer = bytearray(2**20)
         for segment in self.folder.glob("*/*.log"):
             with segment.open("rb", buffering=0) as file:
-                while file.readinto(room):
+                while file.readinto(buffer):
                     pass
 
     def release(self, broker: Broker, topic: str) -> None:
+        """Commit the transaction that holds the timed records back."""
         with connect(broker.address) as wire:
             for partition in range(self.feed.partitions):
                 wire.commit(topic, partition, _PRODUCER)

@@ -12,8 +12,8 @@ from benchmarks.feeds.varints import put_varint
 from streamsmooth.arrays import Integers
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.instructions import Pointer, pointer, store_word
+from streamsmooth.records.wire.batches import Bytes
 
-Bytes = NDArray[np.uint8]
 SCHEMA_ID = 1
 _TYPES = {"turbine": "string", "wind": "double", "power": "double", "time": "long"}
 SCHEMA = json.dumps(
@@ -22,7 +22,7 @@ SCHEMA = json.dumps(
 _SENSORS = [f"{part}_{reading}" for part in ("rotor", "gearbox", "generator", "nacelle", "grid", "tower")
             for reading in ("temp", "load", "speed", "level")]  # fmt: skip
 _LABELS = b',"site":"north-ridge","status":"running"'
-_NUMBER_BYTES = 22
+_NUMBER_BYTES = 22  # More than a 64-bit integer's digits, with a sign and a point.
 
 
 class Values(NamedTuple):
@@ -38,6 +38,7 @@ def keys_of(feed: Feed) -> Bytes:
 
 
 def encode(feed: Feed, chunk: Chunk) -> Values:
+    """A chunk's records as the values of messages, with the bad ones spoilt."""
     keys = keys_of(feed)
     if feed.form == "avro":
         doubles = np.column_stack([chunk.column("wind"), chunk.column("power")]).view(np.int64)
@@ -77,10 +78,14 @@ def _spoil(values: Values, row: int, cut: bool) -> None:
 @inlined
 def _put_decimal(out: Pointer, at: int, number: int, decimals: int) -> int:
     if number < 0:
-        out[at], at, number = ord("-"), at + 1, -number
-    digits, limit = 1, 10
+        out[at] = ord("-")
+        at += 1
+        number = -number
+    digits = 1
+    limit = 10
     while number >= limit or digits <= decimals:
-        digits, limit = digits + 1, limit * 10
+        digits += 1
+        limit = limit * 10
     end = place = at + digits + (decimals > 0)
     for digit in range(digits):
         if digit == decimals > 0:
@@ -100,19 +105,26 @@ def _json(
     keys: Bytes, stream: NDArray[np.int32], text: Bytes, ends: Integers, numbers: Integers, decimals: Integers
 ) -> tuple[Bytes, Integers]:
     most = _OPENING.size + keys.shape[1] + 2 + text.size + _NUMBER_BYTES * decimals.size
-    data, bounds = np.empty(stream.size * most, np.uint8), np.zeros(stream.size + 1, np.int64)
-    out, at = pointer(data), 0
+    data = np.empty(stream.size * most, np.uint8)
+    bounds = np.zeros(stream.size + 1, np.int64)
+    out = pointer(data)
+    at = 0
     for row in range(stream.size):
         for byte in range(_OPENING.size):
-            out[at], at = _OPENING[byte], at + 1
+            out[at] = _OPENING[byte]
+            at += 1
         for byte in range(keys.shape[1]):
-            out[at], at = keys[stream[row], byte], at + 1
-        out[at], at = ord('"'), at + 1
+            out[at] = keys[stream[row], byte]
+            at += 1
+        out[at] = ord('"')
+        at += 1
         for field in range(decimals.size):
             for byte in range(ends[field], ends[field + 1]):
-                out[at], at = text[byte], at + 1
+                out[at] = text[byte]
+                at += 1
             at = _put_decimal(out, at, numbers[field, row], decimals[field])
-        out[at], at = ord("}"), at + 1
+        out[at] = ord("}")
+        at += 1
         bounds[row + 1] = at
     return data[:at], bounds
 
@@ -121,13 +133,16 @@ def _json(
 def _avro(
     keys: Bytes, stream: NDArray[np.int32], doubles: Integers, time: Integers
 ) -> tuple[Bytes, Integers]:
-    data, bounds = np.empty(stream.size * (40 + keys.shape[1]), np.uint8), np.zeros(stream.size + 1, np.int64)
-    out, at = pointer(data), 0
+    data = np.empty(stream.size * (40 + keys.shape[1]), np.uint8)
+    bounds = np.zeros(stream.size + 1, np.int64)
+    out = pointer(data)
+    at = 0
     for row in range(stream.size):
         store_word(out, at, SCHEMA_ID << 32)  # a zero, then the id in four big-endian bytes
         at = put_varint(out, at + 5, keys.shape[1])
         for byte in range(keys.shape[1]):
-            out[at], at = keys[stream[row], byte], at + 1
+            out[at] = keys[stream[row], byte]
+            at += 1
         store_word(out, at, doubles[row, 0])
         store_word(out, at + 8, doubles[row, 1])
         bounds[row + 1] = at = put_varint(out, at + 16, time[row])

@@ -18,7 +18,8 @@ def put_varint(out: Pointer, at: int, number: int) -> int:
 
 @inlined
 def varint_size(number: int) -> int:
-    size, rest = 1, 2 * number
+    size = 1
+    rest = 2 * number
     while rest >= 0x80:
         size += 1
         rest >>= 7

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+# The requests' API keys.
 _PRODUCE, _WRITE_TXN_MARKERS = 0, 27
 
 

@@ -5,8 +5,7 @@ import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from streamsmooth.records.decoder import Decoder
-from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES
-from streamsmooth.records.json.sheet import MOST_DEPTH
+from streamsmooth.records.limits import MOST_DEPTH, MOST_MESSAGE_BYTES
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.settings.estimator import Estimator

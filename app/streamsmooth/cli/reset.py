@@ -54,7 +54,8 @@ def _say(*lines: str) -> None:
 
 def _consequences(plan: "Plan") -> Iterator[str]:
     name = plan.estimator
-    old, new = plan.before.estimators[name], plan.after.estimators[name]
+    old = plan.before.estimators[name]
+    new = plan.after.estimators[name]
     if name in plan.before.clearing:
         yield f"An earlier reset of {name} was interrupted. This finishes it."
     yield (

@@ -59,7 +59,7 @@ def _chosen(topic: str | None, sources: list[str]) -> str:
 
 def _report(sent: Counter[int], topic: str) -> str:
     rows = f"{sent.total():,} row{'' if sent.total() == 1 else 's'}"
-    if len(sent) > 8:
+    if len(sent) > 8:  # More would not fit a line or two.
         return f"Sent {rows} to {len(sent)} partitions of {topic}."
     shares = ", ".join(f"partition {number}: {count:,}" for number, count in sorted(sent.items()))
     return f"Sent {rows} to {topic} ({shares})."

@@ -1,4 +1,4 @@
-"""`streamsmooth serve`."""
+"""`streamsmooth serve`: the query API and the live page, run until told to stop."""
 
 from pathlib import Path
 

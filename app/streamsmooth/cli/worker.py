@@ -1,4 +1,4 @@
-"""`streamsmooth worker`."""
+"""`streamsmooth worker`: one worker, run until it is told to stop."""
 
 from pathlib import Path
 

@@ -14,7 +14,8 @@ Codes = NDArray[np.int32]
 
 NUMBER, ABSENT = -1, -2
 """Negative, so that a table by code ends with an entry for `ABSENT` and then one for `NUMBER`."""
-CLOCK_FIRST, CLOCK_END = 1e11, 1e13
+PLAIN_TIME_FIRST, PLAIN_TIME_END = 1e11, 1e13
+"""1973 and 2286 in milliseconds since the epoch: between them, a number's size tells its unit."""
 
 
 class Column(NamedTuple):
@@ -36,13 +37,13 @@ def wanted_fields(estimators: Iterable[Estimator]) -> dict[str, bool]:
     return fields
 
 
-def clock_fields(estimators: Iterable[Estimator]) -> frozenset[str]:
+def plain_time_fields(estimators: Iterable[Estimator]) -> frozenset[str]:
     """The fields that are only ever a time with no format. A reader may give their times in milliseconds.
 
-    That is so from `CLOCK_FIRST` and below `CLOCK_END`, where such a number is known by its size.
+    That is so from `PLAIN_TIME_FIRST` and below `PLAIN_TIME_END`, where such a number is known by its size.
     """
     uses = list(_uses(estimators))
-    return frozenset({field for field, _ in uses} - {field for field, use in uses if use != "clock"})
+    return frozenset({field for field, _ in uses} - {field for field, use in uses if use != "time"})
 
 
 def is_exact_number(value: Any) -> bool:
@@ -51,11 +52,12 @@ def is_exact_number(value: Any) -> bool:
 
 
 def _uses(estimators: Iterable[Estimator]) -> Iterator[tuple[str, str]]:
+    """Each use that an estimator makes of a field: as a "number", as "text" or as a "time"."""
     for estimator in estimators:
         yield from ((field, "number") for field in estimator.readings)
         yield from ((field, "text") for field in estimator.stream_fields)
         if len(estimator.time) == 1 and not estimator.time_format:
-            yield estimator.time[0], "clock"
+            yield estimator.time[0], "time"
         else:
             use = "number" if estimator.time_format in EPOCH_UNITS else "text"
             yield from ((field, use) for field in estimator.time)

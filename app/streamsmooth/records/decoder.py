@@ -10,10 +10,10 @@ import numpy as np
 from streamsmooth.arrays import Integers
 from streamsmooth.engine.observations import Observations
 from streamsmooth.records.avro.schema import Schemas, registered_schema
-from streamsmooth.records.columns import ABSENT, Codes, Column, clock_fields, wanted_fields
-from streamsmooth.records.decoded import Rows
-from streamsmooth.records.framing import UNFRAMED, FramedColumns, each_once, schema_ids
+from streamsmooth.records.columns import ABSENT, Codes, Column, plain_time_fields, wanted_fields
+from streamsmooth.records.framing import UNFRAMED, FramedColumns, distinct_ids, schema_ids
 from streamsmooth.records.keys import key_column, keys_as_values
+from streamsmooth.records.message_rows import Rows
 from streamsmooth.records.paths import fields_of
 from streamsmooth.records.select.selection import Selector
 from streamsmooth.records.select.verdicts import Dead
@@ -22,6 +22,7 @@ from streamsmooth.records.wire.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
 from streamsmooth.records.wire.fetched import Messages, messages_of, unpack
 from streamsmooth.settings.estimator import KEY_PART, Estimator
 
+# Of a record that lacks a wanted field. Enough to find the right name, however wide the record is.
 _MOST_FIELDS_LISTED = 100
 _NO_REGISTRY: Schemas = MappingProxyType({})
 
@@ -31,9 +32,9 @@ class Decoded(NamedTuple):
 
     observations: Observations
     offset: Integers
-    """Of each observation's message."""
+    """The offset of each observation's message."""
     index: Codes  # type: ignore[assignment]
-    """Of each observation within its message."""
+    """The index of each observation within its message."""
     skipped: dict[str, int]
     dead: list[Dead]
     """At most one a message, in order. The good records of a message with a bad one still count."""
@@ -46,7 +47,9 @@ class Decoder:
 
     def __init__(self, estimators: Mapping[str, Estimator]) -> None:
         self._estimators = dict(estimators)
-        self._reader = FramedColumns(wanted_fields(estimators.values()), clock_fields(estimators.values()))
+        self._reader = FramedColumns(
+            wanted_fields(estimators.values()), plain_time_fields(estimators.values())
+        )
         self._keyed = any(KEY_PART in estimator.stream for estimator in estimators.values())
 
     def compile(self, *, avro: bool = False) -> None:
@@ -64,15 +67,17 @@ class Decoder:
     def schema_ids(self, messages: Messages) -> list[int]:
         """The ids whose schemas `decode` needs, if the topic's producers use a registry."""
         framed = [messages, keys_as_values(messages)] if self._keyed else [messages]
-        return sorted({number for each in framed for number in each_once(schema_ids(each))} - {UNFRAMED})
+        return sorted({number for each in framed for number in distinct_ids(schema_ids(each))} - {UNFRAMED})
 
     def decode(self, messages: Messages, schemas: Schemas = _NO_REGISTRY) -> dict[str, Decoded]:
         """Account for every record: it is an observation, or skipped, or part of a dead letter."""
         rows = self._reader.read(messages, schemas)
-        offset, time = messages.offset.take(rows.message), messages.timestamp.take(rows.message).astype(float)
+        offset = messages.offset.take(rows.message)
+        time = messages.timestamp.take(rows.message).astype(float)
         time[time < 0] = np.nan
         keys = {KEY_PART: key_column(messages, rows.message, schemas)} if self._keyed else {}
-        selector, absent = Selector(rows.columns | keys, time), self._absent(messages, rows, schemas)
+        selector = Selector(rows.columns | keys, time)
+        absent = self._absent(messages, rows, schemas)
         decoded = {}
         for name, estimator in self._estimators.items():
             observations, accepted, skipped, bad = selector.select(estimator)
@@ -81,12 +86,13 @@ class Decoder:
                 offset[accepted],
                 rows.index[accepted],
                 {**rows.skipped, **skipped},
-                _dead(rows, selector, estimator, bad),
+                _dead_letters(rows, selector, estimator, bad),
                 {field: absent[field] for field in wanted_fields([estimator]) if field in absent},
             )
         return decoded
 
     def _absent(self, messages: Messages, rows: Rows, schemas: Schemas) -> dict[str, list[str]]:
+        """For each wanted field that no row has, the fields of the first record."""
         absent = [
             field
             for field, (_, codes, _) in rows.columns.items()
@@ -100,7 +106,8 @@ class Decoder:
         return dict.fromkeys(absent, present)
 
 
-def _dead(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -> list[Dead]:
+def _dead_letters(rows: Rows, selector: Selector, estimator: Estimator, bad: Integers) -> list[Dead]:
+    """The batch's dead letters for one estimator: the unreadable messages, and those with a bad row."""
     if not len(bad):
         return rows.dead
     dead = {letter.message: letter for letter in rows.dead}

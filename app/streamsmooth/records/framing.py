@@ -13,18 +13,21 @@ from streamsmooth.jit.decorators import compiled
 from streamsmooth.jit.instructions import load_word, pointer, swap_bytes
 from streamsmooth.records.avro.columns import AvroColumns
 from streamsmooth.records.avro.schema import Schema, Schemas
-from streamsmooth.records.decoded import Rows, interleaved
 from streamsmooth.records.json.columns import JsonColumns
-from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES
+from streamsmooth.records.limits import MOST_MESSAGE_BYTES
+from streamsmooth.records.message_rows import Rows, interleaved
 from streamsmooth.records.paths import uses_of
 from streamsmooth.records.select.verdicts import Dead, Unreadable
 from streamsmooth.records.wire.batches import VALUE, VALUE_BYTES, Bytes
 from streamsmooth.records.wire.fetched import Messages
 
+# The zero byte, and the id in four.
 FRAME_BYTES = 5
 UNFRAMED = -1
+# The registry's ids are signed 32-bit integers.
 _LARGEST_ID = 2**31 - 1
-_MOST_PLANS = 1000
+MOST_CACHED_SCHEMAS = 1000
+"""More schemas than a topic has in use at once. The bound keeps stray ids from filling memory."""
 
 
 @compiled
@@ -46,15 +49,15 @@ def schema_ids(messages: Messages) -> Integers:
     return ids
 
 
-def each_once(ids: Integers) -> list[int]:
-    """Nearly every batch has one id, which takes no sort to see."""
+def distinct_ids(ids: Integers) -> list[int]:
+    """Each id once, ascending. Nearly every batch has one id, which takes no sort to see."""
     found: list[int] = (ids[:1] if len(ids) and ids.min() == ids.max() else np.unique(ids)).tolist()
     return found
 
 
 def by_schema(ids: Integers, schemas: Schemas) -> list[tuple[Schema | Unreadable, Integers]]:
     """The places of the framed messages, in order, for each schema."""
-    found = each_once(ids)
+    found = distinct_ids(ids)
     order = np.arange(len(ids)) if len(found) == 1 else np.argsort(ids, kind="stable")
     groups = zip(found, np.split(order, np.searchsorted(ids[order], found[1:])), strict=False)
     return [(schemas[number], places) for number, places in groups if number != UNFRAMED]
@@ -71,22 +74,24 @@ def bodies_of(messages: Messages) -> Messages:
 class FramedColumns:
     """Reads each message by its own writer's schema, so a topic may change its schema or its format."""
 
-    def __init__(self, fields: Mapping[str, bool], clocks: frozenset[str] = frozenset()) -> None:
-        uses = uses_of(fields, clocks)
-        self._json = JsonColumns(fields, clocks)
-        self._avro = lru_cache(_MOST_PLANS)(lambda schema: AvroColumns(schema, uses))
+    def __init__(self, fields: Mapping[str, bool], plain_times: frozenset[str] = frozenset()) -> None:
+        uses = uses_of(fields, plain_times)
+        self._json = JsonColumns(fields, plain_times)
+        self._avro = lru_cache(MOST_CACHED_SCHEMAS)(lambda schema: AvroColumns(schema, uses))
 
     def read(self, messages: Messages, schemas: Schemas) -> Rows:
-        """`schemas` has every id of these messages, or is empty, and then all are taken for JSON."""
+        """The rows of a batch. `schemas` has all its ids, or is empty, and then all is taken for JSON."""
         if not schemas:
             return self._json.read(messages)
         ids = schema_ids(messages)
-        groups, plain = by_schema(ids, schemas), np.flatnonzero(ids == UNFRAMED)
+        groups = by_schema(ids, schemas)
+        plain = np.flatnonzero(ids == UNFRAMED)
         if not groups:
             return self._json.read(messages)
         if len(groups) == 1 and not len(plain) and isinstance(only := groups[0][0], Schema):
             return self._bodies(messages, only)
-        parts, dead = [(plain, self._json.read(messages.among(plain)))], []
+        parts = [(plain, self._json.read(messages.among(plain)))]
+        dead = []
         for schema, places in groups:
             if isinstance(schema, Unreadable):
                 dead += [Dead(at, *schema) for at in places.tolist()]

@@ -10,16 +10,18 @@ from streamsmooth.arrays import Integers
 from streamsmooth.records.avro.columns import WHOLE, AvroColumns
 from streamsmooth.records.avro.schema import Schema, Schemas
 from streamsmooth.records.columns import Column
-from streamsmooth.records.framing import bodies_of, by_schema, schema_ids
+from streamsmooth.records.framing import MOST_CACHED_SCHEMAS, bodies_of, by_schema, schema_ids
+from streamsmooth.records.interning import distinct
 from streamsmooth.records.paths import TEXT
 from streamsmooth.records.select.naming import escaped, spell
 from streamsmooth.records.select.verdicts import Unreadable, Verdict
+from streamsmooth.records.spans import texts
 from streamsmooth.records.wire.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
 from streamsmooth.records.wire.fetched import Messages
-from streamsmooth.records.wire.spans import distinct, texts
 
 
 def keys_as_values(messages: Messages) -> Messages:
+    """The same messages with each key in its value's place, for the readers of values."""
     table = messages.table.copy()
     table[VALUE], table[VALUE_BYTES] = table[KEY], table[KEY_BYTES]
     return dataclasses.replace(messages, table=table)
@@ -30,14 +32,18 @@ def key_column(messages: Messages, message: Integers, schemas: Schemas) -> Colum
     codes, firsts = distinct(messages.data, messages.table[KEY], messages.table[KEY_BYTES])
     keys = keys_as_values(messages.among(firsts))
     names: list[Any] = texts(keys.data, keys.table[VALUE], keys.table[VALUE_BYTES])
-    for schema, places in by_schema(schema_ids(keys), schemas) if schemas else ():
-        found = _framed(keys.among(places), schema) if isinstance(schema, Schema) else [schema] * len(places)
-        for at, name in zip(places.tolist(), found, strict=True):
-            names[at] = name
+    if schemas:
+        for schema, places in by_schema(schema_ids(keys), schemas):
+            found = (
+                _framed(keys.among(places), schema) if isinstance(schema, Schema) else [schema] * len(places)
+            )
+            for at, name in zip(places.tolist(), found, strict=True):
+                names[at] = name
     return Column(np.full(len(message), np.nan), codes.take(message), names)
 
 
 def _framed(keys: Messages, schema: Schema) -> list[Any]:
+    """The names that keys of one schema give, with an `Unreadable` for each that gives none."""
     if schema.root is None:
         return [Unreadable("bad-schema", f"schema id {schema.id}: a key must be text or Avro")] * len(keys)
     rows = _reader(schema).read(bodies_of(keys))
@@ -50,7 +56,7 @@ def _framed(keys: Messages, schema: Schema) -> list[Any]:
     return names
 
 
-@lru_cache(1000)
+@lru_cache(MOST_CACHED_SCHEMAS)
 def _reader(schema: Schema) -> AvroColumns:
     return AvroColumns(schema, {WHOLE: TEXT})
 

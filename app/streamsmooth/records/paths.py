@@ -11,9 +11,13 @@ from streamsmooth.arrays import Integers
 from streamsmooth.records.wire.batches import Bytes
 
 NODE_COLUMNS = 4
+NODE_EDGES_START, NODE_EDGES_END, NODE_FIELD, NODE_USE = range(NODE_COLUMNS)
 EDGE_COLUMNS = 3
-TEXT, READING, CLOCK = range(3)
+EDGE_KEY_BYTES, EDGE_KEY, EDGE_NODE = range(EDGE_COLUMNS)
+TEXT, READING, PLAIN_TIME = range(3)
+"""The uses of a field: as it is spelt, as a number, or as a time with no format."""
 NOWHERE = object()
+"""The value of a field that a record lacks, as None is that of a null."""
 
 
 def look_up(record: Mapping[str, Any], field: str) -> Any:
@@ -49,23 +53,27 @@ class Paths(NamedTuple):
     """The wanted fields as a graph for the scanner: a node for each prefix, an edge for each key."""
 
     nodes: Integers
-    """Where its edges start and end in flat `edges`, its field or -1, and how that is wanted."""
+    """A row for each node: where its edges start and end in flat `edges`, its field or -1, and its use."""
     edges: Integers
-    """The key's size, its start in `keys`, and the node that it leads to."""
+    """A row for each edge: its key's size, its start in `keys`, and the node that it leads to."""
     keys: Bytes
 
 
-def uses_of(fields: Mapping[str, bool], clocks: frozenset[str]) -> dict[str, int]:
-    """Join what `wanted_fields` and `clock_fields` say."""
-    return {field: CLOCK if field in clocks else READING if fields[field] else TEXT for field in fields}
+def uses_of(fields: Mapping[str, bool], plain_times: frozenset[str]) -> dict[str, int]:
+    """The use of each field, from what `wanted_fields` and `plain_time_fields` say."""
+    return {
+        field: PLAIN_TIME if field in plain_times else READING if fields[field] else TEXT for field in fields
+    }
 
 
 def paths_to(fields: Mapping[str, int]) -> Paths:
-    """Build the graph for fields, each marked as `TEXT`, a `READING` or a `CLOCK`."""
+    """Build the graph for fields, each marked as `TEXT`, a `READING` or a `PLAIN_TIME`."""
     parts = [tuple(field.split(".")) for field in fields]
     prefixes = list(dict.fromkeys(path[:length] for path in parts for length in range(len(path) + 1)))
     wanted = dict(zip(parts, enumerate(fields.values()), strict=True))
-    nodes, edges, keys = [], list[tuple[int, ...]](), b""
+    nodes = []
+    edges = list[tuple[int, ...]]()
+    keys = b""
     for prefix in prefixes:
         first = len(edges)
         for node, longer in enumerate(prefixes):
@@ -78,6 +86,7 @@ def paths_to(fields: Mapping[str, int]) -> Paths:
 
 
 def _spellings(key: str) -> list[bytes]:
+    """A key as JSON writers spell it: in UTF-8, and with all beyond ASCII escaped."""
     raw = json.dumps(key, ensure_ascii=False)[1:-1]
     escaped = re.sub(r"[^\x00-\x7f]", lambda found: json.dumps(found[0])[1:-1], raw)
     return list(dict.fromkeys([raw.encode(), escaped.encode()]))

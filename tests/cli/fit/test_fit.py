@@ -17,7 +17,7 @@ from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.events.encoding import estimate_event
 from streamsmooth.records.files.reading import json_rows
 from streamsmooth.records.routed.blocks import read, split
-from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.routed.shared_blocks import shared_blocks
 from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.estimator import Estimator
 
@@ -60,7 +60,7 @@ def test_the_workers_path_gives_the_same_events_to_the_last_digit(run, tmp_path)
     records = [record for rows in json_rows(file, [settings]) for _, record in rows]
     for first in range(0, len(records), 333):
         decoded = decoder.decode(messages_of(records[first : first + 333]))
-        ((block, takers),) = share(decoded, {"fit": settings})
+        ((block, takers),) = shared_blocks(decoded, {"fit": settings})
         for pieces in split(block, 3, 2000).values():
             for piece in pieces:
                 engine.fold(read(piece).observations(0, takers["fit"], axes=1))

@@ -242,3 +242,24 @@ def test_no_bytes_crash_the_decoder_and_what_it_accepts_is_what_fastavro_reads(c
         assert damage or (at in found) == (math.isfinite(content["x"]) and abs(content["x"]) <= 1e100)
         if at in found:
             assert found[at] == float(fastavro.schemaless_reader(io.BytesIO(bodies[at]), RICH, only_x)["x"])
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": "double", "default": None},
+        {"type": ["double", "null"], "default": "none"},
+        {
+            "type": {
+                "type": "record",
+                "name": "Inner",
+                "fields": [{"name": "n", "type": "int", "default": ""}],
+            }
+        },
+        {"type": {"type": "enum", "name": "State", "symbols": ["ON"], "default": "UNKNOWN"}},
+    ],
+)
+def test_a_default_that_does_not_fit_its_type_does_not_stop_a_schema_from_being_read(field):
+    fields = [{"name": "default", "type": "double"}, {"name": "other", **field}]
+    schema = registered_schema(1, "AVRO", [json.dumps({"type": "record", "name": "R", "fields": fields})])
+    assert schema.reader(schema.root)(bytes(17))["default"] == 0.0

@@ -14,7 +14,7 @@ from pyarrow import parquet
 from streamsmooth.errors import InputError
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.files import csv_chunks
-from streamsmooth.records.files.csv_dialect import Layout
+from streamsmooth.records.files.csv_dialect import Dialect
 from streamsmooth.records.files.reading import json_rows, read_file
 from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.estimator import Estimator
@@ -333,8 +333,8 @@ def test_the_quick_look_at_quotes_passes_no_block_that_the_search_would_cut(monk
     def cut(data):
         found = []
         try:
-            found.extend(csv_chunks.blocks([b"a,b\n" + data], Layout(",", 1, 1, ["a", "b"], [1], None)))
-        except csv_chunks.Uncuttable as cause:
+            found.extend(csv_chunks.row_chunks([b"a,b\n" + data], Dialect(",", 1, 1, ["a", "b"], [1], None)))
+        except csv_chunks.UnendedRow as cause:
             found.append(str(cause))
         return found
 

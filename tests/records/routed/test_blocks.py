@@ -11,7 +11,7 @@ from streamsmooth.errors import StateError
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.routed.blocks import FORMAT, Block, read, split
 from streamsmooth.records.routed.routing import route
-from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.routed.shared_blocks import shared_blocks
 from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.estimator import Estimator
 
@@ -93,7 +93,7 @@ def test_estimators_share_a_block_only_if_they_have_the_same_rows_streams_and_ti
     estimators = {name: Estimator.checked(each) for name, each in given.items()}
     records = [{"s": "T1", "a": 10 + i, "b": 20 + i, "c": 30 + i, "t": 1.7e9} for i in range(3)]
     decoded = Decoder(estimators).decode(messages_of([json.dumps(each).encode() for each in records]))
-    shared = share(decoded, estimators)
+    shared = shared_blocks(decoded, estimators)
     assert [[*takers] for _, takers in shared] == [
         ["curve", "reversed", "density"],
         ["filtered"],

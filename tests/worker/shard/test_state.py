@@ -7,7 +7,7 @@ from streamsmooth.engine.storage.snapshots import FORMAT
 from streamsmooth.errors import SettingsError, StateError
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.routed import blocks
-from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.routed.shared_blocks import shared_blocks
 from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.service import Settings, TopicEstimator
 from streamsmooth.worker.labels import Label
@@ -30,7 +30,7 @@ def empty(generation=2):
 
 def fold(state, records, source=0, stamp=0):
     decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
-    ((block, takers),) = share(decoded, {"power": POWER})
+    ((block, takers),) = shared_blocks(decoded, {"power": POWER})
     for piece in blocks.split(block, 1, 1000)[0]:
         state.sums["power"].fold(
             Label(source, 0, []), blocks.read(piece), takers["power"], stamp, replaying=False

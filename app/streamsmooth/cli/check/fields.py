@@ -23,19 +23,23 @@ from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Link, leader_o
 Finding = str | StreamsmoothError
 """A line for the report, or a reason why a worker would stop or estimate nothing."""
 
-_OFFSETS = 1000
+# Enough to meet fields that few records have, in one fetch from each partition.
+_SAMPLE_MESSAGES = 1000
 _FEWEST_A_PARTITION = 20
-# A partition may end in nothing but aborted records and markers.
+# Multiples of the sample, tried in turn: a partition may end in nothing but aborted records and markers.
 _FURTHER_BACK = (1, 30, 900)
+# For one fetch: long enough for a partition to get a new leader.
 _PATIENCE_SECONDS = 15
+# Of a record's fields, so that an error stays a few lines long.
 _MOST_LISTED = 30
 
 
-class _Trial:
+class _FieldReport:
     """What became of the records for one estimator."""
 
     def __init__(self, name: str, estimator: Estimator, topic: str) -> None:
-        self._place, self._topic = f"estimators.{name}", topic
+        self._place = f"estimators.{name}"
+        self._topic = topic
         self._messages = self._observations = 0
         self._streams: set[str] = set()
         self._skipped, self._dead = Counter[str](), Counter[str]()
@@ -70,9 +74,9 @@ class _Trial:
                 InputError(f"{self._place}: none of {recent} has the field {field!r}. They have: {present}")
                 for field in self._absent
             ]
-        losses = [f"skipped: {_tally(self._skipped)}"] if self._skipped else []
+        losses = [f"skipped: {_counts_text(self._skipped)}"] if self._skipped else []
         if self._dead:
-            losses.append(f"dead letters: {_tally(self._dead)}, such as {self._example}")
+            losses.append(f"dead letters: {_counts_text(self._dead)}, such as {self._example}")
         if not self._observations:
             return [InputError("; ".join([f"{self._place}: none of {recent} can be used", *losses]))]
         gain = f"{self._observations:,} observation(s) of {len(self._streams):,} stream(s)"
@@ -82,7 +86,7 @@ class _Trial:
         ]
 
 
-def _tally(reasons: Counter[str]) -> str:
+def _counts_text(reasons: Counter[str]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
 
 
@@ -91,32 +95,31 @@ async def try_fields(
 ) -> list[Finding]:
     """What each estimator of a source makes of the last committed records of every partition."""
     estimators = {name: each for name, each in settings.estimators.items() if each.topic == topic}
-    decoder, trials = (
-        Decoder(estimators),
-        {name: _Trial(name, estimators[name], topic) for name in estimators},
-    )
+    decoder = Decoder(estimators)
+    reports = {name: _FieldReport(name, estimators[name], topic) for name in estimators}
     first, end = [await source_offsets(admin, topic, end=end) for end in (False, True)]
     filled = [number for number in end if first[number] < end[number]]
     client = new_client(client_options(settings.kafka), [topic])
     try:
         await connect(client, settings.kafka)
         for number in filled:
-            span = max(_OFFSETS // len(filled), _FEWEST_A_PARTITION)
+            span = max(_SAMPLE_MESSAGES // len(filled), _FEWEST_A_PARTITION)
             messages = await _recent(
                 client, TopicPartition(topic, number), range(first[number], end[number]), span
             )
             schemas = await registry.schemas(decoder.schema_ids(messages)) if registry else {}
-            for name, decoded in decoder.decode(messages, schemas).items() if messages else ():
-                trials[name].note(decoded, messages, number)
+            if messages:
+                for name, decoded in decoder.decode(messages, schemas).items():
+                    reports[name].note(decoded, messages, number)
     finally:
         await client.close()
-    return [finding for trial in trials.values() for finding in trial.findings()]
+    return [finding for report in reports.values() for finding in report.findings()]
 
 
-async def _recent(client: AIOKafkaClient, partition: TopicPartition, held: range, span: int) -> Messages:
+async def _recent(client: AIOKafkaClient, partition: TopicPartition, offsets: range, span: int) -> Messages:
     """One fetch's worth of messages from near a partition's end."""
     with closing(Link(client)) as link, explained(f"read {partition.topic}"):
-        for start in dict.fromkeys(held[-span * times :].start for times in _FURTHER_BACK):
+        for start in dict.fromkeys(offsets[-span * times :].start for times in _FURTHER_BACK):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 while not (
                     batches := await link.fetch(

@@ -14,6 +14,7 @@ from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.shard.limits import check_limits
 
+# Someone is waiting at the terminal, so a broker that is away is reported soon.
 _PATIENCE_SECONDS = 5
 
 
@@ -81,7 +82,7 @@ async def _schemas(settings: Settings, registry: SchemaRegistry | None) -> Async
 async def _source(
     admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None
 ) -> AsyncIterator[Finding]:
-    layout = (await find_sources(admin, settings, [topic]))[topic]
-    yield f"ok: source {topic} has {len(layout.leaders)} partition(s)"
+    source = (await find_sources(admin, settings, [topic]))[topic]
+    yield f"ok: source {topic} has {len(source.leaders)} partition(s)"
     for finding in await try_fields(admin, settings, topic, registry):
         yield finding

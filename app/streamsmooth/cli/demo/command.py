@@ -1,4 +1,4 @@
-"""`streamsmooth demo`."""
+"""`streamsmooth demo`: a local Kafka, a simulated wind farm and its live curves."""
 
 import signal
 from contextlib import suppress

@@ -12,11 +12,13 @@ from streamsmooth.cli.terminal.plot import Event, plot
 from streamsmooth.demo.farm import day_of
 from streamsmooth.demo.pipeline import FAULT, Heard
 
+# In m/s: on the steep part of the power curve, where data are plentiful.
 _WIND = 8
+# In characters. A larger plot shows no more.
 _WIDEST, _TALLEST = 120, 40
 _HEADINGS = (f"kW at {_WIND} m/s", "95% interval", "kW per m/s", "bandwidth", "anomalies")
 _STORY_LINES = 2
-_ROOMY = 30
+_FEWEST_LINES_WITH_GAPS = 30
 """In a terminal with fewer lines, the plot takes those that would be left empty."""
 _ALARM = "bold red"
 
@@ -39,7 +41,7 @@ class Frame:
         title = Text.assemble(("streamsmooth", "bold"), f"  a simulated wind farm, day {day:,}")
         if self.footer:
             title.append("  (Ctrl-C stops)", "dim")
-        gaps = options.size.height >= _ROOMY
+        gaps = options.size.height >= _FEWEST_LINES_WITH_GAPS
         # Besides the table's rows and the story: its heading, the title, two footers and the empty lines.
         height = min(options.size.height, _TALLEST) - len(events) - _STORY_LINES - 6 - 2 * gaps
         earlier = [
@@ -78,7 +80,9 @@ def _story(heard: Heard, day: int) -> Iterator[str]:
     if not heard.drifts:
         yield "[dim]No drift so far.[/]"
     for drift in heard.drifts:
-        when, turbine, change = f"day {day_of(drift['count'])}", drift["stream"], drift["change"]
+        when = f"day {day_of(drift['count'])}"
+        turbine = drift["stream"]
+        change = drift["change"]
         if drift["state"] == "started":
             size = (
                 f"{abs(change):,.0f} kW {'short' if change < 0 else 'over'} at {drift['at']['wind']:.1f} m/s"

@@ -1,4 +1,4 @@
-"""The anomalies and drifts that `fit` finds: written as they come, and tallied for the summary."""
+"""The anomalies and drifts that `fit` finds: written as they come, and counted for the summary."""
 
 from collections import Counter
 from io import FileIO
@@ -14,18 +14,19 @@ from streamsmooth.records.events.encoding import FileOrigin, anomaly_event, drif
 from streamsmooth.records.files.batch import FileRows
 from streamsmooth.settings.estimator import Estimator
 
+# A few screens of the summary. --drift-to writes them all.
 MOST_DRIFTS_LISTED = 100
 
 
-class Findings:
-    """What the summary says of the alerts. Each kind also goes to its file, if it has one."""
+class AlertLog:
+    """Counts a run's alerts for the summary, and writes each kind to its file if it has one."""
 
     def __init__(self, source: str, anomalies_to: Path | None, drift_to: Path | None) -> None:
         self._source = printable(source)
         self._paths: dict[type[Alert], Path | None] = {Anomaly: anomalies_to, Drift: drift_to}
         self._files: dict[Path, FileIO] = {}
         self.anomalies = Counter[str]()
-        """By stream."""
+        """How many each stream has had."""
         self.drift_states = Counter[str]()
         self.first_drifts: list[tuple[int, dict[str, Any]]] = []
         """Each event with the number of the row that raised it."""
@@ -47,8 +48,8 @@ class Findings:
             if path:
                 self._write(path, lines[kind])
 
-    def tally(self, settings: Estimator) -> list[str]:
-        """How many there were of each kind that was looked for."""
+    def totals(self, settings: Estimator) -> list[str]:
+        """In words, how many alerts there were of each kind that was looked for."""
         counts = [
             (settings.anomalies, self.anomalies.total(), "anomaly", "anomalies"),
             (settings.drift, self.drift_states["started"], "drift", "drifts"),

@@ -17,10 +17,12 @@ from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.settings.estimator import Estimator
 
 if TYPE_CHECKING:
-    from streamsmooth.cli.fit.alerts import Findings
+    from streamsmooth.cli.fit.alerts import AlertLog
     from streamsmooth.engine.engine import Engine
 
+# Enough to show what is wrong without scrolling the estimates away. The rest are counted.
 MOST_BAD_ROWS_SHOWN = 20
+# The rate of false alarms when --anomalies-to is given alone: one observation in a thousand.
 USUAL_RATE = 0.001
 
 
@@ -62,7 +64,7 @@ def fit(
     # The imports make many objects and no garbage, and every collection would walk them again.
     gc.disable()
     from streamsmooth.cli.fit import output
-    from streamsmooth.cli.fit.alerts import Findings
+    from streamsmooth.cli.fit.alerts import AlertLog
     from streamsmooth.engine.engine import Engine
     from streamsmooth.records.events.encoding import estimate_event
 
@@ -72,11 +74,11 @@ def fit(
         output.check_page_path(plot)
     engine = Engine(name, settings, max_streams=settings.max_streams)
     with (
-        closing(Findings(str(file), anomalies_to, drift_to)) as findings,
+        closing(AlertLog(str(file), anomalies_to, drift_to)) as alerts,
         progress_bar("Reading") as progress,
     ):
-        tally = _fold_file(engine, file, settings, findings, progress)
-    print(tally, file=sys.stderr)
+        report = _fold_file(engine, file, settings, alerts, progress)
+    print(report, file=sys.stderr)
     streams = sorted(engine.streams)
 
     def events(most: int | None) -> Iterator[bytes]:
@@ -87,16 +89,16 @@ def fit(
             plot,
             events(output.MOST_STREAMS_LISTED),
             len(streams),
-            tally.removeprefix(f"{file.parent}/"),
+            report.removeprefix(f"{file.parent}/"),
         )
     if format == "summary":
-        output.print_summary(events(output.MOST_STREAMS_LISTED), len(streams), settings, findings)
+        output.print_summary(events(output.MOST_STREAMS_LISTED), len(streams), settings, alerts)
     else:
         (output.print_json if format == "json" else output.print_csv)(events(None))
 
 
 def _fold_file(
-    engine: "Engine", path: Path, settings: Estimator, findings: "Findings", progress: Callable[[float], None]
+    engine: "Engine", path: Path, settings: Estimator, alerts: "AlertLog", progress: Callable[[float], None]
 ) -> str:
     """Fold in every usable row, and say what became of the others."""
     from streamsmooth.records.files.content import name_of
@@ -105,13 +107,16 @@ def _fold_file(
 
     keep_freed_memory()
     file = name_of(path)
-    used, refused, skipped, bad = 0, 0, Counter[str](), Counter[str]()
+    used = 0
+    refused = 0
+    skipped = Counter[str]()
+    bad = Counter[str]()
     for rows in read_file(path, settings, progress):
         for row in rows.bad[: max(MOST_BAD_ROWS_SHOWN - bad.total(), 0)]:
             print(f"{file}: row {row.row:,}: {row.text}", file=sys.stderr)
         if len(rows.observations.stream):
             refused += engine.fold(rows.observations)
-            findings.add(engine.take_alerts(), rows)
+            alerts.add(engine.take_alerts(), rows)
         used += len(rows.observations.stream)
         skipped.update(rows.skipped)
         bad.update(row.reason for row in rows.bad)
@@ -126,4 +131,4 @@ def _fold_file(
         )
     if not used:
         raise InputError(f"{file}: nothing to estimate from: {'; '.join(parts)}")
-    return f"{file}: {'; '.join(parts + findings.tally(settings))}"
+    return f"{file}: {'; '.join(parts + alerts.totals(settings))}"

@@ -1,4 +1,4 @@
-"""Checks the files that a command will write, before it reads anything."""
+"""Checks the files that `fit` will write, before it reads anything."""
 
 import os
 import sys
@@ -23,7 +23,7 @@ def check_destinations(written: Mapping[str, Path | None], data: Path, config: P
 
 
 def _identity(path: Path) -> tuple[int, int] | str:
-    """Equal for all names of one file: links, other letter cases, and standard input that comes from it."""
+    """A key that is equal for all names of one file: links, letter cases, and redirected input."""
     try:
         status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
     except OSError:

@@ -13,10 +13,12 @@ def drift_text(event: Mapping[str, Any]) -> str:
     """
     if event["state"] == "ended":
         return "drift ended"
-    reference, recent, change = event["reference"], event["recent"], event["change"]
+    reference = event["reference"]
+    recent = event["recent"]
+    change = event["change"]
     if change is None:
         return f"drift started at {_place(event['at'])}"
-    # A share says nothing where the curve is near 0 or crosses it.
+    # A share says nothing where the curve is near 0 or crosses it. From 99.5% it would print as 1e+02.
     share = f" ({100 * change / reference:+.2g}%)" if abs(change) < 0.995 * reference else ""
     levels = f"from {_level(reference, change)} to {_level(recent, change)}"
     size = f"{'+' * (change > 0)}{_level(change, change)}{share}"
@@ -29,7 +31,9 @@ def anomaly_text(event: Mapping[str, Any]) -> str:
     >>> anomaly_text({"x": {"wind": 12.0}, "y": 0.0, "expected": 1999.87, "score": -9.04})
     'anomaly: 0 at wind = 12, expected 2000, score -9.04'
     """
-    y, expected, score = event["y"], event["expected"], f"score {event['score']:.3g}"
+    y = event["y"]
+    expected = event["expected"]
+    score = f"score {event['score']:.3g}"
     if y is None or expected is None:
         return f"anomaly: {_place(event['x'])}, {score}"
     return f"anomaly: {y:.12g} at {_place(event['x'])}, expected {_level(expected, y - expected)}, {score}"
@@ -40,5 +44,5 @@ def _place(point: Mapping[str, float]) -> str:
 
 
 def _level(value: float, difference: float) -> str:
-    """To the third digit of the difference that it is shown beside."""
+    """A value as text, to the third digit of the difference that it is shown beside."""
     return f"{round(value, 2 - math.floor(math.log10(abs(difference) or 1))) + 0.0:.12g}"

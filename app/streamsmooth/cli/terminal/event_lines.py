@@ -14,6 +14,7 @@ from streamsmooth.records.events.tables import span
 
 _NOUNS = {"estimates": "an estimate", "anomalies": "an anomaly", "drift": "a drift"}
 _BARS = "▁▂▃▄▅▆▇█"
+# In characters: enough for a curve's shape, with the rest of the line left for its ranges.
 _SPARK_WIDTH = 24
 _BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
 

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+# One for each colour and letter.
 MOST_STREAMS = 6
 _COLOURS = ("cyan", "orange", "green", "magenta", "blue", "red")
 _LETTERS = "*o+x#%"
+# In characters, so that a few entries of the legend fit a line.
 _LONGEST_LABEL = 24
 
 Event = Mapping[str, Any]
@@ -37,7 +39,8 @@ def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Even
     known = [event for event in events if any(value is not None for value in event["value"])]
     if not known:
         return "Nothing to draw yet."
-    drawn, field = known[:MOST_STREAMS], next(iter(known[0]["points"]))
+    drawn = known[:MOST_STREAMS]
+    field = next(iter(known[0]["points"]))
     if logarithmic := all(is_log(event, field) for event in drawn):
         drawn = [_in_decades(event, field) for event in drawn]
         behind = [_in_decades(event, field) for event in behind]
@@ -84,7 +87,9 @@ def _in_decades(event: Event, field: str) -> Event:
 
 def _decade_ticks(figure: Any, axis: str, decades: list[float], most: int) -> None:
     """Mark a logarithmic axis at powers of ten, or in even steps if it spans too few."""
-    low, high, most = min(decades), max(decades), max(most, 2)
+    low = min(decades)
+    high = max(decades)
+    most = max(most, 2)
     ticks: Sequence[float] = range(math.ceil(low), math.floor(high) + 1, int((high - low) / most) + 1)
     if len(ticks) < 2:
         ticks = sorted({low + (high - low) * step / most for step in range(most + 1)})
@@ -128,7 +133,8 @@ def _slice(event: Event) -> tuple[list[int], str]:
 
 def _draw(figure: Any, event: Event, measure: str, targets: list[int], marker: Any) -> None:
     """Join neighbouring targets, but never across one where the value is unknown."""
-    along, values = next(iter(event["points"].values())), event[measure]
+    along = next(iter(event["points"].values()))
+    values = event[measure]
     # A band that flares where data are thin must not flatten the curve.
     curve = [value for target in targets if (value := event["value"][target]) is not None]
     margin = (max(curve) - min(curve)) / 2 or math.inf

@@ -1,7 +1,7 @@
 """Avro bodies of one schema as columns.
 
-Numbers, times and strings come straight from the scanner's notes. fastavro reads each distinct value of
-any other type, and the whole of a message that is not a record.
+Numbers, times and strings come straight from the scanner's captures. fastavro reads each distinct value
+of any other type, and the whole of a message that is not a record.
 """
 
 from collections import Counter
@@ -13,56 +13,74 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.records.avro.plan import ROOT, Path, is_decimal, plan_for
-from streamsmooth.records.avro.scanner import END, NODE, START, TOO_DEEP, TOO_MANY, WORD, scan_bodies
+from streamsmooth.records.avro.scanner import (
+    END,
+    NODE,
+    START,
+    TOO_DEEP,
+    TOO_MANY,
+    VALUES_A_BYTE,
+    WORD,
+    scan_bodies,
+)
 from streamsmooth.records.avro.schema import Schema
-from streamsmooth.records.columns import ABSENT, CLOCK_END, CLOCK_FIRST, NUMBER, Column
-from streamsmooth.records.decoded import Rows, records_in, with_parsed
-from streamsmooth.records.json.sheet import NESTS_TOO_DEEP
-from streamsmooth.records.paths import CLOCK, NOWHERE, TEXT, look_up
+from streamsmooth.records.columns import ABSENT, NUMBER, PLAIN_TIME_END, PLAIN_TIME_FIRST, Column
+from streamsmooth.records.interning import distinct
+from streamsmooth.records.limits import NESTS_TOO_DEEP
+from streamsmooth.records.message_rows import Rows, records_in, with_parsed
+from streamsmooth.records.paths import NOWHERE, PLAIN_TIME, TEXT, look_up
 from streamsmooth.records.select.verdicts import Dead, Unreadable
+from streamsmooth.records.spans import texts
 from streamsmooth.records.time.text import DAY
 from streamsmooth.records.wire.batches import VALUE, VALUE_BYTES, Bytes
 from streamsmooth.records.wire.fetched import Messages
-from streamsmooth.records.wire.spans import distinct, texts
 
 WHOLE = ""
 """The field that stands for a whole body, as a key is wanted."""
 
 _FAULTS = {
     TOO_DEEP: NESTS_TOO_DEEP,
-    TOO_MANY: Unreadable("too-large", "a message must hold at most 8 values for each of its bytes"),
+    TOO_MANY: Unreadable(
+        "too-large", f"a message must hold at most {VALUES_A_BYTE} values for each of its bytes"
+    ),
 }
 _TICKS = {"millis": 1, "micros": 10**3, "nanos": 10**6}
 _TICKS_A_MILLISECOND = {f"{kind}timestamp-{unit}": n for unit, n in _TICKS.items() for kind in ("", "local-")}
+# 10 ** 22 is the last power of ten that a float holds exactly.
 _MOST_EXACT_SCALE = 22
-_REMEMBERED, _REMEMBERED_BYTES = 2**17, 128
+# Enough for the keys of 100,000 streams. Only short values are cached, so their bytes take 16 MB at most.
+_MOST_CACHED_VALUES = 2**17
+_MOST_CACHED_BYTES = 128
 
 
 class AvroColumns:
-    """Reads the same fields from one batch after another. Each is wanted as `paths` has it."""
+    """Reads the same fields, each for its use, from one batch of Avro bodies after another."""
 
     def __init__(self, schema: Schema, uses: Mapping[str, int]) -> None:
-        self._schema, self._uses = schema, uses
+        self._schema = schema
+        self._uses = uses
         self._paths = {field: tuple(field.split(".")) if field != WHOLE else ROOT for field in uses}
         self._plan = plan_for(schema, set(self._paths.values()))
         self._readers: dict[int, Callable[[bytes], Any]] = {}
         self._invalid = Unreadable("invalid-avro", f"the bytes must be one value of schema id {schema.id}")
 
     def read(self, messages: Messages) -> Rows:
-        """The messages' values are bodies, without their framing."""
-        plan, data = self._plan, messages.data
+        """The wanted fields of a batch of messages, whose values are bodies without their framing."""
+        plan = self._plan
+        data = messages.data
         starts, sizes = messages.table[VALUE], messages.table[VALUE_BYTES]
-        notes, faults = scan_bodies(data, starts, sizes, plan.nodes, plan.links, len(plan.slots))
+        captures, faults = scan_bodies(data, starts, sizes, plan.nodes, plan.links, len(plan.slots))
         others = np.zeros(len(messages), np.bool_)
         if ROOT in plan.slots and WHOLE not in self._uses:
-            others = (notes[plan.slots[ROOT], NODE] >= 0) & (faults == 0)
+            others = (captures[plan.slots[ROOT], NODE] >= 0) & (faults == 0)
         message = np.flatnonzero(~others & (faults == 0))
-        kept = notes if len(message) == len(messages) else notes.take(message, axis=2)
+        kept = captures if len(message) == len(messages) else captures.take(message, axis=2)
         columns = {field: self._column(data, kept, field) for field in self._uses}
         dead = [Dead(at, *_FAULTS.get(faults[at], self._invalid)) for at in np.flatnonzero(faults).tolist()]
-        rows, parsed = Rows(columns, message, np.zeros(len(message), np.int32), Counter(), dead), []
+        rows = Rows(columns, message, np.zeros(len(message), np.int32), Counter(), dead)
+        parsed = []
         for at in np.flatnonzero(others).tolist():
-            node, start, end, _ = notes[plan.slots[ROOT], :, at].tolist()
+            node, start, end, _ = captures[plan.slots[ROOT], :, at].tolist()
             parsed += records_in(self._value(node, data[start:end].tobytes()), at, rows)
         dead.sort()
         return with_parsed(rows, parsed)
@@ -71,36 +89,38 @@ class AvroColumns:
         """All that a sound body holds."""
         return self._schema.reader(self._schema.root)(body)
 
-    def _column(self, data: Bytes, notes: Integers, field: str) -> Column:
-        count, path = notes.shape[2], self._paths[field]
+    def _column(self, data: Bytes, captures: Integers, field: str) -> Column:
+        count = captures.shape[2]
+        path = self._paths[field]
         column = Column(np.full(count, np.nan), np.full(count, ABSENT, np.int32), [])
         for prefix, slot in self._plan.slots.items():
-            if count and path[: len(prefix)] == prefix:
-                reached = notes[slot, NODE]
-                alike = reached.min() == reached.max()
-                for node in (
-                    [reached.item(0)] if alike else (np.flatnonzero(np.bincount(reached + 1)) - 1).tolist()
-                ):
-                    if node >= 0 and (prefix == path or self._plan.types[node]["type"] == "map"):
-                        rows = slice(None) if alike else np.flatnonzero(reached == node)
-                        self._fill(
-                            column, rows, data, notes[slot], node, path[len(prefix) :], self._uses[field]
-                        )
+            if not count or path[: len(prefix)] != prefix:
+                continue
+            for node, rows in _rows_by_node(captures[slot, NODE]):
+                if prefix == path or self._plan.types[node]["type"] == "map":
+                    self._fill(
+                        column, rows, data, captures[slot], node, path[len(prefix) :], self._uses[field]
+                    )
         return column
 
     def _fill(
-        self, column: Column, rows: Any, data: Bytes, notes: Integers, node: int, rest: Path, use: int
+        self, column: Column, rows: Any, data: Bytes, captures: Integers, node: int, rest: Path, use: int
     ) -> None:
         """Give the rows that reached one node their numbers or values. `rest` leads on into a map."""
         part = self._plan.types[node]
-        if use != TEXT and (found := _numbers(part, notes[WORD][rows], use)) is not None:
-            column.numbers[rows], column.codes[rows] = found, NUMBER
+        if use != TEXT and (found := _numbers(part, captures[WORD][rows], use)) is not None:
+            column.numbers[rows] = found
+            column.codes[rows] = NUMBER
             if part["type"] in ("float", "double") or not (unsure := np.isnan(found)).any():
                 return
             rows = np.arange(len(column.codes))[rows][unsure]
-        starts, ends, words = notes[START][rows], notes[END][rows], notes[WORD][rows]
+        starts = captures[START][rows]
+        ends = captures[END][rows]
+        words = captures[WORD][rows]
         codes, firsts = distinct(data, starts, ends - starts)
-        starts, ends, words = starts[firsts], ends[firsts], words[firsts]
+        starts = starts[firsts]
+        ends = ends[firsts]
+        words = words[firsts]
         if part["type"] == "string":
             values: list[Any] = texts(data, ends - words, words)
         elif part["type"] in ("int", "long") and "logicalType" not in part:
@@ -120,18 +140,27 @@ class AvroColumns:
         if node not in self._readers:
             self._readers[node] = self._schema.reader(self._plan.types[node])
         read = self._readers[node]
-        return _remembered(read, body) if len(body) <= _REMEMBERED_BYTES else read(body)
+        return _read_cached(read, body) if len(body) <= _MOST_CACHED_BYTES else read(body)
 
 
-@lru_cache(_REMEMBERED)
-def _remembered(read: Callable[[bytes], Any], body: bytes) -> Any:
-    """Keys, tags and enums come again in every batch."""
+def _rows_by_node(reached: Integers) -> list[tuple[int, Any]]:
+    """Each node that a slot captured, with its rows. There are several only where the type is a union."""
+    if reached.min() == reached.max():
+        return [(reached.item(0), slice(None))] if reached[0] >= 0 else []
+    nodes = np.flatnonzero(np.bincount(reached + 1)[1:])
+    return [(node, np.flatnonzero(reached == node)) for node in nodes.tolist()]
+
+
+@lru_cache(_MOST_CACHED_VALUES)
+def _read_cached(read: Callable[[bytes], Any], body: bytes) -> Any:
+    """Read a value once only: keys, tags and enums come again in every batch."""
     return read(body)
 
 
 def _numbers(part: dict[str, Any], words: Integers, use: int) -> Floats | None:
     """The numbers of a numeric type. Unless it is a float, NaN marks those that fastavro must read."""
-    name, logical = part["type"], str(part.get("logicalType"))
+    name = part["type"]
+    logical = str(part.get("logicalType"))
     if name == "double":
         return words.view(np.float64)
     if name == "float":
@@ -142,7 +171,7 @@ def _numbers(part: dict[str, Any], words: Integers, use: int) -> Floats | None:
         return np.where((words > -(2**53)) & (words < 2**53), words / float(10**scale), np.nan)
     if name not in ("int", "long"):
         return None
-    if use != CLOCK or (logical != "date" and logical not in _TICKS_A_MILLISECOND):
+    if use != PLAIN_TIME or (logical != "date" and logical not in _TICKS_A_MILLISECOND):
         return words.astype(np.float64)
     times = words * float(DAY) if logical == "date" else words / _TICKS_A_MILLISECOND[logical]
-    return np.where((times >= CLOCK_FIRST) & (times < CLOCK_END), times, np.nan)
+    return np.where((times >= PLAIN_TIME_FIRST) & (times < PLAIN_TIME_END), times, np.nan)

@@ -34,22 +34,23 @@ _SCALARS = {
     "string": (SIZED, 0),
     "bytes": (SIZED, 0),
 }
+# Longer than any message. A schema may claim any size, which must not overflow the scanner's positions.
 _MOST_FIXED_BYTES = 2**31
 
 
 class Plan(NamedTuple):
-    """A node is known by where its row starts in flat `nodes`."""
+    """A schema as the scanner's graph. A node is known by where its row starts in flat `nodes`."""
 
     nodes: Integers
     links: Integers
     slots: dict[Path, int]
-    """For the wanted paths, the maps that they pass through, and a root that is no record."""
+    """The slot of each wanted path, of the maps that they pass through, and of a root that is no record."""
     types: dict[int, dict[str, Any]]
-    """Of each node that has a slot."""
+    """The Avro type of each node that has a slot."""
 
 
 def plan_for(schema: Schema, wanted: Collection[Path]) -> Plan:
-    """A type has one node wherever nothing in it is wanted, so a recursive schema gives a finite graph."""
+    """Build the graph. A type has one node wherever nothing in it is wanted, so recursion stays finite."""
     leading = {path[:length] for path in wanted for length in range(len(path) + 1)}
     places: dict[tuple[Any, Path | None], int] = {}
     queue: list[tuple[Any, Path | None]] = []
@@ -63,7 +64,10 @@ def plan_for(schema: Schema, wanted: Collection[Path]) -> Plan:
             queue.append(({"type": part} if isinstance(part, str) else part, path))
         return places[key]
 
-    nodes, links, slots, types = list[int](), list[int](), dict[Path, int](), {}
+    nodes = list[int]()
+    links = list[int]()
+    slots = dict[Path, int]()
+    types = {}
     node_of(schema.root, ROOT)
     for part, path in queue:
         kind, count, children = _shape(part, path)
@@ -73,7 +77,8 @@ def plan_for(schema: Schema, wanted: Collection[Path]) -> Plan:
             and kind != UNION
             and (path in wanted or kind == MAP or (not path and kind != RECORD))
         ):
-            slot, types[len(nodes)] = slots.setdefault(path, len(slots)), part
+            slot = slots.setdefault(path, len(slots))
+            types[len(nodes)] = part
         nodes += kind, len(links), count, slot
         links += [node_of(*child) for child in children]
     return Plan(np.array(nodes, np.int64), np.array(links, np.int64), slots, types)
@@ -98,4 +103,5 @@ def _shape(part: Any, path: Path | None) -> tuple[int, int, list[tuple[Any, Path
 
 
 def is_decimal(part: dict[str, Any]) -> bool:
+    """Whether an Avro type is a decimal."""
     return part.get("logicalType") == "decimal" and part["type"] in ("bytes", "fixed")

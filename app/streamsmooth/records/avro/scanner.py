@@ -1,6 +1,6 @@
-"""A compiled pass over Avro bodies that checks their structure and notes where the wanted values lie.
+"""A compiled pass over Avro bodies that checks their structure and captures the wanted values.
 
-A schema is a graph of nodes. A node with a slot is wanted: that slot gets the node, its bytes' place,
+A schema is a graph of nodes. A node with a slot is wanted: that slot captures the node, its bytes' place,
 and a word, which is an integer's value, a float's bits, a string's size or a short decimal's digits.
 """
 
@@ -9,7 +9,7 @@ import numpy as np
 from streamsmooth.arrays import Integers
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.instructions import Pointer, load_word, pointer, swap_bytes
-from streamsmooth.records.json.sheet import MOST_DEPTH
+from streamsmooth.records.limits import MOST_DEPTH
 from streamsmooth.records.wire.batches import Bytes, varint
 
 FIXED, LONG, SIZED, CHOICE, DECIMAL, UNION, RECORD, ARRAY, MAP = range(9)
@@ -17,16 +17,19 @@ FIXED, LONG, SIZED, CHOICE, DECIMAL, UNION, RECORD, ARRAY, MAP = range(9)
 NODE_COLUMNS = 4
 KIND, FIRST, COUNT, SLOT = range(NODE_COLUMNS)
 """A node's children are `links[first : first + count]`. Other counts are of bytes, or of choices."""
-NOTES = 4
-NODE, START, END, WORD = range(NOTES)
+CAPTURE_ROWS = 4
+NODE, START, END, WORD = range(CAPTURE_ROWS)
 SOUND, INVALID, TOO_DEEP, TOO_MANY = range(4)
 
 LONG_DECIMAL = 2**62
+"""The word of a decimal of over eight bytes. No float holds it exactly, so fastavro reads the value."""
 BOOLEAN = -1
 """The count of a choice that is one plain byte."""
+# About 300 digits. The time to convert a decimal grows with the square of its length.
 _MOST_DECIMAL_BYTES = 128
 # A null takes no bytes, so a few bytes could otherwise describe any number of values.
-_FREE_VALUES, _VALUES_A_BYTE = 1000, 8
+_FREE_VALUES = 1000
+VALUES_A_BYTE = 8
 
 
 @inlined
@@ -54,7 +57,8 @@ def _scalar(data: Pointer, at: int, end: int, kind: int, count: int) -> tuple[in
         return 0, end + 1
     if kind == SIZED:
         return word, at + word
-    first, after = at, at + word
+    first = at
+    after = at + word
     while after - first > 8 and data[first] == (0xFF if data[first + 1] & 0x80 else 0):
         first += 1
     short = 0 < after - first <= 8
@@ -63,24 +67,38 @@ def _scalar(data: Pointer, at: int, end: int, kind: int, count: int) -> tuple[in
 
 @inlined
 def _next_item(data: Pointer, at: int, end: int, kind: int, left: int) -> tuple[int, int]:
-    """Go to an array's or a map's next value. Return how many follow it in its block, or -1 at the end."""
+    """Go to an array's or a map's next value. Return how many follow before the next count, or -1."""
     if left == 0:
         left, at = _long(data, at, end)
         if left < 0 and at <= end:
-            left, at = -left, _long(data, at, end)[1]
+            left = -left
+            at = _long(data, at, end)[1]
     if left > 0 and kind == MAP and at <= end:
         at = _scalar(data, at, end, SIZED, 0)[1]
     return left - 1, at if left >= 0 else end + 1
 
 
 @inlined
+def _capture(captures: Pointer, cell: int, rows: int, node: int, start: int, end: int, word: int) -> None:
+    captures[cell + NODE * rows] = node
+    captures[cell + START * rows] = start
+    captures[cell + END * rows] = end
+    captures[cell + WORD * rows] = word
+
+
+@inlined
 def _body(
-    data: Pointer, at: int, end: int, nodes: Pointer, links: Pointer, stack: Pointer, notes: Pointer,
+    data: Pointer, at: int, end: int, nodes: Pointer, links: Pointer, stack: Pointer, captures: Pointer,
     row: int, rows: int,
 ) -> int:  # fmt: skip
-    node, depth = 0, 0
-    for _ in range(_FREE_VALUES + _VALUES_A_BYTE * (end - at)):
-        kind, count, start, word = nodes[node + KIND], nodes[node + COUNT], at, 0
+    """Walk one body through the schema's graph, capture what is wanted, and return `SOUND` or a fault."""
+    node = 0
+    depth = 0
+    for _ in range(_FREE_VALUES + VALUES_A_BYTE * (end - at)):
+        kind = nodes[node + KIND]
+        count = nodes[node + COUNT]
+        start = at
+        word = 0
         if kind <= UNION:
             word, at = _scalar(data, at, end, CHOICE if kind == UNION else kind, count)
             if at > end:
@@ -91,26 +109,28 @@ def _body(
         elif depth == 2 * MOST_DEPTH:
             return TOO_DEEP
         else:
-            stack[depth], stack[depth + 1], depth = node, 0, depth + 2
+            stack[depth] = node
+            stack[depth + 1] = 0
+            depth += 2
         if nodes[node + SLOT] >= 0:
-            cell = nodes[node + SLOT] * NOTES * rows + row
-            notes[cell], notes[cell + START * rows] = node, start
-            notes[cell + END * rows], notes[cell + WORD * rows] = at, word
+            _capture(captures, nodes[node + SLOT] * CAPTURE_ROWS * rows + row, rows, node, start, at, word)
         while depth:
             parent, step = stack[depth - 2], stack[depth - 1]
             if nodes[parent + KIND] == RECORD:
                 if step < nodes[parent + COUNT]:
-                    node, stack[depth - 1] = links[nodes[parent + FIRST] + step], step + 1
+                    node = links[nodes[parent + FIRST] + step]
+                    stack[depth - 1] = step + 1
                     break
             else:
                 step, at = _next_item(data, at, end, nodes[parent + KIND], step)
                 if at > end:
                     return INVALID
                 if step >= 0:
-                    node, stack[depth - 1] = links[nodes[parent + FIRST]], step
+                    node = links[nodes[parent + FIRST]]
+                    stack[depth - 1] = step
                     break
             if nodes[parent + SLOT] >= 0:
-                notes[(nodes[parent + SLOT] * NOTES + END) * rows + row] = at
+                captures[(nodes[parent + SLOT] * CAPTURE_ROWS + END) * rows + row] = at
             depth -= 2
         if depth == 0:
             return SOUND if at == end else INVALID
@@ -120,15 +140,13 @@ def _body(
 @compiled
 def _scan(
     data: Bytes, starts: Integers, sizes: Integers, nodes: Integers, links: Integers, stack: Integers,
-    notes: Integers, faults: Bytes,
+    captures: Integers, faults: Bytes,
 ) -> None:  # fmt: skip
-    text, graph, children, frames, cells = (
-        pointer(data),
-        pointer(nodes),
-        pointer(links),
-        pointer(stack),
-        pointer(notes),
-    )
+    text = pointer(data)
+    graph = pointer(nodes)
+    children = pointer(links)
+    frames = pointer(stack)
+    cells = pointer(captures)
     for row in range(len(starts)):
         start = starts[row]
         faults[row] = _body(text, start, start + sizes[row], graph, children, frames, cells, row, len(starts))
@@ -137,8 +155,9 @@ def _scan(
 def scan_bodies(
     data: Bytes, starts: Integers, sizes: Integers, nodes: Integers, links: Integers, slots: int
 ) -> tuple[Integers, Bytes]:
-    """Return the notes, (slots, NOTES, bodies), with node -1 where a slot was not reached; and the faults."""
-    notes, faults = np.empty((slots, NOTES, len(starts)), np.int64), np.empty(len(starts), np.uint8)
-    notes[:, NODE] = -1
-    _scan(data, starts, sizes, nodes, links, np.empty(2 * MOST_DEPTH, np.int64), notes, faults)
-    return notes, faults
+    """Return the captures, (slots, CAPTURE_ROWS, bodies), and the faults. Unreached slots have node -1."""
+    captures = np.empty((slots, CAPTURE_ROWS, len(starts)), np.int64)
+    faults = np.empty(len(starts), np.uint8)
+    captures[:, NODE] = -1
+    _scan(data, starts, sizes, nodes, links, np.empty(2 * MOST_DEPTH, np.int64), captures, faults)
+    return captures, faults

@@ -54,22 +54,27 @@ def registered_schema(number: int, kind: str, texts: Sequence[str]) -> Schema | 
         return Unreadable("bad-schema", f"schema id {number}: must be Avro or JSON, got {shown(kind)}")
     named: dict[str, Any] = {}
     try:
-        parsed = [_parse(json.loads(text), named) for text in texts]
+        parsed = [_parse(json.loads(text, object_hook=_without_default), named) for text in texts]
     except Exception as error:  # fastavro raises whatever a malformed schema happens to cause.
         return Unreadable("bad-schema", f"schema id {number}: is not valid Avro: {shown(str(error))}")
     return Schema(number, parsed[-1]["fields"][0]["type"], named)
 
 
 def _parse(schema: Any, named: dict[str, Any]) -> Any:
-    """As the one field of a record: fastavro carries named types along only with a record."""
+    """Parse a type as the one field of a record: only a record carries fastavro's named types along."""
     import fastavro
 
     wrapped = {"type": "record", "name": "_streamsmooth", "fields": [{"name": "value", "type": schema}]}
-    # Defaults play no part in reading, and registries hold many that fastavro would refuse.
-    return fastavro.parse_schema(wrapped, named, _ignore_default_error=True)
+    return fastavro.parse_schema(wrapped, named)
+
+
+def _without_default(part: dict[str, Any]) -> dict[str, Any]:
+    """Drop a default. They play no part in reading, and registries hold many that fastavro would refuse."""
+    return {key: value for key, value in part.items() if key != "default"}
 
 
 def _plain(value: Any) -> Any:
+    """One of fastavro's values as JSON would hold it: times, decimals and UUIDs become text."""
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list):

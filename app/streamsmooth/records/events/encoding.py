@@ -42,7 +42,7 @@ class FileOrigin(NamedTuple):
 
 
 def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
-    """One line of JSON, with null for whatever is undetermined or infinite."""
+    """A curve as one line of JSON, with null for whatever is undetermined or infinite."""
     event: dict[str, Any] = {
         "schema": SCHEMA,
         "estimator": curve.estimator,
@@ -72,7 +72,7 @@ def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
 
 
 def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
-    """One line of JSON."""
+    """An anomaly as one line of JSON."""
     return _alert_event(
         anomaly,
         origin=origin._asdict(),
@@ -86,7 +86,7 @@ def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
 
 
 def drift_event(drift: Drift) -> bytes:
-    """One line of JSON."""
+    """A drift's start or end as one line of JSON."""
     return _alert_event(
         drift,
         state=drift.state,
@@ -124,7 +124,7 @@ def most_event_bytes(estimator: Estimator, targets: int) -> int:
 
 
 def _iso_time(milliseconds: float | None) -> str | None:
-    """A producer may stamp any number on a message; one outside the calendar is no time.
+    """A time in ISO 8601, or None outside the calendar: a producer may stamp any number on a message.
 
     >>> _iso_time(1690847400000.0), _iso_time(1500.0), _iso_time(9e18)
     ('2023-07-31T23:50:00Z', '1970-01-01T00:00:01.500Z', None)

@@ -8,6 +8,7 @@ from typing import Any
 from streamsmooth.records.select.readings import NUMBER_PATTERN
 
 _MEASURES = ("value", "lower", "upper", "stderr", "effective_count")
+# What a spreadsheet takes for a formula: = + - or @, also in full width, unless it starts a number.
 _FORMULA = re.compile(rf"(?!{NUMBER_PATTERN}\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")  # noqa: RUF001
 
 
@@ -45,7 +46,7 @@ def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
 
 
 def span(values: Sequence[float]) -> str:
-    """Both ends, to the fourth digit of their distance.
+    """The range of some values in words, with both ends to the fourth digit of their distance.
 
     >>> span([-3e-13, 992.34]), span([49.98012, 50.02]), span([7.5]), span([2.0, 2.0000000000000004])
     ('0 to 992.3', '49.98012 to 50.02', '7.5', '2')

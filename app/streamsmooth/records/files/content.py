@@ -1,5 +1,6 @@
 """The bytes of a file, a pipe or standard input, decompressed, and read once from start to end."""
 
+import codecs
 import gzip
 import os
 import shutil
@@ -16,7 +17,9 @@ import pyarrow as pa
 
 from streamsmooth.errors import InputError
 
+# Large enough that Python's work for a chunk is small beside parsing it, and small enough to stay in cache.
 CHUNK_BYTES = 2**20
+_GZIP_MARK = b"\x1f\x8b"
 
 Progress = Callable[[float], None]
 """Is told what share of the file has been read, if its size is known."""
@@ -26,13 +29,14 @@ class Content:
     """An open file, whose `start` can be looked at before it is read."""
 
     def __init__(self, file: BufferedReader, progress: Progress) -> None:
-        self.progress, self._file = progress, file
+        self.progress = progress
+        self._file = file
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-        self._plain = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        self.start = self._plain.read(CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf")
+        self._plain = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MARK) else file
+        self.start = self._plain.read(CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
 
     def chunks(self) -> Iterator[bytes]:
-        """Everything, `start` included."""
+        """The whole content in chunks, of which `start` is the first."""
         chunk = self.start
         while chunk:
             yield chunk
@@ -53,7 +57,7 @@ class Content:
 
 
 def name_of(path: Path) -> str:
-    """As messages call a file."""
+    """A file's name in messages."""
     return "standard input" if str(path) == "-" else str(path)
 
 

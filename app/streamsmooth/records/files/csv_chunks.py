@@ -1,4 +1,4 @@
-"""A CSV file's bytes, cut into blocks of whole rows.
+"""A CSV file's bytes, cut into chunks of whole rows.
 
 A parser lets a stray quote, as in `"5 inch`, take in every row up to the next quote. So each cell
 that spans lines is examined here, before the parser sees it.
@@ -11,41 +11,44 @@ from itertools import chain, islice
 import numpy as np
 
 from streamsmooth.records.files.content import end_of_lines
-from streamsmooth.records.files.csv_dialect import Layout
+from streamsmooth.records.files.csv_dialect import Dialect
 
+# Longer than real rows. Without a limit, one open quote would bring the rest of the file into memory.
 MOST_ROW_BYTES = 2**20
+# Past a cell that spans lines. It is short, so that a row of many such cells takes linear time.
+_LOOK_AHEAD_BYTES = 4096
 _OPEN_QUOTE = "a quote opens a cell and is not closed, so the rows after it would be lost"
 _QUOTED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+"')
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
 _NUMBER_OR_TIME = re.compile(rb'\s*[+-]?[.,]?[0-9][-+0-9.,:/eETZ\s"]*')
 
 
-class Uncuttable(Exception):
-    """Why the row that follows the last block has no end."""
+class UnendedRow(Exception):
+    """Why the row that follows the last chunk has no end."""
 
 
-def blocks(chunks: Iterable[bytes], layout: Layout) -> Iterator[bytes]:
-    """The rows below the header."""
-    inside = rb"[^%b\r\n]" % re.escape(layout.separator.encode())
+def row_chunks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[bytes]:
+    """The rows below the header, from chunks that end anywhere, in chunks that end with a row."""
+    inside = rb"[^%b\r\n]" % re.escape(dialect.separator.encode())
     # Goes as far as the first cell that opens a quote and does not close it on the same line.
     plain = re.compile(rb'[^"]*+(?:(?:(?<=%b)"|"[^"\r\n]*+(?:""[^"\r\n]*+)*+")[^"]*+)*+' % inside)
     rest = b""
     for count, chunk in enumerate(chain(chunks, [b""])):
         data = rest + chunk
-        if layout.padded:
-            data = data.replace(f'{layout.separator} "'.encode(), f'{layout.separator}"'.encode())
+        if dialect.padded:
+            data = data.replace(f'{dialect.separator} "'.encode(), f'{dialect.separator}"'.encode())
         if count == 0:
-            data = data[max(line.end() for line in islice(_LINE.finditer(data), layout.header_line)) :]
+            data = data[max(line.end() for line in islice(_LINE.finditer(data), dialect.header_line)) :]
         end = end_of_lines(data, 0, len(data)) if chunk else len(data)
-        tidy = b'"' not in data or _quotes_pair_up(data, end, layout.separator)
-        cut, stray = (end, False) if tidy else _whole_rows(data, end, plain, layout)
+        tidy = b'"' not in data or _quotes_pair_up(data, end, dialect.separator)
+        cut, stray = (end, False) if tidy else _whole_rows(data, end, plain, dialect)
         if cut:
             yield data[:cut]
         rest = data[cut:]
         if stray or (rest and not chunk):
-            raise Uncuttable(_OPEN_QUOTE)
+            raise UnendedRow(_OPEN_QUOTE)
         if len(rest) > MOST_ROW_BYTES:
-            raise Uncuttable(f"the row is longer than {MOST_ROW_BYTES:,} bytes, or a quote is not closed")
+            raise UnendedRow(f"the row is longer than {MOST_ROW_BYTES:,} bytes, or a quote is not closed")
 
 
 def _quotes_pair_up(data: bytes, end: int, separator: str) -> bool:
@@ -69,19 +72,19 @@ def _quotes_pair_up(data: bytes, end: int, separator: str) -> bool:
     return not ((inside & (line_ends | quotes & mid_cell)).any() or (inside[-1:] & 1).any())
 
 
-def _whole_rows(data: bytes, end: int, plain: re.Pattern[bytes], layout: Layout) -> tuple[int, bool]:
+def _whole_rows(data: bytes, end: int, plain: re.Pattern[bytes], dialect: Dialect) -> tuple[int, bool]:
     """Where the last whole row ends, and whether the next has a stray quote."""
     at = cut = 0
     while (opening := _end_of(plain, data, at, end)) < end:
         cut = max(cut, end_of_lines(data, at, opening))
         if not (cell := _QUOTED.match(data, opening, end)):
             return cut, False
-        start, at = max(cut, at), cell.end()
-        closed = data[at : at + 1] in (b"", b"\r", b"\n", b" ", layout.separator.encode())
-        # The look ahead is short, so that a row of many such cells takes linear time.
-        first, *lines = data[start : _end_of(_LINE, data, at, min(end, at + 4096))].splitlines()
-        whole = first.count(layout.separator.encode()) >= len(layout.names) - 1
-        if not closed or (whole and any(_is_row(line, layout) for line in lines)):
+        start = max(cut, at)
+        at = cell.end()
+        closed = data[at : at + 1] in (b"", b"\r", b"\n", b" ", dialect.separator.encode())
+        first, *lines = data[start : _end_of(_LINE, data, at, min(end, at + _LOOK_AHEAD_BYTES))].splitlines()
+        whole = first.count(dialect.separator.encode()) >= len(dialect.names) - 1
+        if not closed or (whole and any(_is_row(line, dialect) for line in lines)):
             return cut, True
     return end, False
 
@@ -91,10 +94,10 @@ def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> in
     return found.end() if found else start
 
 
-def _is_row(line: bytes, layout: Layout) -> bool:
+def _is_row(line: bytes, dialect: Dialect) -> bool:
     """Whether a line inside quotes has the header's cells, and numbers in half of those that want one."""
-    cells = line.split(layout.separator.encode())
-    if len(cells) != len(layout.names):
+    cells = line.split(dialect.separator.encode())
+    if len(cells) != len(dialect.names):
         return False
-    numbers = sum(bool(_NUMBER_OR_TIME.fullmatch(cells[at])) for at in layout.readings)
-    return 2 * numbers >= len(layout.readings)
+    numbers = sum(bool(_NUMBER_OR_TIME.fullmatch(cells[at])) for at in dialect.readings)
+    return 2 * numbers >= len(dialect.readings)

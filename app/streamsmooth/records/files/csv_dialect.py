@@ -9,20 +9,25 @@ from statistics import mode
 from typing import NamedTuple
 
 from streamsmooth.errors import InputError
-from streamsmooth.records.files.batch import matching
+from streamsmooth.records.files.column_names import matching
 
+# Above the header. Loggers and spreadsheets write a few dozen at most.
 MOST_TITLE_ROWS = 100
 _SEPARATORS = ",;\t|"
+# The rows that decide the table's width and decimal mark: a few milliseconds' work for Python's parser.
 _SAMPLE_ROWS = 2000
+# The parser needs a separator even for one column. This control character is in no real text.
 _NO_SEPARATOR = "\x1f"
+# Numbers whose mark cannot be a thousands separator, as those of 1,500 and 1.500 could.
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?(?![1-9][0-9]{0,2},[0-9]{3}\s*$)[0-9]+,[0-9]+\s*")
 _DECIMAL_POINT = re.compile(r"[+-]?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+\.[0-9]+")
 _NUMERAL = re.compile(r"[-+(.,]*[0-9][-+0-9.,eE) ]*")
+# A whole number, with separators if it has thousands.
 _GROUPED = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,2}(?:[.,][0-9]{3})*)")
 
 
-class Layout(NamedTuple):
-    """How one file is written."""
+class Dialect(NamedTuple):
+    """How one CSV file is written."""
 
     separator: str
     header_row: int
@@ -52,10 +57,10 @@ class _Candidate(NamedTuple):
         return sum(map(bool, self.names))
 
 
-def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
+def find_dialect(start: bytes, fields: Mapping[str, bool]) -> Dialect:
     """Take as the header the first row that, with some separator, names the most fields."""
     text = start.decode(errors="replace")
-    if text.count("\0", 0, 1000) > 2:
+    if text.count("\0", 0, 1000) > 2:  # Text may have a stray one or two.
         raise InputError(
             "must be Parquet, or CSV or JSON Lines in UTF-8, but has zero bytes as UTF-16 and workbooks do"
         )
@@ -76,23 +81,25 @@ def find_layout(start: bytes, fields: Mapping[str, bool]) -> Layout:
     names = _as_wide_as(names, sample)
     if len(names) == 1:
         # Nothing separates one column, so a comma in it belongs to a number.
-        return Layout(_NO_SEPARATOR, row, line, names, columns, None)
+        return Dialect(_NO_SEPARATOR, row, line, names, columns, None)
     if found == len(fields) and 2 * sum(len(cells) > len(names) for cells in sample) > max(len(sample), 10):
         raise InputError(
             f"most rows have more cells than the {len(names)} of the header in row {row}: "
             "name every column, and quote any cell that holds the separator, as a decimal comma may"
         )
     padded = f"{separator} " in re.split("\r\n?|\n", text, maxsplit=line)[line - 1]
-    return Layout(separator, row, line, names, columns, _decimal_mark(sample, columns, separator), padded)
+    return Dialect(separator, row, line, names, columns, _decimal_mark(sample, columns, separator), padded)
 
 
 def _header_among(candidates: list[_Candidate], fields: Mapping[str, bool]) -> _Candidate:
-    """A title may name the fields too. Then a fuller row of names comes before any reading does."""
+    """Choose the header. A title may name the fields too; then a fuller row precedes any reading."""
     first = max(
         candidates, key=lambda one: (one.found, 0 if one.found else one.filled, -one.row, len(one.names))
     )
     columns = [at for field, reading in fields.items() if reading for at in matching(field, first.names)]
-    for later in sorted(candidates, key=lambda one: one.row) if columns else ():
+    if not columns:
+        return first
+    for later in sorted(candidates, key=lambda one: one.row):
         if later.row <= first.row:
             continue
         if later.separator == first.separator and any(
@@ -106,7 +113,9 @@ def _header_among(candidates: list[_Candidate], fields: Mapping[str, bool]) -> _
 
 
 def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
-    reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
+    """The first rows as one separator cuts them, each with the line on which it ends."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = []
     try:
         for cells in islice(reader, most):
             rows.append((reader.line_num, cells))
@@ -116,7 +125,7 @@ def _rows(text: str, separator: str, most: int) -> list[tuple[int, list[str]]]:
 
 
 def _as_wide_as(names: list[str], sample: list[list[str]]) -> list[str]:
-    """Some programs end the header with a spare separator and not the rows, or the other way round."""
+    """The header, as wide as most rows. Some programs end only one of them with a spare separator."""
     width = mode(map(len, sample)) if sample else len(names)
     spare = [
         *names[width:],
@@ -126,7 +135,7 @@ def _as_wide_as(names: list[str], sample: list[list[str]]) -> list[str]:
 
 
 def _decimal_mark(sample: list[list[str]], columns: list[int], separator: str) -> str | None:
-    """Semicolons exist for the sake of decimal commas, but only count if some reading has a comma."""
+    """The decimal mark that the sample suggests. Semicolons suggest a comma if some reading has one."""
     if any(_DECIMAL_COMMA.fullmatch(cell) for cells in sample[:200] for cell in cells if "," in cell):
         return ","
     if separator == ",":
@@ -141,9 +150,10 @@ def _decimal_mark(sample: list[list[str]], columns: list[int], separator: str) -
 
 
 def _thousands_separator(column: set[str]) -> str | None:
-    """Decimals come all with three digits, or with any number. Only thousands have three or none.
+    """A column's thousands separator, if its numbers have three digits after a mark or no mark at all.
 
-    A whole number or two may be codes for a missing reading.
+    Decimals would all have three digits, or any number. A whole number or two may be codes
+    for a missing reading.
 
     >>> _thousands_separator({"12", "640", "937", "1.250"}), _thousands_separator({"-999", "1.250"})
     ('.', None)

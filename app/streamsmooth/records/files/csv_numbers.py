@@ -11,18 +11,20 @@ import pyarrow.compute as pc
 from streamsmooth.arrays import Integers
 from streamsmooth.errors import InputError
 
-_OTHER = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
+# What else may separate thousands: spaces of three widths, and apostrophes.
 _SPACING = " '\u2019\u00a0\u202f"
+# (12.5) or 12.5-
 _BOOKKEEPERS_MINUS = r"^\s*(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)\s*$"
 _SPELLING = {
     mark: rf"^\s*[+-]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACING}][0-9]{{3}})+|[{mark}][0-9]+)"
     rf"(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?\s*$"
-    for mark, other in _OTHER.items()
+    for mark, other in _OTHER_MARK.items()
 }
-"""By decimal mark."""
+"""The pattern of a number, for each decimal mark."""
 
 
-class Numerals:
+class NumberColumn:
     """One column's numbers, batch after batch. `expected` is the decimal mark that the file suggests."""
 
     def __init__(self, expected: str | None) -> None:
@@ -36,19 +38,19 @@ class Numerals:
         text = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
         if b"(" in text or (b"-" in text and pc.ends_with(cells, "-").true_count):
             cells = pc.replace_substring_regex(cells, _BOOKKEEPERS_MINUS, r"-\1\2")
-        settled = b"." not in text or self._decimal["."] > self._decimal[","]
-        if settled and text.isascii() and not any(sign in text for sign in b", '"):
+        points_are_decimal = b"." not in text or self._decimal["."] > self._decimal[","]
+        if points_are_decimal and text.isascii() and not any(sign in text for sign in b", '"):
             return cells
         cells = pc.replace_substring(cells, "\u2212", "-")
-        fits = {mark: pc.match_substring_regex(cells, _SPELLING[mark]) for mark in _OTHER}
-        has = {sign: pc.match_substring(cells, sign) for sign in _OTHER}
-        only = {mark: pc.and_not(fits[mark], fits[other]) for mark, other in _OTHER.items()}
+        fits = {mark: pc.match_substring_regex(cells, _SPELLING[mark]) for mark in _OTHER_MARK}
+        has = {sign: pc.match_substring(cells, sign) for sign in _OTHER_MARK}
+        only = {mark: pc.and_not(fits[mark], fits[other]) for mark, other in _OTHER_MARK.items()}
         either = pc.and_(*fits.values())
-        for mark, other in _OTHER.items():
+        for mark, other in _OTHER_MARK.items():
             self._decimal[mark] += pc.and_(only[mark], has[mark]).true_count
             self._grouping[other] += pc.and_(only[mark], has[other]).true_count
-        doubtful = {sign: pc.and_(either, has[sign]) for sign in _OTHER}
-        for sign in _OTHER:
+        doubtful = {sign: pc.and_(either, has[sign]) for sign in _OTHER_MARK}
+        for sign in _OTHER_MARK:
             if sign not in self._doubtful and (at := pc.index(doubtful[sign], True).as_py()) >= 0:
                 self._doubtful[sign] = f"row {row[at]:,}: {cells[at].as_py()!r}", self._is_decimal(sign)
         comma = only[","]
@@ -63,7 +65,8 @@ class Numerals:
         return _rewritten(_rewritten(cells, comma, ","), pc.and_not(fits["."], comma), ".")
 
     def _is_decimal(self, sign: str) -> bool | None:
-        other = _OTHER[sign]
+        """Whether a sign is this column's decimal mark, by the cells so far; None if they leave it open."""
+        other = _OTHER_MARK[sign]
         if self._decimal[sign] > self._decimal[other]:
             return True
         if self._grouping[sign]:
@@ -74,10 +77,12 @@ class Numerals:
 
 
 def _rewritten(cells: pa.Array, chosen: pa.Array, mark: str) -> pa.Array:
+    """The cells, with the chosen ones rid of thousands separators and given a decimal point."""
     if not chosen.true_count:
         return cells
-    text, bare = cells.buffers()[2].to_pybytes(), cells
-    for sign in _OTHER[mark] + _SPACING:
+    text = cells.buffers()[2].to_pybytes()
+    bare = cells
+    for sign in _OTHER_MARK[mark] + _SPACING:
         if sign.encode() in text:
             bare = pc.replace_substring(bare, sign, "")
     return pc.if_else(chosen, pc.replace_substring(bare, ",", "."), cells)

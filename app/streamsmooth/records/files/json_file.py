@@ -7,7 +7,8 @@ import numpy as np
 from streamsmooth.errors import InputError
 from streamsmooth.records.columns import wanted_fields
 from streamsmooth.records.decoder import Decoder
-from streamsmooth.records.files.batch import BadRow, FileRows, Keyed, hint, keys_of
+from streamsmooth.records.files.batch import BadRow, FileRows, Keyed, keys_of
+from streamsmooth.records.files.column_names import hint
 from streamsmooth.records.files.content import Content
 from streamsmooth.records.files.json_lines import line_batches
 from streamsmooth.records.json.columns import JsonColumns
@@ -17,7 +18,9 @@ from streamsmooth.settings.estimator import Estimator
 
 def json_observations(content: Content, estimator: Estimator) -> Iterator[FileRows]:
     """Decode the lines as a worker would. A field that no record of the file has is an error."""
-    decoder, unseen, names = Decoder({"file": estimator}), list(wanted_fields([estimator])), list[str]()
+    decoder = Decoder({"file": estimator})
+    unseen = list(wanted_fields([estimator]))
+    names = list[str]()
     for lines in line_batches(content):
         decoded = decoder.decode(messages_of(lines.values))["file"]
         if decoded.absent or len(decoded.offset) or decoded.skipped.keys() - {"empty"}:

@@ -10,8 +10,9 @@ import numpy as np
 from streamsmooth.arrays import Integers
 from streamsmooth.errors import InputError
 from streamsmooth.records.files.content import Content, end_of_lines
-from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES
+from streamsmooth.records.limits import MOST_MESSAGE_BYTES
 
+# The start of indented JSON, or of an array with a record on each line.
 _SPREAD_OUT = re.compile(rb'\s*(?:\[\s*)?\{\s*?[\r\n]\s*"|\s*\[\s*?[\r\n]\s*\{|\s*\[\s*\{.*\},\s*?[\r\n]')
 
 
@@ -31,11 +32,13 @@ def line_batches(content: Content) -> Iterator[Lines]:
             "must have one JSON record on each line, but is JSON spread over several: "
             "jq -c '.[]' rewrites an array, and jq -c . a series of records"
         )
-    rest, last_row = b"", 0
+    rest = b""
+    last_row = 0
     for chunk in chain(content.chunks(), [b""]):
         data = rest + chunk
         end = end_of_lines(data, 0, len(data)) if chunk else len(data)
-        lines, rest = data[:end].splitlines(), data[end:]
+        lines = data[:end].splitlines()
+        rest = data[end:]
         row = np.arange(last_row + 1, last_row + 1 + len(lines))
         last_row += len(lines)
         if all(map(bytes.strip, lines)):

@@ -8,14 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
-from streamsmooth.records.files.batch import FileBatch, locate
+from streamsmooth.records.files.batch import FileBatch
+from streamsmooth.records.files.column_names import locate
 from streamsmooth.records.files.content import Content
 
+# Arrow's own default.
 _BATCH_ROWS = 65_536
+# With a buffer, Arrow reads a column piece by piece instead of a whole row group's worth at once.
 _BUFFER_BYTES = 2**20
+# Python converts a dictionary again for each batch, so only a small one is worth keeping as codes.
 _MOST_DICTIONARY_BYTES = 2**15
 _MOST_CODE_BYTES = 2
-"""For each row. Text that is written out takes four bytes for its length alone."""
+"""The most that a coded column takes for each row. Plain text takes four bytes for its length alone."""
 _CODED = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 """The encodings of a dictionary, its codes and its nulls."""
 
@@ -24,14 +28,16 @@ def parquet_batches(content: Content, fields: Mapping[str, bool], others: bool) 
     """Read the fields' columns, and with `others` all the rest. Field b of a struct a is named a.b."""
     with content.seekable() as source:
         index = parquet.ParquetFile(source)
-        metadata, empty = index.metadata, index.schema_arrow.empty_table()
+        metadata = index.metadata
+        empty = index.schema_arrow.empty_table()
         leaves = [
             (root, leaf)
             for at, root in enumerate(empty.column_names)
             for leaf in _flat(empty.select([at])).column_names
         ]
         columns = locate(fields, [leaf for _, leaf in leaves], others)
-        roots, first = list(dict.fromkeys(leaves[at][0] for at in columns.values())), 1
+        roots = list(dict.fromkeys(leaves[at][0] for at in columns.values()))
+        first = 1
         wanted = {name: leaves[at][1] for name, at in columns.items()}
         readings = {leaf for name, leaf in wanted.items() if fields.get(name, True)}
         texts = {field.name for field in empty.schema if _is_text(field.type)}
@@ -71,6 +77,7 @@ def _repetitive(metadata: parquet.FileMetaData, names: Collection[str]) -> list[
 
 
 def _is_coded(chunk: parquet.ColumnChunkMetaData) -> bool:
+    """Whether one row group's column is all codes into a small dictionary."""
     return bool(
         chunk.has_dictionary_page
         and _CODED.issuperset(chunk.encodings)
@@ -80,13 +87,14 @@ def _is_coded(chunk: parquet.ColumnChunkMetaData) -> bool:
 
 
 def _flat(table: pa.Table) -> pa.Table:
+    """A table with each struct's fields as columns of their own."""
     while any(map(types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """Dates, times and decimals become text. A decimal is thereby rounded as its digits are in JSON."""
+    """Cells in JSON's types. Dates, times and decimals become text, so a decimal rounds as in JSON."""
     if types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if types.is_floating(cells.type):
@@ -102,7 +110,7 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _plain_inside(cells: pa.Array) -> pa.Array:
-    """A map becomes a list of keys and values."""
+    """`_plain` for structs, lists and maps. A map becomes a list of keys and values."""
     if types.is_struct(cells.type):
         parts = list(map(_plain, cells.flatten()))
         return pa.StructArray.from_arrays(parts, cells.type.names, mask=cells.is_null())
@@ -113,7 +121,7 @@ def _plain_inside(cells: pa.Array) -> pa.Array:
 
 
 def _spelt(value: object) -> str | None:
-    """Bytes that are no text are written in hexadecimal.
+    """A value as text. Bytes that are no text are written in hexadecimal.
 
     >>> _spelt(b"T01"), _spelt(b"\\xff\\x01")
     ('T01', '0xff01')

@@ -23,6 +23,10 @@ from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import KEY_PART, Estimator
 
 _JSON_RECORD = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]')
+# Enough for the three lines by which JSON Lines is known.
+_SNIFFED_BYTES = 2**16
+_PARQUET_MARK = b"PAR1"
+# JSON's grammar, with few enough digits that every parser takes the number as finite.
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?$"
 
 
@@ -64,13 +68,13 @@ def json_rows(
 
 
 def _is_json(start: bytes) -> bool:
-    """The first line may be a comment, or the end of a record that was cut off."""
-    lines = start[:65_536].split(b"\n", 3)[:3]
-    return not start.startswith(b"PAR1") and any(map(_JSON_RECORD.match, [start, *lines]))
+    """Whether a file is JSON Lines. Its first line may be a comment, or the end of a cut-off record."""
+    lines = start[:_SNIFFED_BYTES].split(b"\n", 3)[:3]
+    return not start.startswith(_PARQUET_MARK) and any(map(_JSON_RECORD.match, [start, *lines]))
 
 
 def _batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iterator[FileBatch]:
-    if not content.start.startswith(b"PAR1"):
+    if not content.start.startswith(_PARQUET_MARK):
         return csv_batches(content, fields, others)
     from streamsmooth.records.files.parquet_file import parquet_batches  # Slow to import.
 
@@ -95,12 +99,14 @@ def _records(batch: FileBatch, fields: Mapping[str, bool], stream: tuple[str, ..
 
 
 def _column(cells: pa.Array, reading: bool) -> Column:
+    """Arrow's cells as a column. Only those of a reading become numbers."""
     if pa.types.is_nested(cells.type):
         return Column(np.full(len(cells), np.nan), np.arange(len(cells), dtype=np.int32), cells.to_pylist())
     if not reading or pa.types.is_boolean(cells.type):
         return Column(np.full(len(cells), np.nan), *_encoded(cells))
     numbers = _numbers(cells)
-    codes, values = np.full(len(cells), NUMBER, np.int32), list[Any]()
+    codes = np.full(len(cells), NUMBER, np.int32)
+    values = list[Any]()
     if numbers.null_count:
         others = numbers.is_null()
         codes[others.to_numpy(zero_copy_only=False)], values = _encoded(cells.filter(others))
@@ -108,8 +114,10 @@ def _column(cells: pa.Array, reading: bool) -> Column:
 
 
 def _encoded(cells: pa.Array) -> tuple[Any, list[Any]]:
+    """A code for each cell, and the distinct values."""
     encoded = cells.dictionary_encode()
-    codes, values = encoded.indices, encoded.dictionary.to_pylist()
+    codes = encoded.indices
+    values = encoded.dictionary.to_pylist()
     if codes.null_count:
         codes = codes.cast(pa.int32()).fill_null(len(values))
         values.append(None)
@@ -117,7 +125,7 @@ def _encoded(cells: pa.Array) -> tuple[Any, list[Any]]:
 
 
 def _numbers(cells: pa.Array) -> pa.Array:
-    """Null wherever a cell is not plainly a number."""
+    """Cells as floats, with null wherever one is not plainly a number."""
     try:
         return cells.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
@@ -127,7 +135,7 @@ def _numbers(cells: pa.Array) -> pa.Array:
 
 
 def _json_values(cells: pa.Array, unquote: bool) -> list[Any]:
-    """Text that spells a number goes as that number, digit for digit, unless it names a stream."""
+    """Cells as JSON values. With `unquote`, text that spells a number goes as one, digit for digit."""
     values: list[Any] = cells.to_pylist()
     if not (unquote and pa.types.is_string(cells.type)):
         return values

@@ -1,7 +1,6 @@
 """JSON messages as columns: the scanner takes nearly all, and Python's parser the rest."""
 
 import json
-import secrets
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -9,59 +8,66 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.records.columns import Column
-from streamsmooth.records.decoded import Rows, records_in, with_parsed
-from streamsmooth.records.json.scanner import MOST_MESSAGE_BYTES, scan_messages
-from streamsmooth.records.json.sheet import MOST_DEPTH, NESTS_TOO_DEEP, Sheet, blank_sheet, list_tokens
+from streamsmooth.records.interning import SIZE, InternTable, empty_table
+from streamsmooth.records.json.scan_arrays import ScanArrays, empty_arrays, list_tokens
+from streamsmooth.records.json.scanner import scan_messages
+from streamsmooth.records.limits import MOST_DEPTH, MOST_MESSAGE_BYTES, NESTS_TOO_DEEP
+from streamsmooth.records.message_rows import Rows, records_in, with_parsed
 from streamsmooth.records.paths import paths_to, uses_of
 from streamsmooth.records.select.verdicts import Unreadable
 from streamsmooth.records.wire.batches import VALUE, VALUE_BYTES
 from streamsmooth.records.wire.fetched import Messages
 
+_SHORT_RECORD_BYTES = len('{"x":1},')
 _FRAMED = "a message must be JSON; this one starts with a zero byte, as Avro does: see schema_registry_url"
 
 
 class JsonColumns:
     """Reads the same fields from one batch of messages after another."""
 
-    def __init__(self, fields: Mapping[str, bool], clocks: frozenset[str] = frozenset()) -> None:
+    def __init__(self, fields: Mapping[str, bool], plain_times: frozenset[str] = frozenset()) -> None:
         self._fields = list(fields)
-        self._paths = paths_to(uses_of(fields, clocks))
+        self._paths = paths_to(uses_of(fields, plain_times))
         self._rows_a_message = 1.0
-        # The seed keeps chosen names from colliding. Codes follow arrival, so no result depends on it.
-        self._seed = secrets.randbits(62)
 
     def read(self, messages: Messages) -> Rows:
-        """Parse each message once."""
-        sheet, count, unsure = self._scan(messages)
-        tokens = sheet.tokens[: sheet.counts[-1]]
-        listing = np.empty(tokens[:, 1].sum() + len(tokens), np.uint8)
+        """The wanted fields of every record in a batch of messages."""
+        arrays, tokens, count, unsure = self._scan(messages)
+        entries = tokens.entries[: tokens.counts[-1]]
+        listing = np.empty(entries[:, SIZE].sum() + len(entries), np.uint8)
         columns = {}
         for at, field in enumerate(self._fields):
-            size = list_tokens(messages.data, tokens, at, listing)
+            size = list_tokens(messages.data, entries, at, listing)
             values = json.loads(b"[%b]" % listing[: size - 1].tobytes()) if size else []
-            columns[field] = Column(sheet.numbers[at, :count], sheet.codes[at, :count], values)
-        rows = Rows(columns, sheet.message[:count], sheet.places[:count], Counter(), [])
+            columns[field] = Column(arrays.numbers[at, :count], arrays.codes[at, :count], values)
+        rows = Rows(columns, arrays.message[:count], arrays.index_in_message[:count], Counter(), [])
         parsed = []
-        for message in sheet.unsure[:unsure].tolist():
+        for message in arrays.unsure[:unsure].tolist():
             if (value := messages.value(message)) is None:
                 rows.skipped["tombstone"] += 1
             else:
                 parsed += records_in(_load(value, messages.unreadable), message, rows)
         return with_parsed(rows, parsed)
 
-    def _scan(self, messages: Messages) -> tuple[Sheet, int, int]:
+    def _scan(self, messages: Messages) -> tuple[ScanArrays, InternTable, int, int]:
+        """Scan into arrays sized by the last batch, and again into larger ones until the rows fit."""
         starts, sizes = messages.table[VALUE], messages.table[VALUE_BYTES]
-        room = min(int(len(messages) * self._rows_a_message), len(messages.data) // 8) + len(messages) // 8
+        fields = len(self._fields)
+        expected = min(int(len(messages) * self._rows_a_message), len(messages.data) // _SHORT_RECORD_BYTES)
+        capacity = expected + len(messages) // 8  # Some to spare, since arrays of records vary in length.
         while True:
-            sheet = blank_sheet(len(self._fields), len(self._paths.nodes), len(messages), room + 1)
-            count, unsure = scan_messages(messages.data, starts, sizes, self._paths, sheet, self._seed)
+            arrays = empty_arrays(fields, len(self._paths.nodes), len(messages), capacity + 1)
+            # About one new token a row: only a field that names streams is expected to have any.
+            tokens = empty_table(fields, capacity + 1 + fields)
+            count, unsure = scan_messages(messages.data, starts, sizes, self._paths, arrays, tokens)
             if count >= 0:
                 self._rows_a_message = max(1.0, count / max(len(messages), 1))
-                return sheet, count, unsure
-            room = 4 * room + 64
+                return arrays, tokens, count, unsure
+            capacity = 4 * capacity + 64  # Steep, since each try scans the batch from its start.
 
 
 def _load(value: bytes, unreadable: str | None) -> Any:
+    """One message as Python parses it, or an `Unreadable` that says why it cannot be used."""
     if unreadable:
         return Unreadable("too-large", unreadable)
     if len(value) > MOST_MESSAGE_BYTES:

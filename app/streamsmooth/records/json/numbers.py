@@ -10,8 +10,11 @@ from streamsmooth.jit.instructions import Pointer, high_product, leading_zeros, 
 from streamsmooth.records.json.tokens import ONES, TOPS
 
 _MINUS, _PLUS, _POINT, _ZERO, _LOWER_E = b"-+.0e"
+# The most decimal digits that always fit 64 bits.
 _MOST_DIGITS = 19
+# A longer number is left to Python's parser, which refuses integers of thousands of digits.
 _MOST_CHARACTERS = 400
+# Covers every usable reading, and keeps the products far from overflow and denormals.
 _MOST_EXPONENT = 150
 
 
@@ -26,6 +29,7 @@ _POWERS = [_leading_bits(exponent) for exponent in range(-_MOST_EXPONENT, _MOST_
 _BITS = np.array([bits for bits, _ in _POWERS], np.uint64).view(np.int64)
 _SCALES = np.array([scale for _, scale in _POWERS])
 _WHOLE_POWERS = 10 ** np.arange(9)
+# 10 ** 22 is the last power of ten that a float holds exactly.
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
 
 
@@ -56,7 +60,8 @@ def _read_digits(text: Pointer, at: int, digits: int) -> tuple[int, int]:
         word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
         word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
         word = (word * 10_000 + (word >> 32)) & 0xFFFFFFFF
-        at, digits = at + count, digits * _WHOLE_POWERS[count] + word
+        at += count
+        digits = digits * _WHOLE_POWERS[count] + word
         if count < 8:
             return at, digits
 
@@ -69,7 +74,8 @@ def read_number(text: Pointer, start: int) -> tuple[int, float]:
     """
     first = start + (text[start] == _MINUS)
     at, digits = _read_digits(text, first, 0)
-    count, exponent = at - first, 0
+    count = at - first
+    exponent = 0
     if count == 0 or (count > 1 and text[first] == _ZERO):
         return -1, 0.0
     if text[at] == _POINT:
@@ -77,7 +83,8 @@ def read_number(text: Pointer, start: int) -> tuple[int, float]:
         at, digits = _read_digits(text, fraction, digits)
         if at == fraction:
             return -1, 0.0
-        count, exponent = count + at - fraction, fraction - at
+        count = count + at - fraction
+        exponent = fraction - at
     if text[at] | 0x20 == _LOWER_E:
         sign = text[at + 1]
         power_start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))

@@ -1,44 +1,31 @@
-"""JSON's strings, words and spaces. Each function returns the place after its token, or -1.
+"""Passing over JSON's strings, literals and spaces, in compiled code.
 
-They do not stop where the message ends. A zero byte stops them all, and the caller refuses a
-message whose last token ran past its end.
+Each function returns the place after its token, or -1. None stops where the message ends: a zero byte
+stops them all, and the caller refuses a message whose last token ran past its end.
 """
 
 import numpy as np
 
 from streamsmooth.jit.decorators import inlined
 from streamsmooth.jit.instructions import Pointer, load_word, trailing_zeros
+from streamsmooth.records.spans import first_word
 
 QUOTE, _BACKSLASH, _LOWER_U, _SPACE = b'"\\u '
 
 RAW, ESCAPED, OTHERWISE = 1, 2, 3
 """How a string spells what is not plain ASCII: as UTF-8, as Python escapes it, or in any other way."""
 
+# The lowest and the highest bit of each byte of a word, for testing eight bytes at once.
 ONES = 0x0101010101010101
 TOPS = 0x8080808080808080 - 2**64
 _SPACES = sum(1 << byte for byte in b" \t\n\r")
 _SHORT_ESCAPES = np.isin(np.arange(256), list(b'"\\/bfnrt'))
+# By byte: a digit's value, 6 more for a capital, or -1.
 _HEX = np.array(["0123456789abcdefABCDEF".find(chr(byte)) for byte in range(256)])
-_WORDS = (b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity")
-_WORD_HEADS = np.array([int.from_bytes(word[:8], "little") for word in _WORDS])
-_WORD_ENDS = np.array([(len(word), word[-1]) for word in _WORDS])
-
-
-@inlined
-def head(text: Pointer, at: int, size: int) -> int:
-    """The first eight of `size` bytes as a word, filled up with zeros."""
-    word: int = load_word(text, at)
-    return word if size >= 8 else word & ((1 << 8 * size) - 1)
-
-
-@inlined
-def same(left: Pointer, left_at: int, right: Pointer, right_at: int, size: int) -> bool:
-    """Whether two runs of `size` bytes agree. Nothing is read past the word in which they first differ."""
-    while size > 8:
-        if load_word(left, left_at) != load_word(right, right_at):
-            return False
-        left_at, right_at, size = left_at + 8, right_at + 8, size - 8
-    return head(left, left_at, size) == head(right, right_at, size)
+_LITERALS = (b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity")
+_LITERAL_STARTS = np.array([int.from_bytes(word[:8], "little") for word in _LITERALS])
+# The size and last byte of each literal, since -Infinity is one byte longer than a word.
+_LITERAL_ENDS = np.array([(len(word), word[-1]) for word in _LITERALS])
 
 
 @inlined
@@ -63,25 +50,29 @@ def skip_space(text: Pointer, at: int) -> int:
 
 
 @inlined
-def skip_word(text: Pointer, at: int) -> int:
+def skip_literal(text: Pointer, at: int) -> int:
     """Pass null, true or false, or NaN or an infinity as Python writes them."""
-    for word in range(len(_WORD_HEADS)):
-        size: int = _WORD_ENDS[word, 0]
-        if head(text, at, size) == _WORD_HEADS[word] and text[at + size - 1] == _WORD_ENDS[word, 1]:
+    for literal in range(len(_LITERAL_STARTS)):
+        size: int = _LITERAL_ENDS[literal, 0]
+        starts_alike = first_word(text, at, size) == _LITERAL_STARTS[literal]
+        if starts_alike and text[at + size - 1] == _LITERAL_ENDS[literal, 1]:
             return at + size
     return -1
 
 
 @inlined
 def _skip_escape(text: Pointer, at: int) -> tuple[int, int]:
+    """Pass the escape whose backslash is at `at`, and also say how it is spelt."""
     if text[at + 1] != _LOWER_U:
         return at + 2 if _SHORT_ESCAPES[text[at + 1]] else -1, OTHERWISE
-    code, capitals = 0, False
+    code = 0
+    capitals = False
     for place in range(at + 2, at + 6):
         digit = _HEX[text[place]]
         if digit < 0:
             return -1, OTHERWISE
-        code, capitals = 16 * code + digit, capitals or digit > 15
+        code = 16 * code + digit
+        capitals = capitals or digit > 15
     return at + 6, OTHERWISE if capitals or code < 0x80 else ESCAPED
 
 
@@ -103,11 +94,13 @@ def _skip_character(text: Pointer, at: int) -> int:
 @inlined
 def skip_string(text: Pointer, at: int) -> tuple[int, int]:
     """Pass the string whose opening quote is at `at`, and also say how it is spelt."""
-    at, spelling = at + 1, 0
+    at += 1
+    spelling = 0
     while at >= 0:
         # Eight bytes at a time: the lowest mark is on a quote, a backslash, or a byte outside 32 to 127.
         word = load_word(text, at)
-        quotes, backslashes = (word ^ QUOTE * ONES) - ONES, (word ^ _BACKSLASH * ONES) - ONES
+        quotes = (word ^ QUOTE * ONES) - ONES
+        backslashes = (word ^ _BACKSLASH * ONES) - ONES
         marks = (quotes | backslashes | (word - _SPACE * ONES) | word) & TOPS
         if marks == 0:
             at += 8
@@ -118,6 +111,7 @@ def skip_string(text: Pointer, at: int) -> tuple[int, int]:
         if text[at] == _BACKSLASH:
             at, kind = _skip_escape(text, at)
         else:
-            at, kind = _skip_character(text, at), RAW
+            at = _skip_character(text, at)
+            kind = RAW
         spelling |= kind
     return -1, spelling

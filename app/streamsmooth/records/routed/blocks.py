@@ -1,5 +1,6 @@
 """Observations on their way to a shard: the format of the routed topic.
 
+A block is split into pieces, each of which is one message for one shard and reads back as a block.
 Inside its envelope a piece has, all little-endian:
 
     head      rows (u32), bytes of names (u32), readings (u16), has time (u8)
@@ -21,15 +22,14 @@ from streamsmooth.arrays import Floats, Integers
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.storage.envelope import ENVELOPE_BYTES, Format
 from streamsmooth.errors import StateError
-from streamsmooth.jit.decorators import compiled
-from streamsmooth.jit.instructions import load_word, pointer, store_word
 from streamsmooth.records.columns import Codes
-from streamsmooth.records.routed.routing import NAME_END, Routes, route
-from streamsmooth.records.wire.batches import Bytes
+from streamsmooth.records.routed.packing import order_by_shard, pack_rows, unpack_rows
+from streamsmooth.records.routed.routing import NAME_END, route
 
 FORMAT = Format(version=1)
 _HEAD = struct.Struct("<IIH?")
 _STREAM, _OFFSET, _INDEX, _READINGS = range(4)
+_COLUMN_BYTES = 16  # A base and a width.
 _PLACE = "a block of the routed topic"
 
 
@@ -45,7 +45,8 @@ class Block(NamedTuple):
 
     def repeats(self, mark: tuple[int, int]) -> int:
         """How many rows are at or below an (offset, index)."""
-        offset, index = self.offset, self.index
+        offset = self.offset
+        index = self.index
         if offset.item(0) > mark[0]:
             return 0
         return int(np.count_nonzero((offset < mark[0]) | ((offset == mark[0]) & (index <= mark[1]))))
@@ -58,67 +59,6 @@ class Block(NamedTuple):
         return Observations(self.names, self.stream[first:], x, y, self.time[first:])
 
 
-@compiled
-def _group(stream: Codes, shard: Codes, ends: Integers, order: Integers) -> None:
-    """List the rows shard by shard, each in order of arrival, and say where each shard's rows end."""
-    shard_of, next_place, listed = pointer(shard), pointer(ends), pointer(order)
-    for row in range(len(stream)):
-        next_place[shard_of[stream[row]]] += 1
-    total = 0
-    for at in range(len(ends)):
-        next_place[at], total = total, total + next_place[at]
-    for row in range(len(stream)):
-        at = shard_of[stream[row]]
-        listed[next_place[at]] = row
-        next_place[at] += 1
-
-
-@compiled
-def _fill(
-    table: Integers, columns: Integers, order: Integers, routes: Routes, codes: Codes, room: Bytes, most: int
-) -> tuple[int, int]:
-    """Write as many of the rows in `order` as fit, and at least one; return their number and the bytes used.
-
-    `codes` are all -1, before and after. Names gather in the second half of `room`, then follow the rows.
-    """
-    out, cells, text, code = pointer(room), pointer(table), pointer(routes.text), pointer(codes)
-    starts, width, half = pointer(routes.starts), 0, len(room) // 2
-    for column in range(len(table)):
-        width += columns[1, column]
-    rows, names, name_bytes = 0, 0, 0
-    while rows < len(order):
-        stream = cells[order[rows]]
-        size = starts[stream + 1] - starts[stream] if code[stream] < 0 else 0
-        if rows and (rows + 1) * width + name_bytes + size > most:
-            break
-        if size:
-            for at in range(0, size, 8):
-                store_word(out, half + name_bytes + at, load_word(text, starts[stream] + at))
-            code[stream], names, name_bytes = names, names + 1, name_bytes + size
-        at = rows * width
-        store_word(out, at, code[stream])
-        for column in range(1, len(table)):
-            at += columns[1, column - 1]
-            store_word(out, at, cells[column * table.shape[1] + order[rows]] - columns[0, column])
-        rows += 1
-    for at in range(0, name_bytes, 8):
-        store_word(out, rows * width + at, load_word(out, half + at))
-    for row in range(rows):
-        code[cells[order[row]]] = -1
-    return rows, rows * width + name_bytes
-
-
-@compiled
-def _expand(payload: Bytes, at: int, columns: Integers, width: int, table: Integers) -> None:
-    data = pointer(payload)
-    for column in range(len(table)):
-        base, size = columns[0, column], columns[1, column]
-        mask = -1 if size == 8 else (1 << 8 * size) - 1
-        for row in range(table.shape[1]):
-            table[column, row] = base + (load_word(data, at + row * width) & mask)
-        at += size
-
-
 def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
     """Seal each shard's rows, in order, into pieces of at most `most_bytes` or else of one row."""
     names, stream, offset, index, readings, time = block
@@ -126,42 +66,45 @@ def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
         return {}
     floats = [column.view(np.int64) for column in (*readings, time) if len(column)]
     table = np.array([stream, offset, index, *floats], np.int64)
-    bases, tops = [0, *table[1:].min(axis=1).tolist()], [len(names), *table[1:].max(axis=1).tolist()]
+    bases = [0, *table[1:].min(axis=1).tolist()]
+    tops = [len(names), *table[1:].max(axis=1).tolist()]
     widths = [((top - base).bit_length() + 7) // 8 for base, top in zip(bases, tops, strict=True)]
     columns = np.array([bases, widths], np.int64)
-    routes, ends, order = route(names, shards), np.zeros(shards, np.int64), np.empty(len(stream), np.int64)
-    _group(stream, routes.shard, ends, order)
+    routes = route(names, shards)
+    ends = np.zeros(shards, np.int64)
+    order = np.empty(len(stream), np.int64)
+    order_by_shard(stream, routes.shard, ends, order)
     most = most_bytes - ENVELOPE_BYTES - _HEAD.size - columns.nbytes
-    room = np.empty(2 * (len(stream) * sum(widths) + len(routes.text) + 8), np.uint8)
-    codes, first = np.full(len(names), -1, np.int32), 0
+    scratch = np.empty(2 * (len(stream) * sum(widths) + len(routes.text) + 8), np.uint8)
+    codes = np.full(len(names), -1, np.int32)
+    first = 0
     pieces: dict[int, list[bytes]] = {}
     for shard, end in enumerate(ends.tolist()):
         while first < end:
-            rows, size = _fill(table, columns, order[first:end], routes, codes, room, most)
+            rows, size = pack_rows(table, columns, order[first:end], routes, codes, scratch, most)
             head = _HEAD.pack(rows, size - rows * sum(widths), len(readings), len(time))
-            pieces.setdefault(shard, []).append(FORMAT.seal(b"".join([head, room.data[:size], columns.data])))
+            payload = b"".join([head, scratch.data[:size], columns.data])
+            pieces.setdefault(shard, []).append(FORMAT.seal(payload))
             first += rows
     return pieces
 
 
 def read(piece: bytes) -> Block:
-    """Open a piece."""
+    """The block that a piece holds."""
     names, table, readings = _open(FORMAT.unseal(piece, _PLACE))
-    stream, index, floats = (
-        table[_STREAM].astype(np.int32),
-        table[_INDEX].astype(np.int32),
-        table[_READINGS:].view(np.float64),
-    )
+    stream = table[_STREAM].astype(np.int32)
+    index = table[_INDEX].astype(np.int32)
+    floats = table[_READINGS:].view(np.float64)
     time = floats[-1] if len(floats) > readings else np.empty(0)
     return Block(names, stream, table[_OFFSET], index, [*floats[:readings]], time)
 
 
 def _open(payload: memoryview) -> tuple[list[str], Integers, int]:
-    """Check every size, since compiled code will trust them."""
+    """A piece's names, cells and number of readings. Every size is checked: compiled code trusts them."""
     try:
         rows, name_bytes, readings, has_time = _HEAD.unpack_from(payload)
         count = _READINGS + readings + has_time
-        names_end = len(payload) - 16 * count
+        names_end = len(payload) - _COLUMN_BYTES * count
         columns = np.frombuffer(payload, np.int64, 2 * count, names_end).reshape(2, count).copy()
     except (struct.error, ValueError):
         raise StateError(f"{_PLACE} is damaged: it is too short") from None
@@ -172,7 +115,7 @@ def _open(payload: memoryview) -> tuple[list[str], Integers, int]:
     text = str(payload[names_end - name_bytes : names_end], errors="surrogateescape")
     names = text.split(chr(0xDC00 + NAME_END))[:-1]
     table = np.empty((count, rows), np.int64)
-    _expand(np.frombuffer(payload, np.uint8), _HEAD.size, columns, sum(widths), table)
+    unpack_rows(np.frombuffer(payload, np.uint8), _HEAD.size, columns, sum(widths), table)
     if table[_STREAM].view(np.uint64).max() >= len(names):
         raise StateError(f"{_PLACE} is damaged: a row has no name")
     return names, table, readings
@@ -181,6 +124,6 @@ def _open(payload: memoryview) -> tuple[list[str], Integers, int]:
 def compile_blocks() -> None:
     """Compile, or load, all that `split` and `read` need."""
     zero = np.zeros(1, np.int32)
-    read(
-        split(Block(["stream"], zero, np.zeros(1, np.int64), zero, [np.zeros(1)], np.empty(0)), 1, 1000)[0][0]
-    )
+    block = Block(["stream"], zero, np.zeros(1, np.int64), zero, [np.zeros(1)], np.empty(0))
+    (piece,) = split(block, shards=1, most_bytes=1000)[0]
+    read(piece)

@@ -16,6 +16,8 @@ HASH = "crc32c-fibonacci"
 
 A CRC is linear, so on its own it would send names that differ in one digit to a few shards only.
 """
+# Knuth's multiplier: a prime near 2 ** 32 over the golden ratio.
+_FIBONACCI = 2654435761
 NAME_END = 0xFF
 """Follows each name: no UTF-8 holds this byte."""
 
@@ -25,18 +27,20 @@ class Routes(NamedTuple):
 
     text: Bytes
     starts: Integers
-    """Of each name in `text`, and of what would follow the last."""
+    """Where each name starts in `text`, and where one more would."""
     shard: Codes
 
 
 @compiled
 def _route(routes: Routes, shards: int) -> None:
-    text, at = pointer(routes.text), 0
-    starts, shard = pointer(routes.starts), pointer(routes.shard)
+    text = pointer(routes.text)
+    at = 0
+    starts = pointer(routes.starts)
+    shard = pointer(routes.shard)
     for name in range(len(routes.shard)):
         while text[at] != NAME_END:
             at += 1
-        mixed = np.int64(crc32c(text, starts[name], at)) * 2654435761 & 0xFFFFFFFF
+        mixed = np.int64(crc32c(text, starts[name], at)) * _FIBONACCI & 0xFFFFFFFF
         shard[name] = mixed * shards >> 32
         at += 1
         starts[name + 1] = at

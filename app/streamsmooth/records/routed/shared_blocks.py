@@ -11,9 +11,11 @@ from streamsmooth.records.routed.blocks import Block
 from streamsmooth.settings.estimator import Estimator
 
 
-class Shared(NamedTuple):
+class SharedBlock(NamedTuple):
+    """A block, and the estimators that take its rows."""
+
     block: Block
-    takers: dict[str, list[int]]
+    readings: dict[str, list[int]]
     """By estimator, which of the block's readings are its own."""
 
 
@@ -21,20 +23,21 @@ def _same_rows(one: Decoded, other: Decoded) -> bool:
     return np.array_equal(one.offset, other.offset) and np.array_equal(one.index, other.index)
 
 
-def _shared(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> Shared:
+def _block_of(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> SharedBlock:
+    """One block for estimators that took the same rows."""
     columns: dict[str, Floats] = {}
-    for name, its in decoded.items():
-        names, stream, x, y, time = its.observations
+    for name, taken in decoded.items():
+        names, stream, x, y, time = taken.observations
         columns |= zip(estimators[name].readings, [*x.T, y], strict=False)
-    takers = {name: [*map([*columns].index, estimators[name].readings)] for name in decoded}
-    return Shared(Block(names, stream, its.offset, its.index, [*columns.values()], time), takers)
+    readings = {name: [*map([*columns].index, estimators[name].readings)] for name in decoded}
+    return SharedBlock(Block(names, stream, taken.offset, taken.index, [*columns.values()], time), readings)
 
 
-def share(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> list[Shared]:
+def shared_blocks(decoded: Mapping[str, Decoded], estimators: Mapping[str, Estimator]) -> list[SharedBlock]:
     """The blocks for what one decoder has made of a batch."""
     groups: dict[str, dict[str, Decoded]] = {}
     keys = {name: (each.stream, each.time, each.time_format) for name, each in estimators.items()}
-    for name, its in decoded.items():
-        alike = (first for first in groups if keys[first] == keys[name] and _same_rows(decoded[first], its))
-        groups.setdefault(next(alike, name), {})[name] = its
-    return [_shared(group, estimators) for group in groups.values()]
+    for name, taken in decoded.items():
+        alike = (first for first in groups if keys[first] == keys[name] and _same_rows(decoded[first], taken))
+        groups.setdefault(next(alike, name), {})[name] = taken
+    return [_block_of(group, estimators) for group in groups.values()]

@@ -15,7 +15,7 @@ from streamsmooth.settings.conditions import Condition
 
 
 def meets(condition: Condition, column: Column, readings: Callable[[], Readings]) -> Flags:
-    """A range lets text that is no number through, for the caller to report."""
+    """Which rows meet a condition. A range lets text that is no number through, to be reported."""
     passed = np.ones(len(column.codes), np.bool_)
     if "in" in condition:
         passed &= _among(condition["in"], column, readings)
@@ -30,6 +30,7 @@ def meets(condition: Condition, column: Column, readings: Callable[[], Readings]
 
 
 def is_range(condition: Condition) -> bool:
+    """Whether a condition has a `min` or a `max`."""
     return "min" in condition or "max" in condition
 
 
@@ -46,13 +47,14 @@ def screened(
 
 
 def as_stored(numbers: Sequence[float]) -> list[float]:
-    """Parquet and Avro may hold -999.9 in 32 bits, which is another number. Integers are left exact."""
+    """Numbers with their 32-bit roundings, as Parquet and Avro may hold -999.9. Integers stay exact."""
+    # From 2 ** 23 a 32-bit float has no fraction, and far below 1e-30 it would round to 0.
     fractions = [number for number in numbers if 1e-30 < abs(number) < 2**23]
     return list({*numbers, *np.array(fractions, np.float32).tolist()})
 
 
 def _among(wanted: Sequence[Any], column: Column, readings: Callable[[], Readings]) -> Flags:
-    """Numbers are compared as readings, and all else as the names of streams are."""
+    """Which rows hold a wanted value. Numbers are compared as readings, and all else as names."""
     numbers = [float(value) for value in wanted if is_exact_number(value)]
     found = (
         np.isin(readings().numbers, as_stored(numbers)) if numbers else np.zeros(len(column.codes), np.bool_)

@@ -10,6 +10,8 @@ from streamsmooth.records.columns import Codes, Column
 from streamsmooth.records.select.verdicts import Verdict, Verdicts
 
 ONLY_STREAM = "all"
+"""The stream of an estimator that has no `stream` fields."""
+# A name is in every key, event and snapshot of its stream, so it must be bounded for their sizes to be.
 MOST_NAME_CHARACTERS = 1000
 
 
@@ -17,7 +19,7 @@ class Naming(NamedTuple):
     """Each row's stream, and its verdict. There are no verdicts when every row has a stream."""
 
     names: list[str]
-    """All different."""
+    """The distinct names."""
     stream: Codes
     """Indices into `names`; meaningless where a row is not accepted."""
     verdicts: Verdicts | None
@@ -73,13 +75,16 @@ def _are_names(values: list[Any]) -> bool:
 
 
 def _named(column: Column) -> Naming:
-    values, codes = column.values, column.codes
+    """The streams that one field names."""
+    values = column.values
+    codes = column.codes
     if set(map(type, values)) == {int}:
         values = list(map(str, values))
     if codes.min(initial=0) >= 0 and _are_names(values) and len(set(values)) == len(values):
         return Naming(values, codes, None)
     names: dict[str, int] = {}
-    stream, verdicts = np.zeros(len(values) + 2, np.int32), np.zeros(len(values) + 2, np.uint8)
+    stream = np.zeros(len(values) + 2, np.int32)
+    verdicts = np.zeros(len(values) + 2, np.uint8)
     verdicts[-2:] = Verdict.ABSENT
     for code, value in enumerate(values):
         plain = type(value) is str and value.isascii() and 0 < len(value) <= MOST_NAME_CHARACTERS
@@ -97,6 +102,7 @@ def _escaped(part: Naming) -> Naming:
 
 
 def _joined(left: Naming, right: Naming) -> Naming:
+    """The streams that pairs of names give, joined by a slash."""
     pairs, stream = np.unique(left.stream * np.int64(len(right.names)) + right.stream, return_inverse=True)
     firsts, seconds = (part.tolist() for part in np.divmod(pairs, len(right.names)))
     names = [f"{left.names[a]}/{right.names[b]}" for a, b in zip(firsts, seconds, strict=True)]

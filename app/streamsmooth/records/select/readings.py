@@ -13,6 +13,7 @@ from streamsmooth.records.select.verdicts import Verdict, Verdicts
 
 NUMBER_PATTERN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(rf"{NUMBER_PATTERN}|[+-]?(?:nan|inf|infinity)")
+# How spreadsheets, R and databases write a missing value, in lower case.
 _NO_READING = frozenset(["", "null", "none", "na", "n/a", "#n/a"])
 
 

@@ -19,9 +19,9 @@ from streamsmooth.records.time.text import DAY
 from streamsmooth.settings.estimator import PERIODS, Estimator
 
 MOST_AHEAD = DAY
-"""Of a time beyond its Kafka timestamp. A local time that is read as UTC is up to 14 hours ahead."""
+"""How far a time may pass its Kafka timestamp. A local time read as UTC is up to 14 hours ahead."""
 
-_Clock = tuple[tuple[str, ...], str | None]
+_TimeFields = tuple[tuple[str, ...], str | None]
 """The fields of the time, and their format."""
 
 
@@ -37,30 +37,31 @@ class Selection(NamedTuple):
 
 
 class Selector:
-    """A batch of rows. Each field is interpreted once, however many estimators want it.
+    """Selects observations from a batch of rows, and interprets each field once for all estimators.
 
-    `stamps` are the rows' Kafka timestamps, NaN where unknown, or empty for a file.
+    `timestamps` are the rows' Kafka timestamps, NaN where unknown, or empty for a file.
     """
 
-    def __init__(self, columns: Mapping[str, Column], stamps: Floats) -> None:
+    def __init__(self, columns: Mapping[str, Column], timestamps: Floats) -> None:
         self._columns = columns
         self._rows = rows = len(next(iter(columns.values())).codes)
 
         def readings(field: str) -> Readings:
             return read_column(columns[field])
 
-        def times(clock: _Clock) -> Readings:
-            fields, time_format = clock
+        def times(time_fields: _TimeFields) -> Readings:
+            fields, time_format = time_fields
             if not fields:
-                return Readings(stamps, None)
+                return Readings(timestamps, None)
             found = read_times([columns[field] for field in fields], time_format)
-            if len(stamps) and (ahead := found.numbers > stamps + MOST_AHEAD).any():
+            if len(timestamps) and (ahead := found.numbers > timestamps + MOST_AHEAD).any():
                 return Readings(found.numbers, worst(found.verdicts, ahead * np.uint8(Verdict.FUTURE_TIME)))
             return found
 
-        def naming(parts: tuple[str, ...], clock: _Clock) -> Naming:
+        def naming(parts: tuple[str, ...], time_fields: _TimeFields) -> Naming:
             return name_streams(
-                [period_column(p, timed(clock).numbers) if p in PERIODS else columns[p] for p in parts], rows
+                [period_column(p, timed(time_fields).numbers) if p in PERIODS else columns[p] for p in parts],
+                rows,
             )
 
         # No closure refers to self: a cycle would keep every batch's arrays until the collector ran.
@@ -69,11 +70,15 @@ class Selector:
 
     def select(self, estimator: Estimator) -> Selection:
         """Take the rows that meet `where` and have all that is wanted, and account for the others."""
-        clock = estimator.time, estimator.time_format
-        times, naming = self._times(clock), self._naming(estimator.stream, clock)
-        verdicts = self._filtered(estimator, worst(naming.verdicts, times.verdicts, self._judged(estimator)))
+        time_fields = estimator.time, estimator.time_format
+        times = self._times(time_fields)
+        naming = self._naming(estimator.stream, time_fields)
+        verdicts = self._filtered(
+            estimator, worst(naming.verdicts, times.verdicts, self._reading_verdicts(estimator))
+        )
         accepted: Integers | slice = slice(None)
-        skipped, bad = {}, np.empty(0, np.int64)
+        skipped = {}
+        bad = np.empty(0, np.int64)
         if verdicts is not None:
             accepted, others = np.flatnonzero(verdicts == 0), np.flatnonzero(verdicts)
             counts = np.bincount(verdicts[others])[: Verdict.NOT_A_NUMBER].tolist()
@@ -109,7 +114,8 @@ class Selector:
         need = f"must name a stream in at most {MOST_NAME_CHARACTERS:,} characters of valid text"
         return Verdict.BAD_STREAM.reason, self._fault(parts, need, row)
 
-    def _judged(self, estimator: Estimator) -> Verdicts | None:
+    def _reading_verdicts(self, estimator: Estimator) -> Verdicts | None:
+        """Each row's worst verdict on its readings, and on the fields that `where` compares as numbers."""
         ranges = limits(estimator)
         found = [screened(self._readings(f), estimator.missing, ranges.get(f)) for f in estimator.readings]
         for field in _ranged(estimator):
@@ -118,7 +124,7 @@ class Selector:
         return worst(*found)
 
     def _filtered(self, estimator: Estimator, verdicts: Verdicts | None) -> Verdicts | None:
-        """A row that `where` leaves out is no concern of this estimator, whatever else it holds."""
+        """The verdicts after `where`. A row that it leaves out is filtered, whatever else it holds."""
         if not estimator.where:
             return verdicts
         passed: Flags = np.ones(self._rows, np.bool_)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 Verdicts = NDArray[np.uint8]
 
 _SHORT = reprlib.Repr()
-_SHORT.maxstring = 50  # Room for any time, with its zone.
+_SHORT.maxstring = 50  # Enough for any time, with its zone.
 
 
 class Verdict(IntEnum):
-    """Unless filtered, a row has its fields' highest verdict. From `NOT_A_NUMBER` on it is bad."""
+    """What becomes of a row: its fields' highest, unless filtered. From `NOT_A_NUMBER` on it is bad."""
 
     ACCEPTED = 0
     OUT_OF_BOUNDS = 1
@@ -31,7 +31,7 @@ class Verdict(IntEnum):
 
     @property
     def reason(self) -> str:
-        """As metrics, dead letters and summaries spell it."""
+        """The verdict as metrics, dead letters and summaries spell it."""
         return self.name.lower().replace("_", "-")
 
 

@@ -17,9 +17,11 @@ from streamsmooth.records.wire.batches import PADDING, Bytes
 from streamsmooth.settings.time_format import EPOCH_UNITS
 
 _EPOCH = date(1970, 1, 1)
+# The years 1 to 9999, which Python's dates can name.
 _FIRST, _END = (date.min - _EPOCH).days * DAY, ((date.max - _EPOCH).days + 1) * DAY
 # From 1973 to 2286 a number's size tells its unit. Outside, 45000 is as likely a spreadsheet's day.
 _UNITS = np.array(list(EPOCH_UNITS.values()))
+# Those years are 1e17 and 1e19 ns. A size that lies between one unit's pair of edges has that unit.
 _EDGES = np.array([edge / unit for unit in _UNITS for edge in (1e17, 1e19)])
 _UNIT_BY_EDGE = np.append(np.column_stack([np.full(len(_UNITS), np.nan), _UNITS]), np.nan)
 _PERIODS: dict[str, Callable[[date], str]] = {
@@ -32,7 +34,8 @@ _PERIODS: dict[str, Callable[[date], str]] = {
 
 def read_times(columns: Sequence[Column], time_format: str | None) -> Readings:
     """Milliseconds since the epoch, from one field or from a date and a time field."""
-    column, epoch = columns[0], time_format in EPOCH_UNITS
+    column = columns[0]
+    epoch = time_format in EPOCH_UNITS
     patterns = (time_format,) if time_format and not epoch else UNAMBIGUOUS
     numeric = len(columns) == 1 and patterns is UNAMBIGUOUS
     if numeric and not column.values:
@@ -44,7 +47,8 @@ def read_times(columns: Sequence[Column], time_format: str | None) -> Readings:
     usable = (times >= _FIRST) & (times < _END)
     if usable.all():
         return Readings(times, None)
-    rows, verdicts = np.flatnonzero(~usable), np.zeros(len(times), np.uint8)
+    rows = np.flatnonzero(~usable)
+    verdicts = np.zeros(len(times), np.uint8)
     gaps = worst(*(_gaps(_part(each, rows)) for each in columns))
     verdicts[rows] = np.where(gaps, gaps, Verdict.BAD_TIME)  # type: ignore[arg-type]
     times[rows] = np.nan
@@ -68,7 +72,8 @@ def period_column(part: str, times: Floats) -> Column:
     first = int(days.min()) if len(days) else 0
     if days.max(initial=first) - first < 4 * len(days):  # Nearly always, and then no sort is needed.
         seen = np.bincount(days - first) > 0
-        distinct, places = np.flatnonzero(seen) + first, (np.cumsum(seen) - 1)[days - first]
+        distinct = np.flatnonzero(seen) + first
+        places = (np.cumsum(seen) - 1)[days - first]
     else:
         distinct, places = np.unique(days, return_inverse=True)
     names: list[Any] = [_PERIODS[part](_EPOCH + timedelta(day)) for day in distinct.tolist()]
@@ -78,6 +83,7 @@ def period_column(part: str, times: Floats) -> Column:
 
 
 def _from_numbers(numbers: Floats, time_format: str | None) -> Floats:
+    """Numbers as milliseconds since the epoch, or NaN."""
     times = _from_epoch(numbers, time_format)
     # ISO 8601 allows 20240731, which a reader will have taken for a number.
     if not time_format and len(rows := np.flatnonzero((numbers >= 1e7) & (numbers < 1e8))):
@@ -87,6 +93,7 @@ def _from_numbers(numbers: Floats, time_format: str | None) -> Floats:
 
 
 def _from_epoch(numbers: Floats, time_format: str | None) -> Floats:
+    """Epoch numbers as milliseconds, in the unit that the format names or else that their size tells."""
     unit: Any = EPOCH_UNITS.get(time_format or "")
     if unit is None:
         sizes = np.abs(numbers)
@@ -100,7 +107,7 @@ def _from_epoch(numbers: Floats, time_format: str | None) -> Floats:
 
 
 def _from_text(columns: Sequence[Column], patterns: tuple[str, ...]) -> Floats:
-    """A single field's texts are read once each; a date and a time, once a row."""
+    """Texts as times. A single field's texts are read once each; a date and a time, once a row."""
     data, starts, sizes = _packed([value for column in columns for value in (*column.values, "")])
     firsts = np.cumsum([0, *(len(column.values) + 1 for column in columns)])
     chosen = np.array([np.where(c.codes < 0, len(c.values), c.codes) for c in columns]) + firsts[:-1, None]
@@ -111,6 +118,7 @@ def _from_text(columns: Sequence[Column], patterns: tuple[str, ...]) -> Floats:
 
 
 def _packed(values: list[Any]) -> tuple[Bytes, Integers, Integers]:
+    """Values as one array of bytes, with each one's start and size. One that is no text is empty."""
     try:
         joined = "\0".join(values)
     except TypeError:
@@ -127,8 +135,8 @@ def _packed(values: list[Any]) -> tuple[Bytes, Integers, Integers]:
 def _part(column: Column, rows: Integers) -> Column:
     """Some rows, with only the values that they hold."""
     codes = column.codes[rows]
-    held = codes > NUMBER
-    used, codes[held] = np.unique(codes[held], return_inverse=True)
+    coded = codes > NUMBER
+    used, codes[coded] = np.unique(codes[coded], return_inverse=True)
     return Column(column.numbers[rows], codes, [column.values[code] for code in used.tolist()])
 
 

@@ -1,6 +1,7 @@
-"""Times in text, read by compiled loops. Each reader returns the place after what it read, or -1.
+"""Reads the parts of dates and times from text, in compiled code.
 
-Text ends with zero bytes, which stop them all. Times are milliseconds since the epoch.
+Each reader returns the place after what it read, or -1, and the value. Text ends with zero bytes, which
+stop them all. Times are milliseconds since the epoch.
 """
 
 import math
@@ -10,12 +11,13 @@ import numpy as np
 from streamsmooth.jit.decorators import inlined
 from streamsmooth.jit.instructions import Pointer, load_word
 
-DAY = 86_400_000
+DAY = 86_400_000  # milliseconds
 _ZERO, _PLUS, _MINUS, _COLON, _POINT, _COMMA, _SPACE, _LOWER_T, _LOWER_Z = b"0+-:., tz"
 _LOWER_A, _LOWER_P, _LOWER_M = b"apm"
 _UTC, _GMT = (int.from_bytes(name, "little") for name in (b"utc", b"gmt"))
+# The days before each month, in a year that is not a leap year.
 _DAYS_BEFORE = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
-_DAYS_TO_EPOCH = 719_162
+_DAYS_TO_EPOCH = 719_162  # from 1 January of year 1
 
 
 @inlined
@@ -32,9 +34,12 @@ def three_letters(text: Pointer, at: int) -> int:
 
 @inlined
 def read_digits(text: Pointer, at: int, fewest: int, most: int) -> tuple[int, int]:
-    count, number = 0, 0
+    """A number of `fewest` to `most` digits. An `at` of -1 is passed on, so that reads can be chained."""
+    count = 0
+    number = 0
     while at >= 0 and count < most and is_digit(text[at + count]):
-        count, number = count + 1, 10 * number + text[at + count] - _ZERO
+        number = 10 * number + text[at + count] - _ZERO
+        count += 1
     return at + count if count >= fewest else -1, number
 
 
@@ -42,8 +47,9 @@ def read_digits(text: Pointer, at: int, fewest: int, most: int) -> tuple[int, in
 def read_fraction(text: Pointer, start: int) -> tuple[int, float]:
     """The digits after a second's point, as milliseconds."""
     at, nanoseconds = read_digits(text, start, 1, 9)
-    for _ in range(9 - (at - start) if at >= 0 else 0):
-        nanoseconds *= 10
+    if at >= 0:
+        for _ in range(9 - (at - start)):
+            nanoseconds *= 10
     while at >= 0 and is_digit(text[at]):
         at += 1
     return at, nanoseconds / 1e6
@@ -56,7 +62,8 @@ def read_zone(text: Pointer, at: int) -> tuple[int, int]:
         return at + 1, 0
     if three_letters(text, at) == _UTC or three_letters(text, at) == _GMT:
         return at + 3, 0
-    sign, minutes = text[at], 0
+    sign = text[at]
+    minutes = 0
     if sign != _PLUS and sign != _MINUS:
         return -1, 0
     at, hours = read_digits(text, at + 1, 2, 2)
@@ -89,18 +96,21 @@ def midnight(year: int, month: int, day: int) -> float:
 
 @inlined
 def time_of_day(hour: int, minute: int, second: int) -> float:
-    """NaN unless a clock can show it. ISO 8601 allows a leap second, and 24:00 for the day's end."""
+    """Milliseconds from midnight, or NaN. ISO 8601 allows a leap second, and 24:00 for the day's end."""
     valid = minute < 60 and second <= 60 and (hour < 24 or (hour == 24 and minute + second == 0))
     return ((60 * hour + minute) * 60 + second) * 1000.0 if valid else math.nan
 
 
 @inlined
-def read_clock(text: Pointer, start: int) -> tuple[int, float]:
+def read_time_and_zone(text: Pointer, start: int) -> tuple[int, float]:
     """Whatever time and zone follow a date, as milliseconds from that date's midnight in UTC."""
     if text[start] != _SPACE and text[start] | 0x20 != _LOWER_T:
         return start, 0.0
     at, hour = read_digits(text, start + 1, 1, 2)
-    minute, second, fraction, ahead = 0, 0, 0.0, 0
+    minute = 0
+    second = 0
+    fraction = 0.0
+    ahead = 0
     if at >= 0 and (text[at] == _COLON or is_digit(text[at])):
         colon = text[at] == _COLON
         at, minute = read_digits(text, at + colon, 2, 2)
@@ -112,16 +122,18 @@ def read_clock(text: Pointer, start: int) -> tuple[int, float]:
         return -1, 0.0
     after, half = read_half_day(text, at + (text[at] == _SPACE))
     if after >= 0 and hour <= 12:
-        at, hour = after, hour % 12 + half
+        at = after
+        hour = hour % 12 + half
     after, offset = read_zone(text, at + (text[at] == _SPACE))
     if after >= 0:
-        at, ahead = after, offset
+        at = after
+        ahead = offset
     return at, time_of_day(hour, minute, second) - ahead + fraction
 
 
 @inlined
 def read_iso(text: Pointer, at: int) -> tuple[int, float]:
-    """The commonest spelling, which starts 2024-07-31. The time is NaN if there is no such moment."""
+    """An ISO 8601 time that starts like 2024-07-31. Its value is NaN if there is no such moment."""
     if text[at + 4] != _MINUS or text[at + 7] != _MINUS:
         return -1, 0.0
     after_year, year = read_digits(text, at, 4, 4)
@@ -129,5 +141,5 @@ def read_iso(text: Pointer, at: int) -> tuple[int, float]:
     after_day, day = read_digits(text, at + 8, 2, 2)
     if after_year < 0 or after_month < 0 or after_day < 0:
         return -1, 0.0
-    at, clock = read_clock(text, after_day)
+    at, clock = read_time_and_zone(text, after_day)
     return at, midnight(year, month, day) + clock

@@ -1,4 +1,9 @@
-"""Writes Kafka's record batches (message format 2), with the processor's checksum and a quick zstd."""
+"""Writes Kafka's record batches (message format 2), with the processor's checksum and a quick zstd.
+
+aiokafka's builder cannot be given zstd's parameters, and takes 3.9 times the CPU for estimate events of
+18 KB (215 microseconds each against 55), which bounds how many streams a worker can publish. For
+snapshots and large blocks it takes 1.4 times, and for records of 2 KB or less it is as quick or quicker.
+"""
 
 import functools
 import struct
@@ -10,23 +15,31 @@ import zstandard
 
 from streamsmooth.jit.decorators import compiled
 from streamsmooth.jit.instructions import pointer
-from streamsmooth.records.wire.batches import ATTRIBUTES_AT, CRC_AT, PADDING, TRANSACTIONAL, Bytes
+from streamsmooth.records.wire.batches import PADDING, Bytes
 from streamsmooth.records.wire.checksum import crc32c
 from streamsmooth.records.wire.compression import QUICK_ZSTD, ZSTD
+from streamsmooth.records.wire.header import (
+    ATTRIBUTES_AT,
+    CRC_AT,
+    HEADER_BYTES,
+    HEADER_FIELDS,
+    LEADER_EPOCH_AT,
+    MESSAGE_FORMAT,
+    TRANSACTIONAL,
+)
 
 Headers = Sequence[tuple[str, bytes | None]]
-_HEADER = struct.Struct(">qiibIhiqqqhii")
-_UNCOUNTED = 12  # bytes of the header that its length leaves out
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(4096)  # The same counts and sizes come again in every batch.
 def _varint(number: int) -> bytes:
-    """Zigzag, for a number that is at least -1.
+    """A number of at least -1 as a zigzag varint.
 
     >>> _varint(-1), _varint(64)
     (b'\\x01', b'\\x80\\x01')
     """
-    rest, written = abs(2 * number) - (number < 0), bytearray()
+    rest = abs(2 * number) - (number < 0)
+    written = bytearray()
     while rest > 0x7F:
         written.append(rest & 0x7F | 0x80)
         rest >>= 7
@@ -35,6 +48,7 @@ def _varint(number: int) -> bytes:
 
 
 def _sized(content: bytes | None) -> tuple[bytes, bytes]:
+    """A key or a value as a record has it: its size, which is -1 for a null, and its bytes."""
     return _varint(-1 if content is None else len(content)), content or b""
 
 
@@ -44,10 +58,12 @@ def _checksum(padded: Bytes) -> int:
 
 
 class BatchWriter:
-    """One batch. All its records have the time of its making."""
+    """Gathers the records of one batch. All have the time at which the writer was made."""
 
     def __init__(self) -> None:
-        self.count, self.nbytes, self.timestamp = 0, _HEADER.size, int(time.time() * 1000)
+        self.count = 0
+        self.nbytes = HEADER_BYTES
+        self.timestamp = int(time.time() * 1000)
         self._parts: list[bytes] = []
         self._codec = 0
 
@@ -61,19 +77,31 @@ class BatchWriter:
         if self.count and self.nbytes + len(length) + size > most_bytes:
             return False
         self._parts += length, *parts
-        self.count, self.nbytes = self.count + 1, self.nbytes + len(length) + size
+        self.count = self.count + 1
+        self.nbytes = self.nbytes + len(length) + size
         return True
 
     def compress(self) -> None:
-        """After the last record."""
+        """Compress the records with zstd. None may be added afterwards."""
         packed = zstandard.ZstdCompressor(compression_params=QUICK_ZSTD).compress(b"".join(self._parts))
-        self._parts, self._codec, self.nbytes = [packed], ZSTD, _HEADER.size + len(packed)
+        self._parts = [packed]
+        self._codec = ZSTD
+        self.nbytes = HEADER_BYTES + len(packed)
 
     def written(self, producer: tuple[int, ...], *, transactional: bool) -> bytearray:
-        """`producer` is its id, its epoch and the first record's sequence number, or -1 for each."""
-        attributes, times = self._codec | TRANSACTIONAL * transactional, (self.timestamp, self.timestamp)
-        header = _HEADER.pack(
-            0, self.nbytes - _UNCOUNTED, -1, 2, 0, attributes, self.count - 1, *times, *producer, self.count
+        """The whole batch. `producer` is its id, epoch and first sequence number, or -1 for each."""
+        header = HEADER_FIELDS.pack(
+            0,  # the first offset, which the broker sets
+            self.nbytes - LEADER_EPOCH_AT,
+            -1,  # the leader's epoch, likewise
+            MESSAGE_FORMAT,
+            0,  # the checksum, filled in below
+            self._codec | TRANSACTIONAL * transactional,
+            self.count - 1,
+            self.timestamp,
+            self.timestamp,
+            *producer,
+            self.count,
         )
         batch = bytearray().join([header, *self._parts, bytes(PADDING)])
         struct.pack_into(">I", batch, CRC_AT, _checksum(np.frombuffer(batch, np.uint8)))

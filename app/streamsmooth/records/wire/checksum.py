@@ -11,12 +11,14 @@ from streamsmooth.arrays import Integers
 from streamsmooth.jit.decorators import inlined
 from streamsmooth.jit.instructions import Pointer, intrinsic, load_word
 
+# Castagnoli's polynomial, with its bits reversed.
 _POLYNOMIAL = 0x82F63B78
 
 
 def _remainders() -> Integers:
     """Row k holds the remainder of each byte when k zero bytes follow it."""
-    rows, remainder = [], np.arange(256)
+    rows = []
+    remainder = np.arange(256)
     for _ in range(8):
         for _ in range(8):
             remainder = (remainder >> 1) ^ (remainder & 1) * _POLYNOMIAL
@@ -28,7 +30,8 @@ _REMAINDERS = _remainders()
 
 
 def _absorb_by_table(crc: int, word: int) -> int:
-    mixed, crc = word ^ crc, 0
+    mixed = word ^ crc
+    crc = 0
     for byte in range(8):
         crc ^= _REMAINDERS[7 - byte, (mixed >> 8 * byte) & 0xFF]
     return crc

@@ -13,7 +13,6 @@ from streamsmooth.records.wire.batches import (
     COUNT,
     FIRST,
     HEADER,
-    HEADER_BYTES,
     KEY,
     KEY_BYTES,
     LAST,
@@ -33,9 +32,11 @@ from streamsmooth.records.wire.batches import (
     varint,
 )
 from streamsmooth.records.wire.compression import Decompressor
+from streamsmooth.records.wire.header import HEADER_BYTES
 
 CALL_BYTES = 8 * 2**20
-"""How much one call decompresses, unless its first batch alone is larger."""
+"""How much one call decompresses, unless its first batch alone is larger. It bounds a fetch's memory."""
+# Over a hundred times Kafka's default limit on a compressed batch, which real records do not reach.
 MOST_BATCH_BYTES = 128 * 2**20
 _DAMAGED = "is damaged: its checksum or its lengths do not match its bytes"
 _OLD = "has a message format from before Kafka 0.11; only format 2 can be read"
@@ -84,7 +85,8 @@ class Messages:
 
     def headers(self, message: int) -> list[tuple[str, bytes | None]]:
         """One message's headers, in order."""
-        read, data = varint.py_func, self.data.data  # type: ignore[attr-defined]
+        read = varint.py_func  # type: ignore[attr-defined]
+        data = self.data.data
         value, size = self.table[VALUE : VALUE_BYTES + 1, message].tolist()
         count, at = read(data, value + max(size, 0))
         headers = []
@@ -103,7 +105,8 @@ def messages_of(values: Sequence[bytes]) -> Messages:
     """Messages with these values, offsets from 0, and neither keys nor times."""
     sizes = np.fromiter(map(len, values), np.int64, len(values))
     table = np.full((MESSAGE_ROWS, len(values)), -1, np.int64)
-    table[OFFSET], table[VALUE_BYTES] = np.arange(len(values)), sizes
+    table[OFFSET] = np.arange(len(values))
+    table[VALUE_BYTES] = sizes
     table[VALUE] = np.cumsum(sizes + 1) - sizes - 1
     # The zero byte after each value says that it has no headers.
     return Messages(_padded(b"\0".join(values)), table, len(values))
@@ -133,27 +136,34 @@ def unpack(fetched: bytes, start: int, aborted: Sequence[tuple[int, int]]) -> Me
         if not fitted:
             return _unreadable(fetched, batches[0], start)
         if fitted < found:
-            batches, end = batches[:fitted], int(batches[fitted - 1, NEXT_OFFSET])
+            batches = batches[:fitted]
+            end = int(batches[-1, NEXT_OFFSET])
     return Messages(data, _cut(data, batches, start), end, more=len(batches) < found)
 
 
-def _padded(content: bytes, room: int = 0) -> Bytes:
-    data = np.empty(len(content) + room + PADDING, np.uint8)
+def _padded(content: bytes, capacity: int = 0) -> Bytes:
+    """A copy of some bytes, with `capacity` more to write to, and then zeros for padding."""
+    data = np.empty(len(content) + capacity + PADDING, np.uint8)
     data.data[: len(content)] = content
     data[-PADDING:] = 0
     return data
 
 
-def _expand(fetched: bytes, batches: Integers, room: int) -> tuple[Bytes, int]:
+def _expand(fetched: bytes, batches: Integers, capacity: int) -> tuple[Bytes, int]:
     """Decompress batches to the end of a copy of `fetched` and point them there; say how many fitted."""
-    data = _padded(fetched, room)
-    source, target, at = memoryview(fetched), data.data[:-PADDING], len(fetched)
-    spans, decompress = [], Decompressor().decompress
+    data = _padded(fetched, capacity)
+    source = memoryview(fetched)
+    target = data.data[:-PADDING]
+    at = len(fetched)
+    spans = []
+    decompress = Decompressor().decompress
     for first, last, codec in batches[:, FIRST : CODEC + 1].tolist():
         if codec:
             if (size := decompress(codec, source[first:last], target[at:])) is None:
                 break
-            first, last, at = at, at + size, at + size
+            first = at
+            last = at + size
+            at += size
         spans.append((first, last))
     if spans:
         batches[: len(spans), FIRST : LAST + 1] = spans
@@ -162,9 +172,10 @@ def _expand(fetched: bytes, batches: Integers, room: int) -> tuple[Bytes, int]:
 
 
 def _cut(data: Bytes, batches: Integers, start: int) -> Integers:
+    """The table of the messages in uncompressed batches, from offset `start` on."""
     # A false count must not decide how much memory is taken.
-    room = (batches[:, LAST] - batches[:, FIRST]) // SMALLEST_RECORD_BYTES
-    table = np.empty((MESSAGE_ROWS, np.minimum(batches[:, COUNT], room).sum()), np.int64)
+    capacity = (batches[:, LAST] - batches[:, FIRST]) // SMALLEST_RECORD_BYTES
+    table = np.empty((MESSAGE_ROWS, np.minimum(batches[:, COUNT], capacity).sum()), np.int64)
     found, damaged = cut_messages(data, batches, start, table)
     if damaged >= 0:
         last = batches[damaged, NEXT_OFFSET] - 1

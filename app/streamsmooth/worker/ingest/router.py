@@ -12,7 +12,7 @@ from streamsmooth.kafka import changelog
 from streamsmooth.records.avro.schema import Schemas
 from streamsmooth.records.decoder import Decoded, Decoder
 from streamsmooth.records.routed import blocks
-from streamsmooth.records.routed.shared_blocks import share
+from streamsmooth.records.routed.shared_blocks import shared_blocks
 from streamsmooth.records.select.verdicts import Dead
 from streamsmooth.records.wire.fetched import Messages
 from streamsmooth.worker.cluster import Cluster
@@ -82,7 +82,7 @@ class Router:
                 self._label(source.partition, oldest, takers),
                 blocks.split(block, cluster.manifest.shards, _BLOCK_BYTES),
             )
-            for block, takers in share(
+            for block, takers in shared_blocks(
                 {name: decoded[name] for name in estimators}, cluster.settings.estimators
             )
         ]

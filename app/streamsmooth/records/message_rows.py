@@ -1,4 +1,4 @@
-"""The records of some messages as columns, and how rows that were read in different ways come together."""
+"""The records of a batch of messages as rows, and the merging of rows that different readers gave."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from streamsmooth.records.paths import NOWHERE, look_up
 from streamsmooth.records.select.verdicts import Dead, Unreadable, shown
 
 Placed = tuple[int, int, Any]
-"""A record, after its message and its index there."""
+"""A parsed record with its place: (message, index in the message, record)."""
 
 
 class Rows(NamedTuple):
@@ -67,7 +67,9 @@ def interleaved(parts: Sequence[tuple[Integers, Rows]], dead: list[Dead]) -> Row
     order = np.argsort(message, kind="stable")
     columns = {}
     for field in parts[0][1].columns:
-        numbers, codes, values = [], [], list[Any]()
+        numbers = []
+        codes = []
+        values = list[Any]()
         for column in (rows.columns[field] for _, rows in parts):
             numbers.append(column.numbers)
             codes.append(np.where(column.codes < 0, column.codes, column.codes + len(values)))

@@ -1,0 +1,51 @@
+"""Finds the wanted fields among a file's column names, and suggests a name for one that is mistyped."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from streamsmooth.errors import InputError
+
+# Keeps an error about a wide file to a few lines.
+_MOST_COLUMNS_LISTED = 40
+
+
+def matching(field: str, names: Sequence[str]) -> list[int]:
+    """The columns with a field's very name, or else those that differ only in case and outer spaces."""
+    exact = [at for at, name in enumerate(names) if name == field]
+    loose = _loose(field)
+    return exact or [at for at, name in enumerate(names) if _loose(name) == loose]
+
+
+def _loose(name: str) -> str:
+    """A name without case or outer spaces, and in composed form: macOS may store an accent apart."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def locate(fields: Iterable[str], names: Sequence[str], others: bool) -> dict[str, int]:
+    """The column of each field, and with `others` of every other name too, in the file's order."""
+    found = {}
+    for field in fields:
+        columns = matching(field, names)
+        if len(columns) > 1:
+            places = " and ".join(str(at + 1) for at in columns[:_MOST_COLUMNS_LISTED])
+            raise InputError(f"{field!r} must name one column, but names columns {places}")
+        if not columns:
+            raise InputError(f"there is no column {field!r}; {hint(field, names, 'columns')}")
+        found[field] = columns[0]
+    wanted = set(found.values())
+    for at, name in enumerate(names):
+        if others and name and at not in wanted:
+            found[f"{name} ({at + 1})" if name in found else name] = at
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
+def hint(field: str, names: Sequence[str], kind: str) -> str:
+    """The names nearest to a mistyped one, and then all of them."""
+    by_lower = {name.lower(): name for name in names if name}
+    near = difflib.get_close_matches(field.lower(), by_lower)
+    near = near or [name for name in by_lower if field.lower() in name][:3]
+    listed = ", ".join(repr(name[:80]) for name in names[:_MOST_COLUMNS_LISTED] if name)
+    more = f" and {len(names) - _MOST_COLUMNS_LISTED:,} more" if len(names) > _MOST_COLUMNS_LISTED else ""
+    guess = f"did you mean {' or '.join(repr(by_lower[name]) for name in near)}? " if near else ""
+    return f"{guess}{'The' if near else 'the'} {kind} are {listed}{more}"
