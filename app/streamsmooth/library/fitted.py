@@ -12,52 +12,62 @@ from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import InputError
 from streamsmooth.library.inputs import column_of
+from streamsmooth.library.surface import Surface
 from streamsmooth.records.columns import Column
 from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import Estimator
 
 STREAM = "all"
-_MOST_WAITING = 4096  # numbers
-_BATCH = 32_768  # rows, few enough for their copies to stay in the processor's cache
+"""The name of a model's one stream, which is that of any estimator without a `stream` setting."""
+_BUFFERED_NUMBERS = 4096  # enough that the fixed cost of a fold is small beside that of its rows
+_BATCH_ROWS = 32_768  # few enough for their copies to stay in the processor's cache
 _FLOATS = frozenset([float, np.float64, np.float32])
 
 
 class Fitted:
-    """A batch never affects a result, so single rows wait until there are many or an answer is due."""
+    """The state of a model that has been given rows.
+
+    Batching never affects a result, so single rows wait in a buffer until it is full or an answer is due.
+    `fields` has the names of `x` and `y`, and `by_name` is whether a user or a table gave the axes theirs.
+    """
 
     def __init__(self, keywords: dict[str, Any], fields: dict[str, Any], by_name: bool) -> None:
-        self.keywords, self.fields, self.by_name = deepcopy(keywords), fields, by_name
         self.settings = Estimator.checked(keywords | fields)
+        self.keywords = deepcopy(keywords)
+        self.fields = fields
+        self.by_name = by_name
         self.name = "density" if self.settings.y is None else "regression"
-        self.axes, self.needs_time = len(self.settings.x), isinstance(self.settings.half_life, str)
+        self.axes = len(self.settings.x)
+        self.needs_time = isinstance(self.settings.half_life, str)
         self._engine = Engine(self.name, self.settings)
         self._skipped = Counter[str]()
-        self._waiting: list[float] = []
+        self._buffer: list[float] = []
         self._curve: Curve | None = None
-        self._reading = threading.Lock()  # Threads may read at once, and reading folds the waiting rows.
+        self._surface: Surface | None = None
+        self._buffer_lock = threading.Lock()  # Threads may read at once, and reading folds the buffer.
 
-    def take_row(self, x: Any, y: Any) -> bool:
-        """Keep one row of plain numbers for later. Anything else is declined."""
+    def buffer_row(self, x: Any, y: Any) -> bool:
+        """Keep one row of plain numbers for later, and say whether `x` and `y` were such a row."""
         row = _plain_row(x, self.axes)
         if row is not None and y is not None:
             response = _plain_row(y, 1)
             row = None if response is None else row + response
         if row is None or len(row) != len(self.settings.readings):
             return False
-        self._waiting += row
-        if len(self._waiting) >= _MOST_WAITING:
-            self._catch_up()
+        self._buffer += row
+        if len(self._buffer) >= _BUFFERED_NUMBERS:
+            self._fold_buffer()
         return True
 
     def fold(self, columns: list[Column], time: Floats) -> None:
         """Fold in a column for each of the settings' readings."""
-        self._catch_up()
+        self._fold_buffer()
         self._fold(columns, time)
 
     def _fold(self, columns: list[Column], time: Floats) -> None:
         self._curve = None
-        for start in range(0, len(columns[0].codes), _BATCH):
-            rows = slice(start, start + _BATCH)
+        for start in range(0, len(columns[0].codes), _BATCH_ROWS):
+            rows = slice(start, start + _BATCH_ROWS)
             batch = {
                 field: Column(column.numbers[rows], column.codes[rows], column.values)
                 for field, column in zip(self.settings.readings, columns, strict=True)
@@ -67,22 +77,23 @@ class Fitted:
             if len(selection.observations.stream):
                 self._engine.fold(selection.observations)
 
-    def _catch_up(self) -> None:
-        with self._reading:
-            if self._waiting:
-                rows, self._waiting = np.reshape(self._waiting, (-1, len(self.settings.readings))), []
+    def _fold_buffer(self) -> None:
+        with self._buffer_lock:
+            if self._buffer:
+                rows = np.reshape(self._buffer, (-1, len(self.settings.readings)))
+                self._buffer = []
                 self._fold([column_of(column, "x") for column in rows.T], np.empty(0))
 
     @property
     def engine(self) -> Engine:
         """The engine, with every row folded in."""
-        self._catch_up()
+        self._fold_buffer()
         return self._engine
 
     @property
     def skipped(self) -> Counter[str]:
         """The rows left out, by reason."""
-        self._catch_up()
+        self._fold_buffer()
         return self._skipped
 
     def curve(self) -> Curve:
@@ -91,6 +102,13 @@ class Fitted:
         if self._curve is None:
             self._curve = self._engine.curve(STREAM)
         return self._curve
+
+    def surface(self) -> Surface:
+        """The current curve between its targets, which is likewise kept until there are more rows."""
+        curve = self.curve()
+        if self._surface is None or self._surface.curve is not curve:
+            self._surface = Surface(curve, self.settings)
+        return self._surface
 
     def require_rows(self) -> None:
         """Raise an `InputError` unless some row was of use."""
@@ -101,7 +119,7 @@ class Fitted:
             )
 
     def merge(self, other: "Fitted") -> None:
-        """Add another's sums and counts."""
+        """Add another model's sums, and its counts of skipped rows."""
         self.engine.merge(STREAM, other.engine)
         self._skipped.update(other.skipped)
         self._curve = None

@@ -20,6 +20,24 @@ Data = Any
 _MILLISECOND = np.timedelta64(1, "ms")
 
 
+class _Absent:
+    def __repr__(self) -> str:
+        return "<absent>"
+
+
+ABSENT: Data = _Absent()
+"""The default of an argument for rows. None will not do: that is one row with a null reading."""
+
+
+def either(x: Data, X: Data) -> Data:
+    """The rows of a call, whether they came as `x` or under scikit-learn's name for them, `X`."""
+    if (x is ABSENT) == (X is ABSENT):
+        raise TypeError(
+            f"the rows must be given as either x or X, got {'neither' if x is ABSENT else 'both'}"
+        )
+    return X if x is ABSENT else x
+
+
 def labels_of(given: Data) -> list[Any] | None:
     """A table's column labels, or None if this is no table."""
     if isinstance(given, Mapping):
@@ -37,7 +55,10 @@ def names_of(given: Data) -> list[str] | None:
 
 
 def as_table(given: Data, fields: Sequence[str]) -> Data:
-    """pandas gives a frame's row as a series whose index holds the columns' names. All else is unchanged."""
+    """A row of a pandas frame as a table of one row, and any other input unchanged.
+
+    pandas gives such a row as a series whose index holds the columns' names.
+    """
     labels = getattr(given, "index", None) if hasattr(type(given), "dtype") else None
     if labels is None or callable(labels) or labels.dtype.kind != "O" or given.name in fields:
         return given
@@ -45,7 +66,9 @@ def as_table(given: Data, fields: Sequence[str]) -> Data:
 
 
 def split(given: Data, place: str, axes: int | None = None) -> list[Data]:
-    """The columns, in order. Flat input is one column, or one row where several `axes` are expected."""
+    """The given columns, in order. Flat input is one column, or one row where several `axes` are expected."""
+    if hasattr(type(given), "toarray"):
+        raise InputError(f"{place}: must be dense, got a sparse {type(given).__name__}: call its toarray()")
     if (labels := labels_of(given)) is not None:
         return [given[label] for label in labels]
     if hasattr(given, "to_numpy"):
@@ -70,7 +93,11 @@ def axes_of(given: Data, fields: Sequence[str], by_name: bool) -> list[Column]:
     named_table = names is not None and labels_of(given) is not None
     columns = [given[field] for field in fields] if named_table else split(given, "x", len(fields))
     if len(columns) != len(fields):
-        raise InputError(f"x: must have a column for each of {shown(list(fields))}, got {len(columns)}")
+        # The words in brackets are those that scikit-learn requires of every estimator.
+        raise InputError(
+            f"x: must have a column for each of {shown(list(fields))}, got {len(columns)} "
+            f"(X has {len(columns)} features, but streamsmooth is expecting {len(fields)} features as input)"
+        )
     return same_length([column_of(*pair) for pair in zip(columns, fields, strict=True)], fields)
 
 
@@ -84,7 +111,7 @@ def same_length(columns: list[Column], places: Sequence[str]) -> list[Column]:
 
 
 def column_of(given: Data, place: str) -> Column:
-    """One column. Dates and durations become milliseconds, and what is no number is an `InputError`.
+    """The input as one column. Dates and durations become milliseconds, and a non-number is an `InputError`.
 
     >>> numbers_of(column_of([1, None, "2.5", True], "x")).tolist()
     [1.0, nan, 2.5, 1.0]
@@ -98,8 +125,9 @@ def column_of(given: Data, place: str) -> Column:
 
 
 def raw_column_of(given: Data, place: str) -> Column:
-    """One column, which may hold any text."""
-    array, null = np.atleast_1d(np.asarray(given)), _nulls(given)
+    """The input as one column, which may hold any text."""
+    array = np.atleast_1d(np.asarray(given))
+    null = _nulls(given)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -108,9 +136,8 @@ def raw_column_of(given: Data, place: str) -> Column:
         null = np.isnat(array) if null is None else null | np.isnat(array)
         array = _milliseconds(array)
     if array.dtype.kind not in "biuf":
-        values = list(
-            map(_plain, (array if null is None else np.where(null, np.array(None), array)).tolist())
-        )
+        cells = array if null is None else np.where(null, np.array(None), array)
+        values = [_plain(cell) for cell in cells.tolist()]
         return Column(np.full(len(values), np.nan), np.arange(len(values), dtype=np.int32), values)
     floats = array.astype(np.float64, copy=False)
     if null is None or not null.any():
@@ -124,7 +151,7 @@ def numbers_of(column: Column) -> Floats:
 
 
 def _milliseconds(given: Any) -> Any:
-    """Of NumPy's durations, or since the epoch of its datetimes."""
+    """NumPy's durations as milliseconds, and its datetimes as milliseconds since the epoch."""
     return (given - np.datetime64(0, "s") if given.dtype.kind == "M" else given) / _MILLISECOND
 
 

@@ -1,7 +1,6 @@
 """What regressions and densities have in common."""
 
 import os
-import uuid
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,48 +9,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsmooth.arrays import Floats
+from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError, SettingsError, StateError
-from streamsmooth.library import inputs, saving
+from streamsmooth.library import inputs, naming, saving
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
-from streamsmooth.library.inputs import Data
+from streamsmooth.library.inputs import ABSENT, Data
 from streamsmooth.library.keywords import Keywords
 from streamsmooth.library.lines import on_line
-from streamsmooth.library.surface import Surface
 from streamsmooth.library.timing import milliseconds_of
 from streamsmooth.records.columns import Column
 from streamsmooth.records.select.filters import as_stored
+from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import Estimator
 
 
 class Model(Keywords):
-    """One stream's estimator. Its size and the cost of a row do not grow with the rows that it has seen."""
+    """One stream's estimator. Its size and the cost of a row do not grow with the rows that it has seen.
+
+    Every method that takes `x` also takes it under scikit-learn's name, `X`.
+    """
 
     _KIND: ClassVar[str]
     _fitted: Fitted | None = None
-    _surface: Surface | None = None
 
-    def fit(self, x: Data, y: Data = None, *, time: Data = None) -> Self:
+    def fit(self, x: Data = ABSENT, y: Data = None, *, time: Data = None, X: Data = ABSENT) -> Self:
         """Forget all earlier rows and learn from these, as `partial_fit` does."""
-        fitted = self._start(x, y)
-        self._fold(fitted, x, y, time)
+        fitted = self._fit_afresh(inputs.either(x, X), y, time)
         fitted.require_rows()
-        self._fitted, self._revised = fitted, False
+        self._adopt(fitted)
         return self
 
-    def partial_fit(self, x: Data, y: Data = None, *, time: Data = None) -> Self:
+    def partial_fit(self, x: Data = ABSENT, y: Data = None, *, time: Data = None, X: Data = ABSENT) -> Self:
         """Learn from more rows. How rows are cut into calls never changes a result; their order may.
 
         `x` is (rows,) or (rows, axes), and `y` and `time` are (rows,). A row without a usable reading is
         counted in `skipped`. A call that raises an error has changed nothing.
         """
-        if (fitted := self._fitted) is None:
-            self._fold(fitted := self._start(x, y), x, y, time)
-            self._fitted, self._revised = fitted, False
+        if x is ABSENT or X is not ABSENT:  # A single row is so cheap that a needless call would show.
+            x = inputs.either(x, X)
+        fitted = self._fitted
+        if fitted is None:
+            self._adopt(self._fit_afresh(x, y, time))
             return self
-        if self._revised:
+        if self._keywords_changed:
             self._require_same_settings(fitted)
-        if time is not None or fitted.needs_time or not fitted.take_row(x, y):
+        if time is not None or fitted.needs_time or not fitted.buffer_row(x, y):
             self._fold(fitted, x, y, time)
         return self
 
@@ -60,16 +63,16 @@ class Model(Keywords):
         fitted = self._learnt()
         return Estimate(fitted.curve(), fitted.settings)
 
-    def predict(self, x: Data) -> Floats:
+    def predict(self, x: Data = ABSENT, *, X: Data = ABSENT) -> Floats:
         """The value at each row of `x`, between targets too, with NaN where the data do not determine it."""
         fitted = self._learnt()
-        curve, columns = fitted.curve(), inputs.axes_of(x, fitted.settings.x, fitted.by_name)
-        if (surface := self._surface) is None or surface.curve is not curve:
-            surface = self._surface = Surface(curve, fitted.settings)
+        surface = fitted.surface()
+        columns = inputs.axes_of(inputs.either(x, X), fitted.settings.x, fitted.by_name)
         rows = np.column_stack(list(map(inputs.numbers_of, columns)))
         rows[np.isin(rows, as_stored(fitted.settings.missing))] = np.nan
         values = surface.at(rows)
-        if "collinear" in curve.notes and (unknown := np.isnan(values)).any():
+        unknown = np.isnan(values)
+        if "collinear" in surface.curve.notes and unknown.any():
             values[unknown] = on_line(fitted, rows[unknown])
         return values
 
@@ -107,16 +110,7 @@ class Model(Keywords):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_bytes` to a file. An older file survives a failure."""
-        content = self.to_bytes()
-        target = Path(path).resolve()
-        draft = target.with_name(f".{uuid.uuid4().hex}")
-        try:
-            draft.write_bytes(content)
-            draft.replace(target)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        finally:
-            draft.unlink(missing_ok=True)
+        saving.replace_file(Path(path), self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -156,35 +150,48 @@ class Model(Keywords):
         return self._fitted is not None
 
     def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | self._keywords
+        del state["_keywords"]
         # The engine knows its arrays by address, so a copy of it would write into the original's.
-        return vars(self) | {"_fitted": self._fitted and saving.to_bytes(self._fitted), "_surface": None}
+        state["_fitted"] = None if self._fitted is None else self.to_bytes()
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _fitted=state["_fitted"] and saving.from_bytes(state["_fitted"], "the copy"))
+        Keywords.__init__(self)
+        for name, value in state.items():
+            setattr(self, name, value)
+        # The settings may have been changed since the first rows, which the next rows will check.
+        self._keywords_changed = True
+        self._fitted = state["_fitted"] and saving.from_bytes(state["_fitted"], "the copy")
 
     def _learnt(self) -> Fitted:
+        """What the model has learnt, for a method that cannot answer without it."""
         if self._fitted is None:
-            raise InputError(f"this {self._KIND} has seen no rows: call fit or partial_fit first")
+            raise _not_fitted(f"this {self._KIND} has seen no rows: call fit or partial_fit first")
         return self._fitted
 
+    def _adopt(self, fitted: Fitted) -> None:
+        """Replace what the model has learnt by something that was learnt with its present settings."""
+        self._fitted = fitted
+        self._keywords_changed = False
+
     def _require_same_settings(self, fitted: Fitted) -> None:
-        named = {name: given for name, given in self.get_params().items() if given is not None}
-        now = Estimator.checked(fitted.fields | named)
+        """Raise a `SettingsError` unless the model's settings are those that `fitted` began with."""
+        now = Estimator.checked(self._keywords | fitted.fields | naming.named_fields(self._keywords))
         if changed := [name for name, given in now if given != getattr(fitted.settings, name)]:
             raise SettingsError(
                 f"{', '.join(changed)}: changed since the first rows; call fit to start afresh"
             )
-        self._revised = False
+        self._keywords_changed = False
 
-    def _start(self, x: Data, y: Data) -> Fitted:
-        """Nothing learnt yet, on axes that the settings name, or else the data."""
-        keywords = self.get_params()
-        names = keywords["x"]
-        if names is None and (names := inputs.names_of(x)) and y is None:
-            names = [name for name in names if name != keywords["y"]]
-        axes = [f"x{axis}" for axis in range(len(inputs.split(x, "x")))] if names is None else names
-        axes = [axes] if isinstance(axes, str) else list(axes)
-        return Fitted(keywords, {"x": axes, "y": self._name_response(axes, y)}, by_name=names is not None)
+    def _fit_afresh(self, x: Data, y: Data, time: Data) -> Fitted:
+        """Learn from these rows alone, on the axes that the settings name, or else the data."""
+        names = naming.axis_names(self._keywords, x, y)
+        axes = naming.numbered_axes(len(inputs.split(x, "x"))) if names is None else names
+        fields = {"x": axes, "y": self._name_response(axes, y)}
+        fitted = Fitted(self.get_params(), fields, by_name=names is not None)
+        self._fold(fitted, x, y, time)
+        return fitted
 
     def _fold(self, fitted: Fitted, x: Data, y: Data, time: Data) -> None:
         if time is None and fitted.needs_time:
@@ -192,9 +199,28 @@ class Model(Keywords):
         columns = self._columns(fitted, x, y)
         fitted.fold(columns, milliseconds_of(time, len(columns[0].codes)))
 
+    def _rows_to_score(self, x: Data, y: Data) -> Observations:
+        """Those of the given rows that `fit` would use, or an `InputError` if there are none."""
+        fitted = self._learnt()
+        columns = dict(zip(fitted.settings.readings, self._columns(fitted, x, y), strict=True))
+        rows = Selector(columns, np.empty(0)).select(fitted.settings).observations
+        if not rows.x.size:
+            raise InputError("nothing to score: no row has every reading")
+        return rows
+
     def _name_response(self, axes: list[str], y: Data) -> str | None:
+        """The name of y, which is None for a density."""
         raise NotImplementedError
 
     def _columns(self, fitted: Fitted, x: Data, y: Data) -> list[Column]:
-        """One for each of the settings' readings."""
+        """The given rows as a column for each axis, and then for any y."""
         return inputs.axes_of(x, fitted.settings.x, fitted.by_name)
+
+
+def _not_fitted(message: str) -> InputError:
+    """An `InputError` that is also scikit-learn's `NotFittedError`, where that is installed."""
+    try:
+        from streamsmooth.library.scikit_learn import NotFittedError
+    except ImportError:
+        return InputError(message)
+    return NotFittedError(message)

@@ -7,10 +7,9 @@ import numpy as np
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library import inputs
 from streamsmooth.library.fitted import Fitted
-from streamsmooth.library.inputs import Data
+from streamsmooth.library.inputs import ABSENT, Data
 from streamsmooth.library.model import Model
 from streamsmooth.records.columns import Column
-from streamsmooth.records.select.selection import Selector
 
 
 class Regression(Model):
@@ -26,34 +25,27 @@ class Regression(Model):
 
     _KIND = "regression"
 
-    def score(self, x: Data, y: Data = None) -> float:
-        """R² over the rows that `fit` would use. One with no prediction is taken to get the mean of `y`."""
-        fitted = self._learnt()
-        columns = dict(zip(fitted.settings.readings, self._columns(fitted, x, y), strict=True))
-        rows = Selector(columns, np.empty(0)).select(fitted.settings).observations
-        if not rows.y.size:
-            raise InputError("nothing to score: no row has every reading")
-        deviations, residuals = rows.y - rows.y.mean(), rows.y - self.predict(rows.x)
-        if not deviations.any():
+    def score(self, x: Data = ABSENT, y: Data = None, *, X: Data = ABSENT) -> float:
+        """R² over the rows that `fit` would use. A row with no prediction is taken to get the mean of `y`."""
+        rows = self._rows_to_score(inputs.either(x, X), y)
+        deviations = rows.y - rows.y.mean()
+        residuals = rows.y - self.predict(rows.x)
+        if not deviations.any():  # As in scikit-learn, a constant y scores 1 if it is met exactly, or else 0.
             return float(not residuals.any())
         residuals = np.where(np.isnan(residuals), deviations, residuals)
         return float(1 - (residuals @ residuals) / (deviations @ deviations))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+        from streamsmooth.library.scikit_learn import regression_tags
 
-        return Tags(
-            "regressor",
-            TargetTags(required=True),
-            regressor_tags=RegressorTags(),
-            input_tags=InputTags(one_d_array=True, allow_nan=True),
-        )
+        return regression_tags()
 
     def _name_response(self, axes: list[str], y: Data) -> str:
-        if (chosen := self.get_params()["y"]) is not None:
+        chosen: str | None = self._keywords["y"]
+        if chosen is not None:
             if chosen in axes:
                 raise SettingsError(f"y: must not be one of the axes, got {chosen!r}")
-            return chosen  # type: ignore[no-any-return]
+            return chosen
         name = (inputs.names_of(y) or ["y"])[0]
         while name in axes:  # A series that was computed from an axis keeps that name.
             name += "_"

@@ -1,7 +1,9 @@
 """A fitted model as bytes: a sealed line of JSON, then the engine's snapshot. Nothing in it is code."""
 
 import json
+import uuid
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -15,7 +17,7 @@ _MARK = b"model\n"
 
 
 def to_bytes(fitted: Fitted) -> bytes:
-    """Defaults are written too, since a release may move one."""
+    """A model's settings and state. Default settings are written too, since a release may change one."""
     blocks = fitted.engine.snapshot(STREAM) if fitted.engine.streams else []
     head = {
         "keywords": fitted.keywords,
@@ -46,7 +48,21 @@ def from_bytes(sealed: bytes, place: str) -> Fitted:
     return fitted
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file by renaming a finished draft, so that a failure leaves any older file as it was."""
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    except OSError as error:  # which would name the draft
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def _plain(setting: Any) -> Any:
+    """A setting that JSON has no form for, as lists and dictionaries."""
     if isinstance(setting, BaseModel):
         return setting.model_dump()
     return setting.tolist() if hasattr(setting, "tolist") else dict(setting)
