@@ -12,7 +12,8 @@ from streamsmooth.engine.curve import Band, Curve
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
-from streamsmooth.library.surface import Surface
+from streamsmooth.library.interpolation.surface import Surface
+from streamsmooth.library.naming import numbered_axes
 from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, estimate_event
 from streamsmooth.records.events.tables import table_of
 from streamsmooth.settings.estimator import Estimator
@@ -33,16 +34,23 @@ class Estimate:
     """
 
     def __init__(self, curve: Curve, settings: Estimator, message: bytes | None = None) -> None:
-        self._curve, self._settings, self._message = curve, settings, message
-        self.estimator, self.stream, self.kind, self.y = curve.estimator, curve.stream, curve.kind, curve.y
-        self.generation, self.count, self.windows = curve.generation, curve.count, curve.windows
-        self.level, self.converged, self.mass_outside = curve.level, curve.converged, curve.mass_outside
+        self._curve = curve
+        self._settings = settings
+        self._message = message
+        self.estimator = curve.estimator
+        self.stream = curve.stream
+        self.kind = curve.kind
+        self.y = curve.y
+        self.generation = curve.generation
+        self.count = curve.count
+        self.windows = curve.windows
+        self.level = curve.level
+        self.converged = curve.converged
+        self.mass_outside = curve.mass_outside
         # Copies, so that what a caller does to them reaches neither the model nor the event.
-        self.bandwidth, self.quantiles, self.notes = (
-            dict(curve.bandwidth),
-            dict(curve.quantiles),
-            list(curve.notes),
-        )
+        self.bandwidth = dict(curve.bandwidth)
+        self.quantiles = dict(curve.quantiles)
+        self.notes = list(curve.notes)
         self.points = {axis: along.copy() for axis, along in curve.points.items()}
         self.value, self.lower, self.upper, self.stderr = _copy(curve.band)
         self.effective_count = curve.effective_count.copy()
@@ -50,13 +58,13 @@ class Estimate:
 
     @property
     def time(self) -> datetime | None:
-        """Of the latest observation, in UTC."""
+        """The time of the latest observation, in UTC."""
         text = None if self._curve.time is None else self._event()["time"]
         return None if text is None else datetime.fromisoformat(text)
 
     @classmethod
     def from_json(cls, message: bytes | str) -> Self:
-        """Read an event."""
+        """Read an estimate event: a Kafka message, or a line of `fit --format json`."""
         encoded = message.encode() if isinstance(message, str) else message
         try:
             event = orjson.loads(encoded)
@@ -75,7 +83,7 @@ class Estimate:
         It is NaN in a gap and beyond the targets, but a density is 0 beyond a grid that holds all its mass.
         """
         axes = self._settings.x
-        columns = inputs.axes_of(x, axes, by_name=axes != tuple(f"x{axis}" for axis in range(len(axes))))
+        columns = inputs.axes_of(x, axes, by_name=list(axes) != numbered_axes(len(axes)))
         return self._surface.at(np.column_stack(list(map(inputs.numbers_of, columns))))
 
     def to_columns(self) -> dict[str, Any]:
@@ -113,6 +121,7 @@ def _copy(band: Band) -> Band:
 
 
 def _settings_of(event: Any) -> Estimator:
+    """The settings that an event repeats, which are all that interpolation needs."""
     given = {key: event.get(key, {}) for key in DOMAIN}
     given["bounds"] = {
         field: (-np.inf if least is None else least, np.inf if most is None else most)
@@ -122,6 +131,7 @@ def _settings_of(event: Any) -> Estimator:
 
 
 def _curve_of(event: Any) -> Curve:
+    """The curve in a parsed event."""
     if event["schema"] != SCHEMA:
         raise ValueError(f"this release reads schema {SCHEMA}, got {event['schema']!r}")
     targets = len(event["value"])

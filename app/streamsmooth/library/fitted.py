@@ -12,7 +12,7 @@ from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import InputError
 from streamsmooth.library.inputs import column_of
-from streamsmooth.library.surface import Surface
+from streamsmooth.library.interpolation.surface import Surface
 from streamsmooth.records.columns import Column
 from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import Estimator

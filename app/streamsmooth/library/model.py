@@ -12,11 +12,11 @@ from streamsmooth.arrays import Floats
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError, SettingsError, StateError
 from streamsmooth.library import inputs, naming, saving
+from streamsmooth.library.collinear import on_line
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
 from streamsmooth.library.inputs import ABSENT, Data
 from streamsmooth.library.keywords import Keywords
-from streamsmooth.library.lines import on_line
 from streamsmooth.library.timing import milliseconds_of
 from streamsmooth.records.columns import Column
 from streamsmooth.records.select.filters import as_stored

@@ -13,14 +13,17 @@ from streamsmooth.records.time.columns import read_times
 
 
 def milliseconds_of(time: Data, rows: int) -> Floats:
-    """Since the epoch, from datetimes or from what a record's time field may hold. NaN is unknown.
+    """Each row's time in milliseconds since the epoch, or NaN where it is unknown.
+
+    `time` holds datetimes, or whatever a record's time field may hold.
 
     >>> milliseconds_of(["2024-07-01T00:00:00Z", 1719792001, None], 3).tolist()
     [1719792000000.0, 1719792001000.0, nan]
     """
     if time is None:
         return np.empty(0)
-    column, cells = inputs.raw_column_of(time, "time"), np.asarray(time).reshape(-1)
+    column = inputs.raw_column_of(time, "time")
+    cells = np.asarray(time).reshape(-1)
     if len(cells) != rows:
         raise InputError(f"time: must have {rows:,} rows like x, got {len(cells):,}")
     if cells.dtype.kind == "M":
@@ -29,7 +32,8 @@ def milliseconds_of(time: Data, rows: int) -> Floats:
     bad = np.zeros(rows, bool) if verdicts is None else verdicts == Verdict.BAD_TIME
     # Both kinds are milliseconds by now, which must not be taken for an epoch number of some unit.
     if (moments := _are(cells, (date, np.datetime64))).any():
-        times[moments], bad[moments] = inputs.numbers_of(column)[moments], False
+        times[moments] = inputs.numbers_of(column)[moments]
+        bad[moments] = False
     bad |= _are(cells, (timedelta, np.timedelta64))
     if bad.any():
         row = int(bad.argmax())
@@ -39,6 +43,7 @@ def milliseconds_of(time: Data, rows: int) -> Floats:
 
 
 def _are(cells: Data, kinds: tuple[type, ...]) -> Flags:
+    """Whether each cell is of one of these types."""
     if cells.dtype.kind == "O":
         return np.array([isinstance(cell, kinds) for cell in cells], bool)
     return np.full(len(cells), issubclass(cells.dtype.type, kinds))

@@ -10,8 +10,13 @@ from streamsmooth.settings.change import HalfLife
 from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
 
 MOST_AXES = 4
+"""Targets and sums multiply with each axis, and so do the rows that a local fit needs."""
+MOST_DEGREE = 5
+"""The moments reach over twice this power, and at higher ones rounding spoils the fit."""
 MOST_TARGETS = 100_000
+"""Bounds the size of a stream's state, and of each of its events."""
 SMALLEST_CHOOSING_WINDOW = 20
+"""A window that chooses its own bandwidth needs enough observations to compare candidates on."""
 
 Number = Annotated[float, require("a number within ±1e100", lambda x: is_number(x) and abs(x) <= 1e100)]
 Positive = Annotated[float, require("a number above 0", lambda x: is_number(x) and 1e-100 <= x <= 1e100)]
@@ -104,9 +109,9 @@ Probability = Annotated[float, require("above 0 and below 1", lambda x: is_numbe
 class Smoothing(Section):
     """How one regression or density is estimated."""
 
-    degree: Annotated[int, whole(0, 5)] = 1
+    degree: Annotated[int, whole(0, MOST_DEGREE)] = 1
     """Of a regression's local polynomial, 0 to 5."""
-    derivatives: Annotated[int, whole(0, 5)] | None = None
+    derivatives: Annotated[int, whole(0, MOST_DEGREE)] | None = None
     """The highest order of derivative to report; the degree unless given."""
     kernel: Literal["epanechnikov", "biweight", "triweight", "triangular", "uniform", "gaussian"] = (
         "epanechnikov"

@@ -9,10 +9,11 @@ from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sums.basis import basis_for
 from streamsmooth.engine.curve import Curve
 from streamsmooth.settings.estimator import Estimator
+from streamsmooth.settings.smoothing import MOST_DEGREE
 
 
 class Polynomials(NamedTuple):
-    """Each is in the monomials of (x - target) / unit."""
+    """A polynomial for each target, in the monomials of (x - target) / unit."""
 
     targets: Floats
     """(targets, axes)."""
@@ -28,7 +29,7 @@ class Polynomials(NamedTuple):
         return np.asarray(self.powers.sum(axis=1))
 
     def terms_at(self, chosen: Integers, x: Floats) -> Floats:
-        """(rows, terms): each row's terms in the polynomial of its chosen target."""
+        """Each row's terms in the polynomial of its chosen target, as (rows, terms)."""
         monomials = (((x - self.targets[chosen]) / self.unit)[:, None] ** self.powers).prod(axis=2)
         return np.where(monomials == 0, 0, monomials * self.betas[chosen])
 
@@ -40,20 +41,22 @@ def logarithms(settings: Estimator, rows: Floats) -> Floats:
         return np.log(rows, out=rows.copy(), where=logged)
 
 
-def stretch(settings: Estimator, rows: Floats) -> Floats:
-    """What turns a density in the original units into one on the log axes' scales."""
+def jacobian(settings: Estimator, rows: Floats) -> Floats:
+    """The Jacobian that turns a density in the original units into one on the log axes' scales."""
     return np.asarray(rows.prod(axis=1, where=[field in settings.transform for field in settings.x]))
 
 
 def polynomials_of(curve: Curve, settings: Estimator) -> Polynomials:
     """Undo the chain rule by which the engine reported a curve in the original units."""
-    axes, rows = len(settings.x), np.column_stack(list(curve.points.values()))
-    order = next(order for order in range(6) if math.comb(axes + order, axes) > len(curve.derivatives))
+    axes = len(settings.x)
+    rows = np.column_stack(list(curve.points.values()))
+    # Up to an order there are comb(axes + order, axes) monomials: the value, and one for each derivative.
+    order = next(k for k in range(MOST_DEGREE + 1) if math.comb(axes + k, axes) > len(curve.derivatives))
     powers = basis_for(np.zeros((axes, 4)), order, 0, corrected=False).powers
     names = [",".join(np.repeat(settings.x, exponents)) for exponents in powers[1:]]
     betas = np.column_stack([curve.band.value, *(curve.derivatives[name].value for name in names)])
     if curve.kind == "density":
-        betas[:, 0] *= stretch(settings, rows)
+        betas[:, 0] *= jacobian(settings, rows)
     elif curve.y in settings.transform:
         betas[:, 1:] /= betas[:, :1]
         betas[:, 0] = np.log(betas[:, 0])
@@ -62,23 +65,22 @@ def polynomials_of(curve: Curve, settings: Estimator) -> Polynomials:
             betas = _by_logarithm(betas, powers, axis, rows[:, axis])
     unit = np.array([curve.bandwidth[field] or 1.0 for field in settings.x])
     factorials = np.array([math.prod(map(math.factorial, exponents)) for exponents in powers.tolist()])
-    return Polynomials(
-        logarithms(settings, rows), powers, betas * (unit**powers).prod(axis=1) / factorials, unit
-    )
+    betas = betas * (unit**powers).prod(axis=1) / factorials
+    return Polynomials(logarithms(settings, rows), powers, betas, unit)
 
 
 def _by_logarithm(derivatives: Floats, powers: Integers, axis: int, x: Floats) -> Floats:
-    """(d / d log x)^k = sum over j of S(k, j) x^j (d / dx)^j, with Stirling's numbers of the second kind."""
-    others, found = np.delete(powers, axis, axis=1), derivatives.copy()
-    for term, k in enumerate(powers[:, axis].tolist()):
-        if k:
-            kin = (others == others[term]).all(axis=1) & (powers[:, axis] > 0) & (powers[:, axis] <= k)
-            j = powers[kin, axis]
-            found[:, term] = (derivatives[:, kin] * x[:, None] ** j) @ [
-                _stirling(k, each) for each in j.tolist()
-            ]
-    return found
+    """Derivatives with respect to the logarithm of one axis, from those with respect to the axis itself.
 
+    (d / d log x)^k = sum over j of S(k, j) x^j (d / dx)^j, with Stirling's numbers of the second kind.
+    """
+    from scipy.special import stirling2
 
-def _stirling(k: int, j: int) -> int:
-    return 1 if j in (1, k) else j * _stirling(k - 1, j) + _stirling(k - 1, j - 1)
+    orders = powers[:, axis]
+    other_orders = np.delete(powers, axis, axis=1)
+    converted = derivatives.copy()
+    for term in np.flatnonzero(orders):
+        summed = (other_orders == other_orders[term]).all(axis=1) & (orders > 0) & (orders <= orders[term])
+        numbers = stirling2(orders[term], orders[summed], exact=True).astype(float)
+        converted[:, term] = (derivatives[:, summed] * x[:, None] ** orders[summed]) @ numbers
+    return converted

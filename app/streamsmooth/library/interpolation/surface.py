@@ -8,43 +8,48 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.observations import LARGEST_READING
-from streamsmooth.library.grids import Grid
-from streamsmooth.library.scales import logarithms, polynomials_of, stretch
-from streamsmooth.library.scatter import Scatter
+from streamsmooth.library.interpolation.grids import Grid
+from streamsmooth.library.interpolation.polynomials import jacobian, logarithms, polynomials_of
+from streamsmooth.library.interpolation.scatter import Scatter
 from streamsmooth.settings.estimator import Estimator
 
 _ROUNDING = 1e-6  # bandwidths: a float32 still names its target
 _NEAR = 0.5  # bandwidths, within which a target's own polynomial serves
 _KERNEL_REACH = 4  # bandwidths, for any kernel and the wider early windows
-_WHOLE_MASS = 0.995
+_WHOLE_MASS = 0.995  # a grid's integral that is 1 but for the error of the trapezoid rule
+_FLOAT32_PRECISION = 1e-7
+_FARTHEST = 10 * LARGEST_READING  # far beyond any data, and short of overflow
 
 
 class Surface:
-    """Blends the polynomials of the surrounding targets, or failing that follows the nearest one's."""
+    """A curve as a function: a blend of the surrounding targets' polynomials, or else the nearest one's."""
 
     def __init__(self, curve: Curve, settings: Estimator) -> None:
-        self.curve, self._settings = curve, settings
+        self.curve = curve
+        self._settings = settings
         self._polynomials = polynomials_of(curve, settings)
         self._periods = [settings.period.get(field) for field in settings.x]
 
     def at(self, rows: Floats) -> Floats:
         """The value at each of (rows, axes), in the original units."""
-        settings, values = self._settings, np.full(len(rows), np.nan)
+        settings = self._settings
+        values = np.full(len(rows), np.nan)
         if np.isnan(self.curve.band.value).all():
             return values
-        x, density = logarithms(settings, rows), self.curve.kind == "density"
-        outside = ~(abs(x) <= 10 * LARGEST_READING).all(axis=1)  # far beyond any data, and would overflow
+        x = logarithms(settings, rows)
+        outside = ~(abs(x) <= _FARTHEST).all(axis=1)
         for field, (least, most) in settings.bounds.items():
             along = rows[:, settings.x.index(field)]
             outside |= (along < least) | (along > most)
         found = self._on_scale(x[~outside])
-        if density:
+        if self.curve.kind == "density":
             values[outside & ~np.isnan(rows).any(axis=1)] = 0
-            found /= stretch(settings, rows[~outside])
+            found /= jacobian(settings, rows[~outside])
         values[~outside] = np.exp(found) if self.curve.y in settings.transform else found
         return values
 
     def _on_scale(self, x: Floats) -> Floats:
+        """The value at each row of x, with both on the scales where the curve was smoothed."""
         starts = self._polynomials.targets.min(axis=0)
         for axis, period in enumerate(self._periods):
             if period:
@@ -67,14 +72,18 @@ class Surface:
         return KDTree(self._polynomials.targets / self._polynomials.unit)
 
     def _from_nearest(self, x: Floats) -> Floats:
-        """The outermost observations lie a little past the last target that has a value."""
+        """The nearest target's polynomial at each row that is close to one, and otherwise NaN.
+
+        This serves the outermost observations, which lie a little past the last target that has a value.
+        """
         polynomials = self._polynomials
         distance, nearest = self._tree.query(x / polynomials.unit, p=np.inf, distance_upper_bound=_NEAR)
         nearest = np.where(np.isfinite(distance), nearest, 0)
         flat = np.array([width is None for width in self.curve.bandwidth.values()])
         # An axis with one value has no bandwidth to measure rounding by.
         target = polynomials.targets[nearest]
-        distance[~np.isclose(x[:, flat], target[:, flat], rtol=1e-7, atol=0).all(axis=1)] = np.inf
+        on_value = np.isclose(x[:, flat], target[:, flat], rtol=_FLOAT32_PRECISION, atol=0).all(axis=1)
+        distance[~on_value] = np.inf
         values = np.where(distance <= _ROUNDING, polynomials.betas[nearest, 0], np.nan)
         if len(polynomials.powers) > 1:
             step = self._tree.query(target / polynomials.unit, k=[2], p=np.inf)[0][:, 0]
@@ -83,11 +92,11 @@ class Surface:
         return values
 
     def _beyond(self, x: Floats) -> Floats:
-        """0 past targets that enclose every observation, unless kernels may still spill over that far."""
-        targets, unit = self._polynomials.targets, self._polynomials.unit
+        """A density past targets that enclose every observation: 0, or NaN if kernels may reach that far."""
+        targets = self._polynomials.targets
         edge = x.clip(targets.min(axis=0), targets.max(axis=0))
-        distance = abs((x - edge) / unit).max(axis=1)
-        spent = (self._targets.blend(edge) == 0) | (distance > _KERNEL_REACH)
+        distance = abs((x - edge) / self._polynomials.unit).max(axis=1)
+        vanished = (self._targets.blend(edge) == 0) | (distance > _KERNEL_REACH)
         if isinstance(self._targets, Grid) and abs(self._targets.integral() - 1) < 1 - _WHOLE_MASS:
-            spent[:] = True
-        return np.where((distance > 0) & spent, 0.0, np.nan)
+            vanished[:] = True
+        return np.where((distance > 0) & vanished, 0.0, np.nan)

@@ -11,17 +11,20 @@ from streamsmooth.arrays import Flags, Floats, Integers
 from streamsmooth.core.targets.interpolation import interpolate
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.curve import Curve
-from streamsmooth.library import gaps
-from streamsmooth.library.scales import Polynomials
+from streamsmooth.library.interpolation import gaps
+from streamsmooth.library.interpolation.polynomials import Polynomials
+
+_STEP_ROUNDING = 1.001  # so that rounding cannot make the step that closes a period seem longer than the rest
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Polynomials on a mesh."""
+    """A curve's polynomials at targets that form a mesh."""
 
     polynomials: Polynomials
     curve: Curve
     positions: list[Floats]
+    """The ascending positions along each axis."""
     target: Integers
     """Which target is at each place of the mesh."""
 
@@ -36,19 +39,21 @@ class Grid:
         target[tuple(index for _, index in axes)] = np.arange(len(polynomials.targets))
         for axis, (along, period) in enumerate(zip(positions, periods, strict=True)):
             # Targets that go all the way round are joined up by a copy of the first.
-            if period and 0 < along[0] + period - along[-1] <= 1.001 * np.diff(along).max(initial=0):
+            longest_step = np.diff(along).max(initial=0)
+            if period and 0 < along[0] + period - along[-1] <= _STEP_ROUNDING * longest_step:
                 positions[axis] = np.append(along, along[0] + period)
                 target = np.concatenate([target, target.take([0], axis)], axis)
         return None if target.min() < 0 else cls(polynomials, curve, positions, target)
 
     def blend(self, x: Floats) -> Floats:
-        """NaN outside the grid and in a gap."""
+        """The value at each row of x, by the core's interpolation, or NaN outside the grid or in a gap."""
         sizes = np.array(self.target.shape)
-        mesh = Mesh(
-            np.array([np.pad(along, (0, sizes.max() - along.size)) for along in self.positions]), sizes
-        )
+        padded = [np.pad(along, (0, sizes.max() - along.size)) for along in self.positions]
+        mesh = Mesh(np.array(padded), sizes)
         _, powers, betas, unit = self.polynomials
-        orders, values, wanted = self.polynomials.orders(), np.full(len(x), np.nan), self._covers(x)
+        orders = self.polynomials.orders()
+        values = np.full(len(x), np.nan)
+        wanted = self._covers(x)
         for order in range(orders[-1], -1, -1):  # A null derivative leaves the orders below it.
             known = np.ascontiguousarray(betas[self.target.ravel()][:, orders <= order])
             values[wanted] = interpolate(mesh, powers, known, unit, np.ascontiguousarray(x[wanted]))
@@ -58,53 +63,61 @@ class Grid:
         return values
 
     def _from_known_corners(self, x: Floats) -> Floats:
-        """On several axes many cells that hold data have an empty corner. Those in reach stand in for it.
+        """The value in a cell with a null corner, as a weighted mean of the other corners' polynomials.
 
-        The nearest position on each axis must have a value somewhere, which keeps this out of gaps.
+        On several axes many cells that hold data have such a corner. The nearest position on each axis
+        must have a value somewhere, which keeps this out of gaps.
         """
-        polynomials, sides, supported = self.polynomials, [], np.ones(len(x), bool)
+        polynomials = self.polynomials
         known = ~np.isnan(polynomials.betas[self.target, 0])
+        supported = np.ones(len(x), bool)
+        sides = []
         for axis, (along, column) in enumerate(zip(self.positions, x.T, strict=True)):
             below, share = np.divmod(np.interp(column, along, np.arange(along.size)), 1)
             below = below.astype(np.int64)
             sides.append(((below, 1 - share), (below + (share > 0), share)))
-            supported &= (
-                np.moveaxis(known, axis, 0).reshape(along.size, -1).any(axis=1)[below + (share > 0.5)]
-            )
-        total, weight = np.zeros((2, len(x)))
+            has_value = np.moveaxis(known, axis, 0).reshape(along.size, -1).any(axis=1)
+            supported &= has_value[below + (share > 0.5)]
+        total = np.zeros(len(x))
+        total_weight = np.zeros(len(x))
         for corner in itertools.product(*sides):
             indices, shares = zip(*corner, strict=True)
             chosen = self.target[indices]
             values = polynomials.terms_at(chosen, x).sum(axis=1)
-            reach = (1 - abs(x - polynomials.targets[chosen]) / polynomials.unit).clip(min=0).prod(axis=1)
-            share = np.where(np.isnan(values), 0, np.prod(shares, axis=0) * reach)
-            total, weight = total + share * np.nan_to_num(values), weight + share
-        return np.asarray(total / np.where(supported & (weight > 0), weight, np.nan))
+            # A corner's weight falls to nothing at a bandwidth, beyond which its polynomial was not fitted.
+            nearness = (1 - abs(x - polynomials.targets[chosen]) / polynomials.unit).clip(min=0).prod(axis=1)
+            weight = np.where(np.isnan(values), 0, np.prod(shares, axis=0) * nearness)
+            total += weight * np.nan_to_num(values)
+            total_weight += weight
+        return np.asarray(total / np.where(supported & (total_weight > 0), total_weight, np.nan))
 
     def integral(self) -> float:
-        """Of the values, by the trapezoid rule."""
+        """The integral of the curve over the grid, by the trapezoid rule."""
         values = self.polynomials.betas[self.target, 0]
         for along in reversed(self.positions):
             values = np.asarray(np.trapezoid(values, along))
         return float(values)
 
     def _covers(self, x: Floats) -> Flags:
-        covered, corners = np.ones(len(x), bool), []
+        """Whether each row of x is inside the grid, and in no gap of a regression's data."""
+        covered = np.ones(len(x), bool)
+        brackets = []
         for along, column in zip(self.positions, x.T, strict=True):
             covered &= (along[0] <= column) & (column <= along[-1])
             # Both are the same index for a row that is on a position.
-            below = np.searchsorted(along, column, "right") - 1
-            corners.append((below.clip(min=0), np.searchsorted(along, column).clip(max=along.size - 1)))
+            below = (np.searchsorted(along, column, "right") - 1).clip(min=0)
+            above = np.searchsorted(along, column).clip(max=along.size - 1)
+            brackets.append((below, above))
         if self.curve.kind == "density":
             return covered
         counts = self.curve.effective_count[self.target]
-        least = np.min([counts[corner] for corner in itertools.product(*corners)], axis=0)
-        for along, (below, above), h in zip(self.positions, corners, self.polynomials.unit, strict=True):
-            width = (along[above] - along[below]) / h
+        least_count = np.min([counts[corner] for corner in itertools.product(*brackets)], axis=0)
+        for along, (below, above), unit in zip(self.positions, brackets, self.polynomials.unit, strict=True):
+            width = (along[above] - along[below]) / unit
             if gaps.targets_are_values(self.curve):
                 # Of several axes some may be continuous, with uneven steps that a bandwidth spans.
-                spanned = 0 if len(corners) == 1 or along.size == 2 else 1
+                spanned = 0 if len(brackets) == 1 or along.size == 2 else 1
                 covered &= ~(np.append(gaps.between_values(along), False)[below] & (width > spanned))
             else:
-                covered &= ~gaps.cannot_be_filled(self.curve, width, least)
+                covered &= ~gaps.cannot_be_filled(self.curve, width, least_count)
         return covered
