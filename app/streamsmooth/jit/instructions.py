@@ -12,10 +12,13 @@ from llvmlite import ir
 from numba import extending, types
 
 Pointer: TypeAlias = Any
-"""Indexed like an array, with no bounds and no negative indices."""
+"""The address of an array's items. It is indexed like the array, with no bounds and no negative indices."""
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+"""Numba's decorator, typed. Its function gets argument types, and gives a signature and a code generator."""
+
 _WORD = ir.IntType(64)
+_ZERO_IS_VALID = ir.IntType(1)(0)  # LLVM's flag that would leave the count undefined for a word of zeros
 
 
 @intrinsic
@@ -59,14 +62,14 @@ def swap_bytes(_: Any, word: Any) -> Any:
 
 @intrinsic
 def leading_zeros(_: Any, word: Any) -> Any:
-    """Count the zero bits above the highest one."""
-    return types.int64(types.int64), lambda _, builder, __, words: builder.ctlz(words[0], ir.IntType(1)(0))
+    """Count a word's zero bits above its highest one. Zero has 64."""
+    return types.int64(types.int64), lambda _, builder, __, words: builder.ctlz(words[0], _ZERO_IS_VALID)
 
 
 @intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
-    """Count the zero bits below the lowest one."""
-    return types.int64(types.int64), lambda _, builder, __, words: builder.cttz(words[0], ir.IntType(1)(0))
+    """Count a word's zero bits below its lowest one. Zero has 64."""
+    return types.int64(types.int64), lambda _, builder, __, words: builder.cttz(words[0], _ZERO_IS_VALID)
 
 
 @intrinsic

@@ -1,8 +1,11 @@
-"""Eight float64 values that compiled code treats as one: eight targets, or the folds of a cell.
+"""Eight float64 values that compiled code treats as one: eight targets, or eight cross-validation groups.
 
-Such loops are too short for the compiler to vectorise by itself. Lanes take the arithmetic operators, with
-each other or with a number, and comparing them gives a mask for `where`. LLVM lowers all this to whatever
-the processor has, with the same results on each.
+Loops of eight are too short for the compiler to vectorise by itself. Lanes take the arithmetic operators,
+with each other or with a number, and comparing them gives a mask for `where`. LLVM lowers all this to
+whatever the processor has, with the same results on each.
+
+Each function here tells Numba the types of an operation and how to emit its code. Callers leave out the
+first argument, which is Numba's typing context.
 """
 
 import operator
@@ -12,28 +15,37 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from streamsmooth.jit.instructions import intrinsic
 
 LANES = 8
+"""Eight float64 values fill a cache line, and the widest vector register. Stored state depends on it."""
+
 Lanes: TypeAlias = Any
 
-VECTOR, _BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(1), LANES)
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(1), LANES)
+# Pairing each lane with the one at each of these distances in turn combines all eight, in a fixed order.
+_PAIRING_DISTANCES = (1, 2, 4)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    """Numba's type for eight numbers."""
 
 
 class _MaskType(types.Type):  # type: ignore[misc]
-    pass
+    """Numba's type for eight truth values."""
 
 
-LANES_TYPE, _MASK = _LanesType("Lanes"), _MaskType("Mask")
+LANES_TYPE = _LanesType("Lanes")
+_MASK = _MaskType("Mask")
 register_model(_LanesType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, VECTOR))
 register_model(_MaskType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _BITS))
 
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
+    """The code for lanes in another order."""
     return builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), LANES)(order))
 
 
@@ -47,6 +59,8 @@ def as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A code generator for Numba that calls `emit(builder, *arguments)`, with numbers spread over lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         given = zip(signature.args, arguments, strict=True)
         return emit(builder, *(as_lanes(context, builder, *each) for each in given))
@@ -55,6 +69,7 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define(operation: Any, operands: Any, result: Any, emit: Callable[..., Any]) -> None:
+    """Teach Numba a binary operator, for two operands of one type or for one and a number."""
     type_callable(operation)(lambda _: lambda left, right: result if operands in (left, right) else None)
     for pair in ((operands, operands), (operands, types.Number), (types.Number, operands)):
         lower_builtin(operation, *pair)(_lowering(emit))
@@ -64,15 +79,17 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
 
 
-for _name in ("add", "sub", "mul", "truediv"):
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _operation in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        _define(_operation, LANES_TYPE, LANES_TYPE, getattr(ir.IRBuilder, f"f{_name[-3:]}"))
+        _define(_operation, LANES_TYPE, LANES_TYPE, getattr(ir.IRBuilder, _instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
     _define(getattr(operator, _name), LANES_TYPE, _MASK, _comparison(_sign))
 _define(operator.and_, _MASK, _MASK, ir.IRBuilder.and_)
 
 
-def _function(name: str) -> Any:
+def _lane_by_lane(name: str) -> Any:
+    """LLVM's mathematical function of this name, applied to each lane."""
+
     def call(builder: Any, lanes: Any) -> Any:
         kind = ir.FunctionType(VECTOR, [VECTOR])
         found = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
@@ -81,17 +98,20 @@ def _function(name: str) -> Any:
     return intrinsic(lambda _, lanes: (LANES_TYPE(lanes), _lowering(call)))
 
 
-def _spread(_: Any, number: Any) -> Any:
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
     return LANES_TYPE(number), _lowering(lambda _, lanes: lanes)
 
 
-def _where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
+@intrinsic
+def where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if mask else otherwise`. A comparison with NaN is false."""
     return LANES_TYPE(mask, then, otherwise), _lowering(ir.IRBuilder.select)
 
 
-def _count(_: Any, mask: Any) -> Any:
+@intrinsic
+def count(_: Any, mask: Any) -> Any:
     """In how many lanes a mask is true."""
 
     def emit(builder: Any, bits: Any) -> Any:
@@ -103,27 +123,31 @@ def _count(_: Any, mask: Any) -> Any:
 def _sums(builder: Any, lanes: Any) -> tuple[Any, Any]:
     """For each lane, the sum of the others, found without subtracting, and the sum of all."""
     rest = None
-    for distance in (1, 2, 4):
+    for distance in _PAIRING_DISTANCES:
         swapped = _shuffled(builder, lanes, [lane ^ distance for lane in range(LANES)])
-        rest, lanes = swapped if rest is None else builder.fadd(rest, swapped), builder.fadd(lanes, swapped)
+        rest = swapped if rest is None else builder.fadd(rest, swapped)
+        lanes = builder.fadd(lanes, swapped)
     return rest, builder.extract_element(lanes, ir.IntType(32)(0))
 
 
-def _others(_: Any, lanes: Any) -> Any:
+@intrinsic
+def others(_: Any, lanes: Any) -> Any:
     """In each lane, the sum of the other lanes."""
     return LANES_TYPE(lanes), _lowering(lambda builder, lanes: _sums(builder, lanes)[0])
 
 
-def _total(_: Any, lanes: Any) -> Any:
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, as one number."""
     return types.float64(lanes), _lowering(lambda builder, lanes: _sums(builder, lanes)[1])
 
 
-def _smallest(_: Any, lanes: Any) -> Any:
+@intrinsic
+def smallest(_: Any, lanes: Any) -> Any:
     """The least of the lanes, as one number."""
 
     def emit(builder: Any, lanes: Any) -> Any:
-        for distance in (1, 2, 4):
+        for distance in _PAIRING_DISTANCES:
             swapped = _shuffled(builder, lanes, [lane ^ distance for lane in range(LANES)])
             lanes = builder.select(builder.fcmp_ordered("<", swapped, lanes), swapped, lanes)
         return builder.extract_element(lanes, ir.IntType(32)(0))
@@ -131,6 +155,6 @@ def _smallest(_: Any, lanes: Any) -> Any:
     return types.float64(lanes), _lowering(emit)
 
 
-spread, where, count = intrinsic(_spread), intrinsic(_where), intrinsic(_count)
-others, total, smallest = intrinsic(_others), intrinsic(_total), intrinsic(_smallest)
-exponential, root, magnitude = _function("exp"), _function("sqrt"), _function("fabs")
+exponential = _lane_by_lane("exp")
+root = _lane_by_lane("sqrt")
+magnitude = _lane_by_lane("fabs")

@@ -1,4 +1,4 @@
-"""Has each piece of machine code optimised once, which more than halves the time to compile.
+"""Makes Numba optimise each piece of machine code once, which more than halves the time to compile.
 
 Numba links every callee into its caller and optimises the whole again, at each level of a call chain. Here
 a function that is only ever inlined is neither optimised nor built on its own, and one that is compiled on
@@ -17,32 +17,38 @@ from numba.core.compiler import Compiler
 if platform.machine() in ("x86_64", "AMD64"):
     binding.set_option("streamsmooth", "-x86-cmov-converter=false")
 
-finished: weakref.WeakSet[Any] = weakref.WeakSet()
+standalone_libraries: weakref.WeakSet[Any] = weakref.WeakSet()
 """The libraries of functions that are compiled on their own."""
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """One function's LLVM module, which sets aside its standalone callees instead of linking them at once."""
+
     def __init__(self, codegen: Any) -> None:
         super().__init__(codegen, "streamsmooth")
-        self.later: dict[Any, None] = {}
+        self.linked_last: dict[Any, None] = {}  # a set that keeps its order
 
     def add_linking_library(self, library: Any) -> None:
-        if library in finished:
-            self.later[library] = None
+        if library in standalone_libraries:
+            self.linked_last[library] = None
         else:
             super().add_linking_library(library)
-            self.later |= getattr(library, "later", {})
+            self.linked_last |= getattr(library, "linked_last", {})
 
 
-class _Whole(_Library):
+class _StandaloneLibrary(_Library):
+    """The module of a standalone function: optimised with its inlined callees, then joined by the others."""
+
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
-        for library in self.later:
+        for library in self.linked_last:
             self._final_module.link_in(library._get_module_for_linking(), preserve=True)
-        finished.add(self)
+        standalone_libraries.add(self)
 
 
-class _Part(_Library):
+class _InlineLibrary(_Library):
+    """The module of an inlined function, which is handed to its callers as it was generated."""
+
     _final_module: Any
 
     def _optimize_final_module(self) -> None:
@@ -59,10 +65,10 @@ class _Part(_Library):
         super()._finalize_final_module()
 
 
-class WholeCompiler(Compiler):  # type: ignore[misc]
-    """For a function that Python may call."""
+class StandaloneCompiler(Compiler):  # type: ignore[misc]
+    """Numba's pipeline for a function that is compiled on its own, and that Python may call."""
 
-    library: type[_Library] = _Whole
+    library: type[_Library] = _StandaloneLibrary
 
     def __init__(self, typing: Any, target: Any, _: None, *rest: Any) -> None:
         library = self.library(target.codegen())
@@ -70,7 +76,7 @@ class WholeCompiler(Compiler):  # type: ignore[misc]
         super().__init__(typing, target, library, *rest)
 
 
-class PartCompiler(WholeCompiler):
-    """For a function that is inlined into each of its callers."""
+class InlineCompiler(StandaloneCompiler):
+    """Numba's pipeline for a function that is inlined into each of its callers."""
 
-    library = _Part
+    library = _InlineLibrary

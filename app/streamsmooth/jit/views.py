@@ -1,4 +1,8 @@
-"""Views that cost compiled code nothing, because they do not keep their memory alive. Python does that."""
+"""Views of arrays that cost compiled code nothing, because they hold no reference to their memory.
+
+Something else must keep that memory alive for as long as a view is used. An argument is safe to view, since
+the caller holds it. An array that the function made itself is not: Numba frees it after its last mention.
+"""
 
 import functools
 import math
@@ -6,32 +10,37 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, types
+from numba import extending, from_dtype, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.extending import lower_builtin, type_callable
 
 from streamsmooth.arrays import Floats
+from streamsmooth.jit.instructions import intrinsic
+
+_ITEM_BYTES = 8  # every view is of float64 or int64
 
 
 def _view(context: Any, builder: Any, kind: Any, data: Any, shape: Any) -> Any:
-    view, sizes = context.make_array(kind)(context, builder), cgutils.unpack_tuple(builder, shape)
-    strides = [cgutils.intp_t(8)]
+    """The code for a C-contiguous array at `data` that has no owner."""
+    view = context.make_array(kind)(context, builder)
+    sizes = cgutils.unpack_tuple(builder, shape)
+    strides = [cgutils.intp_t(_ITEM_BYTES)]
     for size in sizes[:0:-1]:
         strides.insert(0, builder.mul(strides[0], size))
-    context.populate_array(view, data=data, shape=sizes, strides=strides, itemsize=8, meminfo=None)
+    context.populate_array(view, data=data, shape=sizes, strides=strides, itemsize=_ITEM_BYTES, meminfo=None)
     return view._getvalue()
 
 
-def _floats_at(_: Any, address: Any, shape: Any) -> Any:
-    """The array of this shape at an address."""
+@intrinsic
+def floats_at(_: Any, address: Any, shape: Any) -> Any:
+    """The float64 array of this shape at an address."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = builder.inttoptr(arguments[0], context.get_value_type(types.CPointer(types.float64)))
         return _view(context, builder, signature.return_type, data, arguments[1])
 
-    return types.Array(types.float64, len(shape), "C")(
-        types.int64, types.UniTuple(types.intp, len(shape))
-    ), generate
+    kind = types.Array(types.float64, len(shape), "C")
+    return kind(types.int64, types.UniTuple(types.intp, len(shape))), generate
 
 
 def _on_stack(_: Any, rows: Any, columns: Any, example: Any) -> Any:
@@ -47,7 +56,8 @@ def _on_stack(_: Any, rows: Any, columns: Any, example: Any) -> Any:
     return kind(rows, columns, example), generate
 
 
-floats_at, on_stack = intrinsic(_floats_at), intrinsic(prefer_literal=True)(_on_stack)
+# The rows and columns must be constants, since the stack is laid out when the function is compiled.
+on_stack = extending.intrinsic(prefer_literal=True)(_on_stack)
 
 
 def part_of(array: Floats, start: int, shape: tuple[int, ...]) -> Floats:
@@ -56,7 +66,9 @@ def part_of(array: Floats, start: int, shape: tuple[int, ...]) -> Floats:
 
 
 def _part_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (array, start, shape), (array_type, start_type, shape_type) = arguments, signature.args
+    """The code for `part_of`, with the bounds check if that is on."""
+    array, start, shape = arguments
+    array_type, start_type, shape_type = signature.args
     whole = context.make_array(array_type)(context, builder, array)
     start = context.cast(builder, start, start_type, types.intp)
     shape = context.cast(builder, shape, shape_type, types.UniTuple(types.intp, len(shape_type)))
