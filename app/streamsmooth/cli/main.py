@@ -64,7 +64,8 @@ def main() -> None:
     # Left alone, each of OpenBLAS's threads spins for a tenth of a second whenever it runs out of work.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Names may hold any character, and the plot has box drawing, whatever the locale says.
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # Lines end as they are written: Windows would add a second CR to each row of CSV.
+    sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
     try:
         with _NoPandas():
             _app()()

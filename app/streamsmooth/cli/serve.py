@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from streamsmooth.cli.startup import begin
+from streamsmooth.cli.startup import begin, require_unix
 
 
 def serve(config: Path, /) -> None:
@@ -13,6 +13,7 @@ def serve(config: Path, /) -> None:
     config
         The workers' settings file, with [serve] for the address and the token.
     """
+    require_unix("serve")
     settings = begin(config)
     from streamsmooth.web.process import run
 

@@ -1,12 +1,21 @@
-"""The first step of a command that runs until it is told to stop."""
+"""The first steps of a command that runs until it is told to stop."""
 
+import platform
 import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamsmooth.errors import StreamsmoothError
+
 if TYPE_CHECKING:
     from streamsmooth.settings.service import Settings
+
+
+def require_unix(command: str) -> None:
+    """Refuse to start on Windows, which lacks the signals that stop such a command in good order."""
+    if platform.system() == "Windows":
+        raise StreamsmoothError(f"{command}: needs Linux or macOS, got Windows; run it in WSL or a container")
 
 
 def begin(config: Path) -> "Settings":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from streamsmooth.cli.startup import begin
+from streamsmooth.cli.startup import begin, require_unix
 
 
 def worker(config: Path, /) -> None:
@@ -13,6 +13,7 @@ def worker(config: Path, /) -> None:
     config
         The settings file.
     """
+    require_unix("worker")
     settings = begin(config)
     from streamsmooth.worker.process import run
 

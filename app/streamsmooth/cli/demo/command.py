@@ -3,6 +3,7 @@
 import signal
 from contextlib import suppress
 
+from streamsmooth.cli.startup import require_unix
 from streamsmooth.errors import SettingsError
 
 
@@ -16,6 +17,7 @@ def demo(*, seconds: float | None = None) -> None:
     seconds
         Stop this long after the first curves appear.
     """
+    require_unix("demo")
     if seconds is not None and not seconds > 0:
         raise SettingsError(f"--seconds: must be a number above 0, got {seconds:g}")
     # Being told to end, or losing the terminal, takes the same way out as Ctrl-C.

@@ -1,6 +1,7 @@
 """`streamsmooth fit`: the workers' engine on a file."""
 
 import gc
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -89,7 +90,7 @@ def fit(
             plot,
             events(output.MOST_STREAMS_LISTED),
             len(streams),
-            report.removeprefix(f"{file.parent}/"),
+            report.removeprefix(f"{file.parent}{os.sep}"),
         )
     if format == "summary":
         output.print_summary(events(output.MOST_STREAMS_LISTED), len(streams), settings, alerts)

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import os
 import shutil
+import stat
 import sys
 import tempfile
 import zlib
@@ -31,7 +32,9 @@ class Content:
     def __init__(self, file: BufferedReader, progress: Progress) -> None:
         self.progress = progress
         self._file = file
-        self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        status = os.fstat(file.fileno())
+        # On Windows a pipe claims that it can seek, and has the size of what waits in it.
+        self._size = status.st_size if stat.S_ISREG(status.st_mode) else 0
         self._plain = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MARK) else file
         self.start = self._plain.read(CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
 
