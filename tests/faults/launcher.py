@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -106,6 +107,7 @@ def _become_worker(settings, traps, build):
             os.dup2(log.fileno(), sys.stdout.fileno())
             os.dup2(log.fileno(), sys.stderr.fileno())
         signal.signal(signal.SIGUSR1, wrapping.show_tasks)
+        logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # as `main` does
         wrapping.forbid_late_compiling()
         wrapping.lay_traps(traps)
         ownership._MOVED_TOGETHER = 0  # these small shards move as large ones do, one by one

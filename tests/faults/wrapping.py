@@ -24,7 +24,7 @@ from streamsmooth.worker.ingest.router import Router
 from streamsmooth.worker.runtime.clients import Outbox
 from streamsmooth.worker.runtime.group import Group
 from streamsmooth.worker.shard import restore, shard
-from streamsmooth.worker.shard.estimator_state import Sums
+from streamsmooth.worker.shard.estimator_state import EstimatorState
 
 
 def _fail():
@@ -107,10 +107,10 @@ def lay_traps(folder):
     _around(Admin, "trim", before=at("trimming"), after=at("trimmed"))
     _around(Router, "_send_in_order", after=at("half routed"))
     _around(Router, "route", after=at("routed"))
-    _around(Sums, "fold", after=folded)
+    _around(EstimatorState, "fold", after=folded)
     _around(shard.Shard, "_restore", before=at("assigned"))
     _around(shard, "restore", before=at("fenced"), after=at("restored"))
-    _around(restore, "Link", before=at("changelog measured"))
+    _around(restore, "Fetcher", before=at("changelog measured"))
     _around(restore, "_apply", after=at("changelog read"))
 
 
@@ -120,7 +120,7 @@ def forbid_late_compiling():
     def refuse(dispatcher, *_, **__):
         raise RuntimeError(f"{dispatcher} would be compiled after joining the group")
 
-    _around(Group, "attend", before=lambda *_: setattr(Dispatcher, "_compile_for_args", refuse))
+    _around(Group, "participate", before=lambda *_: setattr(Dispatcher, "_compile_for_args", refuse))
 
 
 def show_tasks(*_):

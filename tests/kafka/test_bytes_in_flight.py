@@ -6,7 +6,7 @@ from aiokafka import TopicPartition
 from streamsmooth.kafka.client.connection import client_options
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.runtime.clients import new_client
-from streamsmooth.worker.runtime.fetch_loop import BYTES_IN_FLIGHT, Cursor, Lane
+from streamsmooth.worker.runtime.fetch_loop import BYTES_IN_FLIGHT, Cursor, FetchLoop
 from streamsmooth.worker.tasks import Tasks
 
 PARTITIONS, RECORDS, RECORD_BYTES = 16, 6, 600_000
@@ -38,9 +38,9 @@ def test_a_backlog_waits_in_kafka_beyond_the_bytes_in_flight_and_all_of_it_arriv
     async def drain():
         client = new_client(client_options(cluster.settings().kafka), [topic])
         await client.bootstrap()
-        lane = Lane(client, Tasks(), deliver, linger=0)
+        fetch_loop = FetchLoop(client, Tasks(), deliver, linger=0)
         for place in places:
-            lane.add(place)
+            fetch_loop.add(place)
         await drained.wait()
         await client.close()
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -63,6 +64,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Left alone, each of OpenBLAS's threads spins for a tenth of a second whenever it runs out of work.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # aiokafka logs every retry, and each command says for itself what is wrong.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     # Names may hold any character, and the plot has box drawing, whatever the locale says.
     # Lines end as they are written: Windows would add a second CR to each row of CSV.
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]

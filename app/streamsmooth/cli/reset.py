@@ -39,7 +39,7 @@ def reset(config: Path, /, *, estimator: str, yes: bool = False) -> None:
         _say(f"{estimator} is new to {settings.name}, so there is nothing to reset.")
         return
     _say(*_consequences(plan))
-    if changed := list(changes(plan.before.estimators[estimator].shape, chosen)):
+    if changed := list(changes(plan.before.estimators[estimator].fixed_settings, chosen)):
         _say(f"It takes up the new {', '.join(change.partition(':')[0] for change in changed)}.")
     if not yes:
         _ask(f"Reset {estimator}?")

@@ -9,8 +9,7 @@ from aiokafka.client import CoordinationType
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.connection import SEE_TOPICS
-from streamsmooth.kafka.client.producing import shard_producer_id
-from streamsmooth.kafka.topics import Topics
+from streamsmooth.kafka.topics import Topics, shard_producer_id
 from streamsmooth.settings.service import Settings
 
 # Kafka's AclOperation codes, which are also their bits in a topic's authorized operations.

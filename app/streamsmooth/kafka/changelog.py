@@ -1,14 +1,15 @@
-"""The changelog's records: the table's rows, and the notes that say which cut they belong to.
+"""The changelog's records: pages of streams' snapshots, and notes that say which cut they belong to.
 
-A key is a JSON array, so that Kafka's own tools can show it. Every value is sealed.
+No other module knows the form of a key. It is a JSON array, so that Kafka's own tools can show it.
+Every value is sealed.
 
-    ["row", estimator, generation, stream, block]   a block of one stream's sums
-    ["marks", estimator, generation]                its count of rows, the generation of its next new
+    ["row", estimator, generation, stream, page]    a page of one stream's snapshot
+    ["marks", estimator, generation]                its count of pages, the generation of its next new
                                                     stream, and the last position folded from each
                                                     source partition
     ["snapshot"]                                    the routed offset that all of those stand at
     ["published"]                                   the routed offset that the events stand at, and
-                                                    each estimator's `Standing`
+                                                    each estimator's `Publication`
 """
 
 from typing import Any, NamedTuple
@@ -23,15 +24,15 @@ SNAPSHOT = orjson.dumps(["snapshot"])
 PUBLISHED = orjson.dumps(["published"])
 
 
-class Row(NamedTuple):
-    """A key of the table."""
+class Page(NamedTuple):
+    """Names one piece of a stream's snapshot. Large snapshots are cut up to fit in Kafka's records."""
 
     estimator: str
     stream: str
-    block: int
+    number: int
 
 
-class Standing(NamedTuple):
+class Publication(NamedTuple):
     """What a shard has published of an estimator. It outlasts a reset, so that no generation is reused."""
 
     generation: int
@@ -45,26 +46,41 @@ class Standing(NamedTuple):
     """The shard's share, under which all blocks from the snapshot to the published offset were folded."""
 
 
-def row_key(row: Row, generation: int) -> bytes:
-    return orjson.dumps(["row", row.estimator, generation, row.stream, row.block])
+def page_key(page: Page, generation: int) -> bytes:
+    return orjson.dumps(["row", page.estimator, generation, page.stream, page.number])
 
 
 def marks_key(estimator: str, generation: int) -> bytes:
     return orjson.dumps(["marks", estimator, generation])
 
 
-def read_key(key: bytes, place: str) -> tuple[str, int, Row | None]:
-    """The estimator and generation of a row or of marks, and the row if it is one."""
-    try:
-        parts = orjson.loads(key)
-    except orjson.JSONDecodeError:
-        parts = None
-    match parts:
-        case ["row", str(estimator), int(generation), str(stream), int(block)]:
-            return estimator, generation, Row(estimator, stream, block)
+def read_key(key: bytes, place: str) -> tuple[str, int, Page | None]:
+    """The estimator and generation of a page or of marks, and the page if it is one."""
+    match _parts(key):
+        case ["row", str(estimator), int(generation), str(stream), int(number)]:
+            return estimator, generation, Page(estimator, stream, number)
         case ["marks", str(estimator), int(generation)]:
             return estimator, generation, None
     raise StateError(f"{place} has the key {key[:100]!r}: it is damaged, or needs a newer streamsmooth")
+
+
+def estimator_of(key: bytes) -> str | None:
+    """The estimator that a key belongs to, if any. Unlike `read_key` it accepts keys of unknown kinds.
+
+    >>> estimator_of(page_key(Page("power", "T01", 0), 1)), estimator_of(SNAPSHOT), estimator_of(b"?")
+    ('power', None, None)
+    """
+    match _parts(key):
+        case [_, str(estimator), _, *_]:
+            return estimator
+    return None
+
+
+def _parts(key: bytes) -> object:
+    try:
+        return orjson.loads(key)
+    except orjson.JSONDecodeError:
+        return None
 
 
 def write_note(content: object) -> bytes:

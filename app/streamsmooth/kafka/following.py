@@ -20,11 +20,14 @@ log = logging.getLogger(__name__)
 Kind = Literal["estimates", "anomalies", "drift"]
 
 _LOOK_SECONDS = 2
+"""Between requests for the topics' metadata, and so how late a new topic or an outage is noticed."""
 _RECORDS_A_TURN = 16
-"""Decompressed before other tasks have their turn."""
+"""So many records are decompressed before other tasks have their turn."""
 
 
 class Update(NamedTuple):
+    """One event of one stream."""
+
     kind: Kind
     estimator: str
     stream: str
@@ -138,8 +141,12 @@ class Subscription:
         self._resume = {each: max(starts[each], ends[each] - self._history) for each in anomalies}
 
     async def _partitions(self, admin: Admin) -> dict[TopicPartition, str]:
-        layouts = (await admin.layouts(self._topics)).items()
-        return {TopicPartition(topic, at): layout.id for topic, layout in layouts for at in layout.leaders}
+        descriptions = (await admin.describe(self._topics)).items()
+        return {
+            TopicPartition(topic, at): description.id
+            for topic, description in descriptions
+            for at in description.leaders
+        }
 
     async def _look(self, admin: Admin) -> None:
         """A consumer alone would notice neither a new topic nor an outage."""
@@ -167,7 +174,7 @@ class Subscription:
             return
         ends = await admin.offsets(ids, end=True, committed=True)
         # Compaction lags, so a partition's history is read through before any of it is shown.
-        held: dict[TopicPartition, dict[bytes, ConsumerRecord]] = {
+        latest: dict[TopicPartition, dict[bytes, ConsumerRecord]] = {
             each: {} for each in ids.keys() - self._resume if self._topics[each.topic][0] in self._abridged
         }
         async with reading(self._kafka, "deliver the events", ids) as reader:
@@ -176,8 +183,8 @@ class Subscription:
             while self._ids == ids:
                 fetched = await reader.getmany(timeout_ms=50 if ends else 500, max_records=_RECORDS_A_TURN)
                 for partition, records in fetched.items():
-                    if partition in held:
-                        held[partition].update((record.key, record) for record in records)
+                    if partition in latest:
+                        latest[partition].update((record.key, record) for record in records)
                         continue
                     self._resume[partition] = records[-1].offset + 1
                     for record in records:
@@ -186,7 +193,7 @@ class Subscription:
                     if position >= ends[partition]:
                         self._resume[partition] = position
                         del ends[partition]
-                        for record in held.pop(partition, {}).values():
+                        for record in latest.pop(partition, {}).values():
                             if record.value is not None:
                                 yield self._update(record)
                 self.caught_up |= not ends

@@ -20,14 +20,19 @@ from streamsmooth.records.avro.schema import Schema, Schemas, registered_schema
 from streamsmooth.records.select.verdicts import Unreadable
 from streamsmooth.settings.registry import Registry
 
+# Both are far beyond any real schema, and bound what a faulty registry can make a worker hold.
 MOST_REPLY_BYTES = 16 * 2**20
 MOST_REFERENCES = 1000
 _NO_SUCH = (40401, 40402, 40403)  # Subject, version, schema.
 _ACCEPT = "application/vnd.schemaregistry.v1+json, application/json"
+# A registry answers from memory, so one that takes longer is down.
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _AT_ONCE = 16
+"""Requests in flight, so that a batch with thousands of ids does not flood the registry."""
 _REPLICATION_SECONDS = 1
+"""How long a new id is given to reach every replica of the registry."""
 _MOST_UNKNOWN = 100_000
+"""Bounds the memory for ids that the registry lacks: garbage can name billions."""
 
 
 class RegistryUnavailable(StreamsmoothError):
@@ -39,7 +44,7 @@ class _Unusable(Exception):
 
 
 class SchemaRegistry:
-    """An id's schema never changes, so each is fetched once."""
+    """A client of the schema registry. An id's schema never changes, so each is fetched once."""
 
     def __init__(self, settings: Registry) -> None:
         self._url = settings.schema_registry_url

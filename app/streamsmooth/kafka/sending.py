@@ -15,7 +15,7 @@ from streamsmooth.errors import InputError
 from streamsmooth.kafka.acls import for_senders, require_acls
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.connection import client_options, explained
-from streamsmooth.kafka.client.producing import abandon
+from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.kafka.topics import find_sources
 from streamsmooth.settings.service import Settings
 
@@ -23,7 +23,9 @@ Row = tuple[bytes | None, bytes]
 """A record's key and value."""
 
 _BATCH_BYTES = 256_000
+"""Large enough to compress well, and far below the 1 MB that a topic takes by default."""
 _PATIENCE_SECONDS = 30
+"""For one batch. It outlasts the election of a new leader."""
 
 
 class Sender:
@@ -41,8 +43,8 @@ class Sender:
         """Send every row, and return when all are acknowledged. Nothing follows a row that was refused."""
         async with Admin(self._settings.kafka) as admin:
             await require_acls(admin, for_senders([self._topic]))
-            layouts = await find_sources(admin, self._settings, [self._topic])
-        numbers = list(layouts[self._topic].leaders)
+            descriptions = await find_sources(admin, self._settings, [self._topic])
+        numbers = list(descriptions[self._topic].leaders)
         partition_of = lru_cache(1 << 17)(
             lambda key: 0 if key is None else DefaultPartitioner()(key, numbers, numbers)
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from streamsmooth.errors import SettingsError
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.connection import SEE_TOPICS
-from streamsmooth.kafka.client.metadata import Layout
+from streamsmooth.kafka.client.metadata import TopicDescription
 from streamsmooth.settings.service import Settings
 
 # Kafka frees and compacts only closed segments, and its usual ones close at 1 GB or after a week.
@@ -14,9 +14,15 @@ _SEGMENT_BYTES = 50 << 20
 _SMALL_SEGMENTS = {"segment.bytes": str(_SEGMENT_BYTES), "segment.ms": "14400000"}
 # A subscriber that starts must read through every open segment, which is mostly superseded events.
 _SMALLER_SEGMENTS = _SMALL_SEGMENTS | {"segment.bytes": str(16 << 20)}
-_ROOMY = {"max.message.bytes": str(8 << 20)}
-_COMPACTED = {"cleanup.policy": "compact", **_ROOMY}
-_PLAIN = {"cleanup.policy": "delete", **_ROOMY}
+# Kafka's usual 1 MB is less than the event of a large grid.
+_LARGE_RECORDS = {"max.message.bytes": str(8 << 20)}
+_COMPACTED = {"cleanup.policy": "compact", **_LARGE_RECORDS}
+_PLAIN = {"cleanup.policy": "delete", **_LARGE_RECORDS}
+
+
+def shard_producer_id(app: str, shard: int) -> str:
+    """A shard's transactional id. Starting its producer fences the last writer, and ends its transaction."""
+    return f"{app}.shard-{shard}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ class Topics:
 
     @property
     def of_events(self) -> list[str]:
-        """All that subscribers read."""
+        """The topics that subscribers read."""
         return [*map(self.estimates, self._settings.estimators), *self.of_alerts]
 
     @property
@@ -113,11 +119,11 @@ class Topics:
         ]
         return {topic.name: topic for topic in topics}
 
-    async def ensure(self, admin: Admin, names: Collection[str]) -> dict[str, Layout]:
+    async def ensure(self, admin: Admin, names: Collection[str]) -> dict[str, TopicDescription]:
         """Create those of the named topics that are missing, and verify them all."""
-        wanted, existing = self.wanted, await admin.layouts(names)
+        wanted, existing = self.wanted, await admin.describe(names)
         if missing := [name for name in names if name not in existing]:
-            await self._require_leave_to_create(admin)
+            await self._require_creation_allowed(admin)
             for topic in (wanted[name] for name in missing):
                 await admin.create(topic.name, topic.partitions, topic.advised | topic.required)
             existing = await admin.existing(names)
@@ -126,37 +132,39 @@ class Topics:
 
     async def verify(self, admin: Admin) -> list[str]:
         """Create nothing, raise what a worker would, and return the topics that it would create."""
-        existing = await admin.layouts(self.wanted)
+        existing = await admin.describe(self.wanted)
         await self._require_no_faults(admin, existing)
         if missing := [name for name in self.wanted if name not in existing]:
-            await self._require_leave_to_create(admin)
+            await self._require_creation_allowed(admin)
         return missing
 
-    async def _require_leave_to_create(self, admin: Admin) -> None:
+    async def _require_creation_allowed(self, admin: Admin) -> None:
         if not self._settings.kafka.create_topics:
-            absent = sorted(self.wanted.keys() - (await admin.layouts(self.wanted)).keys())
+            absent = sorted(self.wanted.keys() - (await admin.describe(self.wanted)).keys())
             raise SettingsError(
                 f"kafka.create_topics is false, but these do not exist: {', '.join(absent)}\n{SEE_TOPICS}"
             )
 
-    async def _require_no_faults(self, admin: Admin, existing: Mapping[str, Layout]) -> None:
+    async def _require_no_faults(self, admin: Admin, existing: Mapping[str, TopicDescription]) -> None:
         wanted = self.wanted
         faults = [
             fault
-            for name, layout in existing.items()
-            for fault in wanted[name].faults(len(layout.leaders), await admin.configs(name))
+            for name, description in existing.items()
+            for fault in wanted[name].faults(len(description.leaders), await admin.configs(name))
         ]
         if faults:
             raise SettingsError("\n".join(faults))
 
 
-async def find_sources(admin: Admin, settings: Settings, topics: Collection[str]) -> dict[str, Layout]:
-    """The layout of each source topic, or a `SettingsError` for the first that does not exist."""
-    layouts = await admin.layouts(topics)
+async def find_sources(
+    admin: Admin, settings: Settings, topics: Collection[str]
+) -> dict[str, TopicDescription]:
+    """The description of each source topic, or a `SettingsError` for the first that does not exist."""
+    descriptions = await admin.describe(topics)
     for name, estimator in settings.estimators.items():
-        if estimator.topic in topics and estimator.topic not in layouts:
+        if estimator.topic in topics and estimator.topic not in descriptions:
             raise SettingsError(
                 f"estimators.{name}.topic: {estimator.topic} does not exist at "
                 f"{settings.kafka.bootstrap_servers}; create it first, or correct the name"
             )
-    return layouts
+    return descriptions

@@ -1,38 +1,38 @@
 """The Faust app: two agents and a table."""
 
-from typing import Any
-
 from faust import StreamT
 
-from streamsmooth.kafka.topics import Topics
-from streamsmooth.settings.service import Settings
+from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.ingest.source import Source
+from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.runtime.app import App, Batch
-from streamsmooth.worker.runtime.table import StateTable
 from streamsmooth.worker.shard.shard import Shard
+from streamsmooth.worker.table.table import StateTable
 
 # So many partitions may await the broker's acknowledgements at once, and share its round trips.
 _CONCURRENCY = 16
 
 
-async def ingest(batches: StreamT[Batch[Source]]) -> None:
-    """Decode the source topics, and route each stream's rows to its shard."""
-    async for batch in batches:
-        with batch.handling():
-            await batch.reader.ingest(batch.fetched)
-
-
-async def estimate(batches: StreamT[Batch[Shard]]) -> None:
-    """Fold the routed blocks into the table."""
-    async for batch in batches:
-        with batch.handling():
-            await batch.reader.fold(batch.fetched)
-
-
-def build_app(settings: Settings) -> tuple[App, StateTable]:
-    app, topics = App(settings.name), Topics(settings)
-    table: Any = StateTable(app, name="state", changelog_topic=app.topic(topics.changelog))
+def build_app(cluster: Cluster, metrics: Metrics) -> tuple[App, StateTable]:
+    """A worker's Faust app, not yet started, and its table."""
+    app = App(cluster.settings.name)
+    table = StateTable(app, cluster, metrics)
     app.tables.add(table)
-    app.agent(app.batches(*settings.sources), concurrency=_CONCURRENCY)(ingest)
-    app.agent(app.batches(topics.routed), concurrency=_CONCURRENCY)(estimate)
+
+    async def ingest(batches: StreamT[Batch[Source]]) -> None:
+        """Decode the source topics, and route each stream's rows to its shard."""
+        async for batch in batches:
+            with batch.handling():
+                await batch.reader.ingest(batch.fetched)
+
+    async def estimate(batches: StreamT[Batch[Shard]]) -> None:
+        """Fold the routed blocks into the table."""
+        async for batch in batches:
+            with batch.handling():
+                shard = batch.reader
+                await table.fold(shard.state, batch.fetched, until=shard.closing)
+                shard.after_folding()
+
+    app.agent(app.batches(*cluster.settings.sources), concurrency=_CONCURRENCY)(ingest)
+    app.agent(app.batches(cluster.topics.routed), concurrency=_CONCURRENCY)(estimate)
     return app, table

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.connection import Unavailable, check_access, client_options, explained
-from streamsmooth.kafka.manifest.continuity import what_befell
+from streamsmooth.kafka.manifest.continuity import describe_deletion
 from streamsmooth.kafka.manifest.preparing import confirm
 from streamsmooth.kafka.manifest.record import Manifest
 from streamsmooth.kafka.registry import RegistryUnavailable, SchemaRegistry
@@ -23,8 +23,11 @@ from streamsmooth.worker.monitoring.logs import Reminders
 Answer = TypeVar("Answer")
 
 _PAUSE = 0.25
+"""Seconds between attempts: short beside an election, so that little time is lost after one."""
 _REGISTRY_PAUSE = 1
+"""The same for the registry, where each attempt opens new connections."""
 _TRIES_IN_SILENCE = 8
+"""Failures that are not logged, since an ordinary election causes a few."""
 
 
 async def _unwrapped(attempt: Callable[[], Awaitable[Answer]]) -> Answer:
@@ -43,15 +46,17 @@ class Cluster:
     """The app's topics and manifest, and a connection for questions about them."""
 
     def __init__(self, settings: Settings, manifest: Manifest, admin: Admin, own_ids: dict[str, str]) -> None:
-        self.settings, self.manifest, self.admin = settings, manifest, admin
+        self.settings = settings
+        self.manifest = manifest
+        self.admin = admin
         self.topic_ids = own_ids | manifest.topic_ids
-        """Of the sources and all of the app's topics, as this worker found them."""
+        """The ids of the sources and all of the app's topics, as this worker found them."""
         self.topics = Topics(settings)
         self.options = client_options(settings.kafka)
         self.reminders = Reminders()
         self.registry = SchemaRegistry(settings.kafka) if settings.kafka.schema_registry_url else None
 
-    async def patiently(self, doing: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def retrying(self, doing: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
         """Repeat an attempt for as long as Kafka is unavailable. `doing` completes "Kafka failed to"."""
         tries = 0
         while True:
@@ -81,7 +86,7 @@ class Cluster:
 
     async def confirm(self) -> None:
         """Raise unless the manifest is still in force."""
-        await self.patiently("show the manifest", lambda: confirm(self.admin, self.settings, self.manifest))
+        await self.retrying("show the manifest", lambda: confirm(self.admin, self.settings, self.manifest))
 
     async def check_topics(self) -> None:
         """Raise if a source, or any topic of the app, has been deleted or created again."""
@@ -90,7 +95,7 @@ class Cluster:
             # Where the state is affected, a restart is no remedy, and this says what is.
             await self.confirm()
             raise StreamsmoothError(
-                f"{'; '.join(what_befell(topic, found) for topic in changed)}. The sums are unharmed: "
+                f"{'; '.join(describe_deletion(topic, found) for topic in changed)}. The sums are unharmed: "
                 "restart the worker. A new estimates topic gets every stream's curve again"
             )
 
@@ -100,4 +105,4 @@ class Cluster:
 
     async def offset(self, partition: tuple[str, int], *, end: bool) -> int:
         """A partition's first offset, or the one after its last, open transactions included."""
-        return (await self.patiently("list offsets", lambda: self.admin.offsets([partition], end)))[partition]
+        return (await self.retrying("list offsets", lambda: self.admin.offsets([partition], end)))[partition]

@@ -14,23 +14,23 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 _THREAD = ThreadPoolExecutor(1, thread_name_prefix="computing")
-_in_hand: object | None = None
+_current: object | None = None
 
 
 async def compute(job: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """A job that has begun runs to its end, even if its caller is cancelled."""
 
     def run() -> Result:
-        global _in_hand
-        _in_hand = object()
+        global _current
+        _current = object()
         try:
             return job(*arguments)
         finally:
-            _in_hand = None
+            _current = None
 
     return await asyncio.get_running_loop().run_in_executor(_THREAD, run)
 
 
-def job_in_hand() -> object | None:
+def current_job() -> object | None:
     """A token that stays the same for as long as one job runs."""
-    return _in_hand
+    return _current

@@ -32,7 +32,7 @@ def test_a_topic_id_is_the_one_that_another_client_sees(cluster):
 
 def test_no_client_creates_a_topic_by_asking_about_it(cluster):
     async def look(admin):
-        await admin.layouts([f"{cluster.name}-a"])
+        await admin.describe([f"{cluster.name}-a"])
         async with AIOKafkaConsumer(**client_options(cluster.settings().kafka)) as consumer:
             consumer.assign([TopicPartition(f"{cluster.name}-b", 0)])
             await consumer.getmany(timeout_ms=300)
@@ -83,13 +83,13 @@ def test_a_broker_that_advertises_a_wrong_address_is_told_apart():
             Unavailable, match=f"advertised.listeners send clients: {advertised}: connection refused"
         ),
     ):
-        ask(broker.address, lambda admin: admin.layouts([]))
+        ask(broker.address, lambda admin: admin.describe([]))
 
 
 def test_a_closed_port_is_named_at_once_and_nothing_is_logged(caplog):
     (port,), began = free_ports(1), time.monotonic()
     with pytest.raises(Unavailable, match=f"cannot reach Kafka at 127.0.0.1:{port}: connection refused"):
-        ask(f"127.0.0.1:{port}", lambda admin: admin.layouts([]))
+        ask(f"127.0.0.1:{port}", lambda admin: admin.describe([]))
     assert time.monotonic() - began < 5, "it must not wait for a request's timeout, which is 7 s"
     assert not caplog.records
 

@@ -1,6 +1,6 @@
 import pytest
 
-from streamsmooth.kafka.manifest.fixed_settings import changes, shape_of
+from streamsmooth.kafka.manifest.fixed_settings import changes, fixed_settings_of
 from streamsmooth.settings.service import TopicEstimator
 
 
@@ -20,25 +20,25 @@ def estimator(**keys):
     ],
 )
 def test_a_change_is_named_with_both_values(before, after, line):
-    assert list(changes(shape_of(estimator(**before)), estimator(**after))) == [line]
+    assert list(changes(fixed_settings_of(estimator(**before)), estimator(**after))) == [line]
 
 
 def test_the_last_of_many_points_counts_though_the_shape_stays_small():
-    stored = shape_of(estimator(points=list(range(10_000))))
+    stored = fixed_settings_of(estimator(points=list(range(10_000))))
     assert len(str(stored)) < 1000
     assert len(list(changes(stored, estimator(points=[*range(9_999), -1])))) == 1
 
 
 def test_reporting_settings_and_other_spellings_are_no_change():
     after = estimator(x=["wind"], bandwidth=[2.0], window=100, level=0.5, derivatives=0, max_streams=9)
-    assert not list(changes(shape_of(estimator(bandwidth=2, start="latest")), after))
+    assert not list(changes(fixed_settings_of(estimator(bandwidth=2, start="latest")), after))
 
 
 def test_a_setting_from_a_later_release_is_a_change_only_when_it_is_used():
     class Later(TopicEstimator):
         patience: int = 3
 
-    stored, keys = shape_of(estimator()), {"topic": "scada", "x": "wind", "y": "power"}
+    stored, keys = fixed_settings_of(estimator()), {"topic": "scada", "x": "wind", "y": "power"}
     assert not list(changes(stored, Later(**keys)))
     assert list(changes(stored, Later(**keys, patience=4))) == ["patience: must stay unset, got 4"]
 
@@ -48,4 +48,4 @@ def test_a_default_that_a_later_release_moves_is_a_change():
         window: int = 50
 
     later = Later(topic="scada", x="wind", y="power")
-    assert list(changes(shape_of(estimator()), later)) == ["window: must stay 100, got 50"]
+    assert list(changes(fixed_settings_of(estimator()), later)) == ["window: must stay 100, got 50"]

@@ -4,7 +4,7 @@ import json
 
 from confluent_kafka import TopicPartition
 
-from streamsmooth.worker.labels import Label, Taker
+from streamsmooth.worker.labels import Label, Recipient
 from tests.kafka.test_commands import run
 from tests.worker.deployment import START_SECONDS, Deployment, eventually, readings, tally
 
@@ -43,7 +43,9 @@ def test_reset_is_the_way_out_of_a_changed_setting_and_of_damaged_state(cluster,
         assert worker.process.wait(START_SECONDS) == 1
         assert "damaged" in worker.log and "streamsmooth reset CONFIG --estimator power" in worker.log
 
-        cluster.produce(f"{app.name}.routed", [(Label(0, 0, [Taker("power", 1, [0, 1])]).write(), b"damage")])
+        cluster.produce(
+            f"{app.name}.routed", [(Label(0, 0, [Recipient("power", 1, [0, 1])]).write(), b"damage")]
+        )
 
         command = ("reset", configure("other", window=50), "--estimator", "power")
         for answer, status in (("", 2), ("n\n", 1)):

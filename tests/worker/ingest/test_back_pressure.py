@@ -26,15 +26,15 @@ def turns_taken(pace, publishing, saving):
 def test_ingest_pauses_while_any_one_shard_is_too_far_behind():
     backlog = Backlog(2)
     for offset in range(4):
-        assert backlog.room.is_set()
+        assert backlog.has_capacity.is_set()
         backlog.routed(0, offset, MOST_BYTES // 4)
         backlog.routed(1, offset, MOST_BYTES // 4 + 1)
-    assert not backlog.room.is_set()
+    assert not backlog.has_capacity.is_set()
     backlog.folded(0, 4)
-    assert not backlog.room.is_set()
+    assert not backlog.has_capacity.is_set()
     assert backlog.waiting == [1]
     backlog.folded(1, 1)
-    assert backlog.room.is_set()
+    assert backlog.has_capacity.is_set()
 
 
 def test_checkpoints_are_spaced_to_take_at_most_a_fifth_of_the_time():

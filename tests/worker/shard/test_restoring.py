@@ -32,7 +32,7 @@ def test_a_restore_behind_an_open_transaction_is_reported_and_then_goes_on(app, 
     other.produce(f"{app.name}.changelog", None, b"key")
     assert other.flush(30) == 0
     app.send(topic, records)
-    impatient = "from streamsmooth.worker import stalls; stalls.STUCK_AFTER = 1"
+    impatient = "from streamsmooth.worker.monitoring import stalls; stalls.STUCK_AFTER = 1"
     (tmp_path / "sitecustomize.py").write_text(impatient)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     worker = app.start()

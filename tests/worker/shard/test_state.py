@@ -5,6 +5,7 @@ import pytest
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.storage.snapshots import FORMAT
 from streamsmooth.errors import SettingsError, StateError
+from streamsmooth.kafka.changelog import PUBLISHED, SNAPSHOT
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.routed import blocks
 from streamsmooth.records.routed.shared_blocks import shared_blocks
@@ -12,10 +13,11 @@ from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.service import Settings, TopicEstimator
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.monitoring.metrics import Metrics
-from streamsmooth.worker.shard.estimator_state import Sums
+from streamsmooth.worker.shard.estimator_state import EstimatorState
 from streamsmooth.worker.shard.limits import check_limits
 from streamsmooth.worker.shard.restore import load
 from streamsmooth.worker.shard.state import ShardState
+from streamsmooth.worker.table.table import StateTable
 from tests.worker.deployment import readings, tally
 
 FIELDS = {"stream": "turbine", "x": "wind", "y": "power"}
@@ -25,26 +27,26 @@ RECORDS = readings(300, streams=3)
 
 def empty(generation=2):
     engine = Engine("power", POWER, generation=generation)
-    return ShardState(0, {"power": Sums("power", POWER, engine, "an id", Metrics().of("power"))})
+    return ShardState(0, {"power": EstimatorState("power", POWER, engine, "an id", Metrics().of("power"))})
 
 
 def fold(state, records, source=0, stamp=0):
     decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
     ((block, takers),) = shared_blocks(decoded, {"power": POWER})
     for piece in blocks.split(block, 1, 1000)[0]:
-        state.sums["power"].fold(
+        state.estimators["power"].fold(
             Label(source, 0, []), blocks.read(piece), takers["power"], stamp, replaying=False
         )
         state.advance(state.position + 1)
 
 
 def counts(state):
-    engine = state.sums["power"].engine
+    engine = state.estimators["power"].engine
     return {stream: engine.curve(stream).count for stream in engine.streams}
 
 
 def snapshots(state):
-    engine = state.sums["power"].engine
+    engine = state.estimators["power"].engine
     return {stream: engine.snapshot(stream) for stream in engine.streams}
 
 
@@ -52,14 +54,14 @@ def snapshots(state):
 def saved():
     state = empty()
     fold(state, RECORDS[:200])
-    return state, dict([*state.changes(), state.published_note()])
+    return state, dict([*StateTable.changes(state), state.published_note()])
 
 
 def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(saved):
     state, changelog = saved
     restored = empty()
     load(restored, changelog, "the log")
-    assert restored.stored_rows == 3
+    assert restored.stored_pages == 3
     assert snapshots(restored) == snapshots(state)
     assert restored.position == restored.saved == state.position
     fold(restored, RECORDS)
@@ -68,31 +70,31 @@ def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(save
     assert counts(restored) == tally(RECORDS * 2)
 
 
-def test_rows_of_a_past_generation_are_deleted_and_those_of_a_later_one_refused(saved):
+def test_pages_of_a_past_generation_are_deleted_and_those_of_a_later_one_refused(saved):
     _, changelog = saved
     later = empty(generation=3)
     load(later, dict(changelog), "the log")
     assert counts(later) == {}
-    deleted = {key for key, value in later.changes() if value is None}
-    assert deleted == changelog.keys() - {changelog.SNAPSHOT, changelog.PUBLISHED}
+    deleted = {key for key, value in StateTable.changes(later) if value is None}
+    assert deleted == changelog.keys() - {SNAPSHOT, PUBLISHED}
     with pytest.raises(StateError, match="generation 2"):
         load(empty(generation=1), changelog, "the log")
 
 
-def test_a_block_that_a_stream_no_longer_has_is_deleted(saved):
+def test_a_page_that_a_stream_no_longer_has_is_deleted(saved):
     state, _ = saved
-    state.sums["power"].stored["T0"] = 2
+    state.estimators["power"].stored["T0"] = 2
     fold(state, RECORDS)
-    assert [key for key, value in state.changes() if value is None] == [b'["row","power",2,"T0",1]']
+    assert [key for key, value in StateTable.changes(state) if value is None] == [b'["row","power",2,"T0",1]']
 
 
 def test_an_expired_stream_leaves_the_changelog_unless_it_is_back(saved):
     state, _ = saved
-    sums = state.sums["power"]
+    sums = state.estimators["power"]
     sums.expire(1, replaying=False)
-    assert state.stored_rows == 0
+    assert state.stored_pages == 0
     fold(state, [each for each in RECORDS if each["turbine"] == "T1"], source=1, stamp=2)
-    deleted = {json.loads(key)[3] for key, value in state.changes() if value is None}
+    deleted = {json.loads(key)[3] for key, value in StateTable.changes(state) if value is None}
     assert deleted == {"T0", "T2"}
     *tombstones, (key, event) = sums.estimates()
     assert sorted(tombstones) == [(b"T0", None), (b"T1", None), (b"T2", None)]
@@ -102,16 +104,16 @@ def test_an_expired_stream_leaves_the_changelog_unless_it_is_back(saved):
 def test_a_reset_gives_streams_a_generation_above_all_that_expiry_gave(saved):
     state, _ = saved
     for source in (1, 2, 3):
-        state.sums["power"].expire(1, replaying=False)
+        state.estimators["power"].expire(1, replaying=False)
         fold(state, RECORDS, source)
-    assert state.sums["power"].engine.curve("T0").generation == 5
+    assert state.estimators["power"].engine.curve("T0").generation == 5
     # The second restore finds no snapshot of the new generation, and must begin where the first did.
     for _ in range(2):
         changelog, state = dict([state.published_note()]), empty(generation=3)
         load(state, changelog, "the log")
         fold(state, RECORDS)
-        assert state.sums["power"].engine.curve("T0").generation == 6
-        state.sums["power"].expire(1, replaying=False)
+        assert state.estimators["power"].engine.curve("T0").generation == 6
+        state.estimators["power"].expire(1, replaying=False)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,7 @@ def test_a_reset_gives_streams_a_generation_above_all_that_expiry_gave(saved):
 )
 def test_damage_to_any_record_of_a_snapshot_is_refused_by_name(saved, damage):
     _, changelog = saved
-    for key in changelog.keys() - {changelog.PUBLISHED}:
+    for key in changelog.keys() - {PUBLISHED}:
         damaged = {
             other: value for other, value in (changelog | {key: damage(changelog[key])}).items() if value
         }

@@ -18,7 +18,7 @@ from streamsmooth.records.wire.fetched import Messages, unpack
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.runtime.clients import new_client
-from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Link, leader_of
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetcher, leader_of
 
 Finding = str | StreamsmoothError
 """A line for the report, or a reason why a worker would stop or estimate nothing."""
@@ -118,11 +118,11 @@ async def try_fields(
 
 async def _recent(client: AIOKafkaClient, partition: TopicPartition, offsets: range, span: int) -> Messages:
     """One fetch's worth of messages from near a partition's end."""
-    with closing(Link(client)) as link, explained(f"read {partition.topic}"):
+    with closing(Fetcher(client)) as fetcher, explained(f"read {partition.topic}"):
         for start in dict.fromkeys(offsets[-span * times :].start for times in _FURTHER_BACK):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 while not (
-                    batches := await link.fetch(
+                    batches := await fetcher.fetch(
                         leader_of(client, partition), {partition: start}, PARTITION_BYTES
                     )
                 ):

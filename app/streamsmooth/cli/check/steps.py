@@ -8,7 +8,7 @@ from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.connection import Unavailable
 from streamsmooth.kafka.manifest.continuity import estimator_faults, stored_manifest
-from streamsmooth.kafka.manifest.lineup import additions, refuse_renames, removals
+from streamsmooth.kafka.manifest.estimator_changes import additions, refuse_renames, removals
 from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.kafka.topics import Topics, find_sources
 from streamsmooth.settings.service import Settings

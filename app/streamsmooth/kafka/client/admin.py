@@ -20,7 +20,12 @@ from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.kafka.client.connection import check_brokers, client_options, connect, explained, is_passing
-from streamsmooth.kafka.client.metadata import Layout, LayoutRequest, layouts_in, operations_in
+from streamsmooth.kafka.client.metadata import (
+    DescriptionRequest,
+    TopicDescription,
+    descriptions_in,
+    operations_in,
+)
 from streamsmooth.settings.service import Kafka
 
 Answer = TypeVar("Answer")
@@ -28,7 +33,9 @@ Partition = tuple[str, int]
 """A topic and a partition's number. aiokafka's `TopicPartition` and Faust's `TP` are both equal to one."""
 
 _REQUEST_MS = 7000
+"""Short enough that a request to a silent broker is tried again twice within the default patience."""
 _TOPIC_RESOURCE = 2
+"""Kafka's code for a topic, among the resources that have a configuration."""
 
 
 class Admin:
@@ -55,29 +62,31 @@ class Admin:
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
 
-    async def layouts(self, topics: Collection[str]) -> dict[str, Layout]:
+    async def describe(self, topics: Collection[str]) -> dict[str, TopicDescription]:
         """The id and partitions of each topic. One that does not exist is left out, and is not created."""
-        return await self._insist(f"describe {', '.join(topics)}", lambda: self._layouts(topics))
+        return await self._retrying(f"describe {', '.join(topics)}", lambda: self._describe(topics))
 
-    async def existing(self, topics: Collection[str]) -> dict[str, Layout]:
-        """The layouts of topics that were just created, which a broker may take a moment to hear of."""
+    async def existing(self, topics: Collection[str]) -> dict[str, TopicDescription]:
+        """The descriptions of topics that were just created, which a broker may take a moment to hear of."""
 
-        async def ask() -> dict[str, Layout]:
-            found = await self._layouts(topics)
+        async def ask() -> dict[str, TopicDescription]:
+            found = await self._describe(topics)
             if unknown := [topic for topic in topics if topic not in found]:
                 raise errors.UnknownTopicOrPartitionError(", ".join(unknown))
             return found
 
-        return await self._insist("show new topics", ask)
+        return await self._retrying("show new topics", ask)
 
     async def topic_ids(self, topics: Collection[str]) -> dict[str, str]:
         """The id of each topic that exists."""
-        return {topic: layout.id for topic, layout in (await self.layouts(topics)).items()}
+        return {topic: description.id for topic, description in (await self.describe(topics)).items()}
 
     async def operations(self, topics: Collection[str]) -> dict[str, int]:
         """What this client may do to each topic, existing or not: a bit for each AclOperation."""
-        request = LayoutRequest(topics, operations=True)
-        return operations_in(await self._insist("show this client's rights", lambda: self._ask_any(request)))
+        request = DescriptionRequest(topics, operations=True)
+        return operations_in(
+            await self._retrying("show this client's rights", lambda: self._ask_any(request))
+        )
 
     async def may_find(self, kind: CoordinationType, name: str) -> bool:
         """Whether this client may describe a group or a transactional id, as any use of it requires."""
@@ -87,7 +96,7 @@ class Admin:
             refusals = (errors.GroupAuthorizationFailedError, errors.TransactionalIdAuthorizationFailed)
             return errors.for_code(response.error_code) not in refusals
 
-        return await self._insist("show this client's rights", ask)
+        return await self._retrying("show this client's rights", ask)
 
     async def configs(self, topic: str) -> dict[str, str]:
         """A topic's configuration, with the broker's defaults filled in."""
@@ -98,7 +107,7 @@ class Admin:
             _check(code, message)
             return {key: value for key, value, *_ in entries}
 
-        return await self._insist(f"describe the configuration of {topic}", ask)
+        return await self._retrying(f"describe the configuration of {topic}", ask)
 
     async def create(self, topic: str, partitions: int, configs: Mapping[str, str]) -> None:
         """Create a topic unless it exists."""
@@ -111,7 +120,7 @@ class Admin:
             if code != errors.TopicAlreadyExistsError.errno:
                 _check(code, message)
 
-        await self._insist(f"create {topic}", ask)
+        await self._retrying(f"create {topic}", ask)
 
     async def offsets(
         self, partitions: Iterable[Partition], end: bool, committed: bool = False
@@ -128,7 +137,7 @@ class Admin:
                 _check(code, partition)
             return {partition: offset for partition, (*_, offset) in found.items()}
 
-        return await self._insist("list offsets", ask)
+        return await self._retrying("list offsets", ask)
 
     async def trim(self, before: Mapping[Partition, int]) -> None:
         """Delete each partition's records below the given offset."""
@@ -138,7 +147,7 @@ class Admin:
             for partition, (_, code, *_) in found.items():
                 _check(code, partition)
 
-        await self._insist("trim a topic", ask)
+        await self._retrying("trim a topic", ask)
 
     async def group_offsets(
         self, group: str, partitions: Iterable[Partition]
@@ -159,7 +168,7 @@ class Admin:
                 if at >= 0
             }
 
-        return await self._insist(f"read the offsets of group {group}", ask)
+        return await self._retrying(f"read the offsets of group {group}", ask)
 
     async def members(self, group: str) -> int:
         """How many members a group has. One that crashed counts until its session runs out."""
@@ -170,9 +179,9 @@ class Admin:
             _check(code, group)
             return len(members)
 
-        return await self._insist(f"describe group {group}", ask)
+        return await self._retrying(f"describe group {group}", ask)
 
-    async def _insist(self, doing: str, ask: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _retrying(self, doing: str, ask: Callable[[], Awaitable[Answer]]) -> Answer:
         deadline, pause = time.monotonic() + self._patience, 0.02
         with explained(doing):
             while True:
@@ -188,8 +197,8 @@ class Admin:
                 pause = min(2 * pause, 0.5)
                 self._client.force_metadata_update()
 
-    async def _layouts(self, topics: Collection[str]) -> dict[str, Layout]:
-        return layouts_in(await self._ask_any(LayoutRequest(topics)))
+    async def _describe(self, topics: Collection[str]) -> dict[str, TopicDescription]:
+        return descriptions_in(await self._ask_any(DescriptionRequest(topics)))
 
     async def _ask_any(self, request: Any) -> Any:
         return await self._client.send(self._client.get_random_node(), request)
@@ -202,12 +211,12 @@ class Admin:
     async def _ask_leaders(
         self, values: Mapping[Partition, int], request: Callable[[Any], Any]
     ) -> dict[Partition, list[Any]]:
-        layouts = await self._layouts({topic for topic, _ in values})
+        descriptions = await self._describe({topic for topic, _ in values})
         led = defaultdict(list)
         for (topic, number), value in values.items():
-            if topic not in layouts or number not in layouts[topic].leaders:
+            if topic not in descriptions or number not in descriptions[topic].leaders:
                 raise errors.UnknownTopicOrPartitionError(f"{topic} has no partition {number}")
-            led[layouts[topic].leaders[number]].append((topic, (number, value)))
+            led[descriptions[topic].leaders[number]].append((topic, (number, value)))
         found: dict[Partition, list[Any]] = {}
         for leader, entries in led.items():
             found |= _by_partition(await self._client.send(leader, request(by_topic(entries))))

@@ -1,29 +1,19 @@
-"""How every Kafka client connects, and what is said when it cannot.
-
-Importing this changes two habits of aiokafka for the whole process, Faust's clients included: asking about
-a topic no longer creates it, and its log, which has a line for every retry, is silent.
-"""
+"""How every Kafka client connects, and what is said when it cannot."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import partial
 from typing import Any
 
-import aiokafka.client
+import aiokafka
 from aiokafka.conn import collect_hosts
 from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
-from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.client.credentials import security_options
+from streamsmooth.kafka.client.internals import OwnClientId
 from streamsmooth.kafka.client.probing import Finding, probe
 from streamsmooth.settings.service import Kafka
-
-# aiokafka has no option for this, and a topic made by a broker's defaults would lose state to retention.
-aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
-logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 SEE_TOPICS = "`streamsmooth topics CONFIG` prints the topics and ACLs that are needed."
 
@@ -46,7 +36,7 @@ class Unavailable(StreamsmoothError):
 def client_options(kafka: Kafka) -> dict[str, Any]:
     """The keywords that every aiokafka producer, consumer and client is given."""
     servers = kafka.bootstrap_servers.split(",")
-    return {"bootstrap_servers": servers, "client_id": "streamsmooth", **security_options(kafka)}
+    return {"bootstrap_servers": servers, "client_id": OwnClientId("streamsmooth"), **security_options(kafka)}
 
 
 def is_passing(error: BaseException) -> bool:

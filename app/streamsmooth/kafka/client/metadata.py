@@ -47,7 +47,7 @@ _TOPICS = CompactArray(
 
 
 @dataclass(frozen=True)
-class Layout:
+class TopicDescription:
     """A topic as it stands. The id changes when it is deleted and made again."""
 
     id: str
@@ -55,9 +55,9 @@ class Layout:
     """The broker that leads each partition, or -1 during an election."""
 
 
-def partitions_of(layouts: Mapping[str, Layout]) -> list[tuple[str, int]]:
+def partitions_of(descriptions: Mapping[str, TopicDescription]) -> list[tuple[str, int]]:
     """Every partition of some topics."""
-    return [(topic, number) for topic, layout in layouts.items() for number in layout.leaders]
+    return [(topic, number) for topic, description in descriptions.items() for number in description.leaders]
 
 
 class _Response(Response):  # type: ignore[misc]
@@ -88,7 +88,7 @@ class _Struct(RequestStruct):  # type: ignore[misc]
     )
 
 
-class LayoutRequest(Request[_Struct]):  # type: ignore[misc]
+class DescriptionRequest(Request[_Struct]):  # type: ignore[misc]
     """Asks about topics by name, and creates none."""
 
     API_KEY = 3
@@ -115,7 +115,7 @@ def operations_in(response: Any) -> dict[str, int]:
     }
 
 
-def layouts_in(response: Any) -> dict[str, Layout]:
+def descriptions_in(response: Any) -> dict[str, TopicDescription]:
     """The topics of a response that exist."""
     found = {}
     for code, name, halves, _, partitions, *_ in response.topics:
@@ -124,5 +124,7 @@ def layouts_in(response: Any) -> dict[str, Layout]:
         if code:
             raise for_code(code)(name)
         leaders = {partition: leader for _, partition, leader, *_ in partitions}
-        found[name] = Layout(str(uuid.UUID(bytes=_ID.encode(halves))), dict(sorted(leaders.items())))
+        found[name] = TopicDescription(
+            str(uuid.UUID(bytes=_ID.encode(halves))), dict(sorted(leaders.items()))
+        )
     return found

@@ -15,6 +15,7 @@ from streamsmooth.kafka.client.credentials import security_options
 from streamsmooth.settings.security import Security
 
 _SECONDS = 2
+"""For each step of a probe. A user is waiting for the error, and a live broker needs milliseconds."""
 _FAILURES = (OSError, errors.KafkaError)
 # OpenSSL's X509_V_ERR codes.
 _WRONG_HOST = (62, 64)
@@ -22,6 +23,8 @@ _OUT_OF_DATE = (9, 10)
 
 
 class Finding(NamedTuple):
+    """What is wrong with one broker."""
+
     text: str
     lasting: bool = False
     """Whether the broker and the settings disagree, so that waiting will not help."""

@@ -10,6 +10,7 @@ from streamsmooth.kafka.client.connection import reading
 from streamsmooth.settings.service import Kafka
 
 _PATIENCE_SECONDS = 30
+"""Without any progress. It outlasts the election of a new leader."""
 
 
 async def scan(kafka: Kafka, ends: Mapping[Partition, int], take: Callable[[ConsumerRecord], None]) -> None:

@@ -8,7 +8,6 @@ that starts afterwards fences it in turn, so a straggler cannot delete anything 
 """
 
 import asyncio
-import json
 import random
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -17,19 +16,24 @@ from contextlib import AsyncExitStack
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, TransactionalIdAuthorizationFailed
 
+from streamsmooth.kafka import changelog
 from streamsmooth.kafka.client.admin import Admin, Partition
 from streamsmooth.kafka.client.connection import client_options, explained
+from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.kafka.client.metadata import partitions_of
-from streamsmooth.kafka.client.producing import abandon, shard_producer_id
 from streamsmooth.kafka.client.scanning import scan
 from streamsmooth.kafka.manifest.record import Manifest, propose_manifest, read_manifest
-from streamsmooth.kafka.topics import Topics
+from streamsmooth.kafka.topics import Topics, shard_producer_id
 from streamsmooth.settings.service import Settings
 
 _SHARDS_AT_ONCE = 16
+"""Bounds the open producers, and the keys in memory."""
 _KEYS_A_TRANSACTION = 10_000
+"""Few enough to commit well within the patience."""
 _PATIENCE_SECONDS = 30
+"""For one transaction. It outlasts the election of a new coordinator."""
 _TRIES = 6
+"""The pauses between them double, up to half a minute, in which one of several rivals can finish."""
 
 
 async def clear(admin: Admin, settings: Settings, manifest: Manifest) -> None:
@@ -87,17 +91,15 @@ async def _leftovers(
 ) -> dict[Partition, set[bytes]]:
     """The keys of these estimators that still have a value, in the estimate topics and the changelog."""
     topics = Topics(settings)
-    # A changelog key is a JSON array, whose second item names the estimator if it belongs to one.
-    names = tuple(f"{json.dumps(name)},".encode() for name in estimators)
     live: dict[Partition, set[bytes]] = defaultdict(set)
 
     def take(record: ConsumerRecord) -> None:
-        if record.topic != topics.changelog or record.key.partition(b",")[2].startswith(names):
+        if record.topic != topics.changelog or changelog.estimator_of(record.key) in estimators:
             keys = live[record.topic, record.partition]
             (keys.discard if record.value is None else keys.add)(record.key)
 
-    layouts = await admin.layouts([*map(topics.estimates, estimators), topics.changelog])
-    partitions = [partition for partition in partitions_of(layouts) if partition[1] in shards]
+    descriptions = await admin.describe([*map(topics.estimates, estimators), topics.changelog])
+    partitions = [partition for partition in partitions_of(descriptions) if partition[1] in shards]
     # The committed end could stop short of a fenced worker's final commit, whose marker is on its way.
     await scan(settings.kafka, await admin.offsets(partitions, end=True), take)
     return live

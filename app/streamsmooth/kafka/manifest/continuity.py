@@ -26,8 +26,8 @@ async def stored_manifest(admin: Admin, settings: Settings) -> Manifest | None:
     topics = Topics(settings)
     stored = await read_manifest(admin, settings)
     if stored is None:
-        layouts = await admin.layouts([topics.routed, topics.changelog])
-        if not any((await admin.offsets(partitions_of(layouts), end=True)).values()):
+        descriptions = await admin.describe([topics.routed, topics.changelog])
+        if not any((await admin.offsets(partitions_of(descriptions), end=True)).values()):
             return None
         # State is written only after a manifest, so by now there is one, unless it was lost.
         if (stored := await read_manifest(admin, settings)) is None:
@@ -49,7 +49,9 @@ async def estimator_faults(admin: Admin, settings: Settings, stored: Manifest) -
     """An error for the settings that have changed, and one for each source that was replaced."""
     kept = {name: entry for name, entry in stored.estimators.items() if name in settings.estimators}
     faults: list[StreamsmoothError] = []
-    changed = {name: [*changes(entry.shape, settings.estimators[name])] for name, entry in kept.items()}
+    changed = {
+        name: [*changes(entry.fixed_settings, settings.estimators[name])] for name, entry in kept.items()
+    }
     if lines := [f"estimators.{name}.{change}" for name in changed for change in changed[name]]:
         remedy = how_to_rebuild(*(name for name in changed if changed[name]))
         faults.append(SettingsError("\n".join([*lines, f"The stored sums depend on this. {remedy}"])))
@@ -62,10 +64,10 @@ async def estimator_faults(admin: Admin, settings: Settings, stored: Manifest) -
     return faults
 
 
-def what_befell(topic: str, found: Mapping[str, str]) -> str:
-    """Of a topic whose id is not among those found."""
+def describe_deletion(topic: str, found: Mapping[str, str]) -> str:
+    """What has happened to a topic whose id is not among those found."""
     return f"topic {topic} was {'deleted and created again' if topic in found else 'deleted'}"
 
 
 def _replaced(topic: str, found: Mapping[str, str]) -> str:
-    return f"{what_befell(topic, found)}, so the stored state no longer fits it"
+    return f"{describe_deletion(topic, found)}, so the stored state no longer fits it"

@@ -1,4 +1,4 @@
-"""The settings that shape an estimator's stored sums, in a form that later releases can still compare."""
+"""The settings that an estimator's stored sums depend on, in a form that later releases can compare."""
 
 import hashlib
 import json
@@ -7,22 +7,23 @@ from typing import Any
 
 from streamsmooth.settings.service import TopicEstimator
 
-# A setting shapes the sums unless it is listed here, so one that is added later is guarded by default.
+# A setting is fixed unless it is listed here, so one that is added later is guarded by default.
 FREE_TO_CHANGE = {"derivatives", "expire_after", "level", "max_streams", "start"}
 _LONGEST_TEXT = 100
+"""A longer setting, such as a list of points, is stored as a digest, to keep errors readable."""
 
 
-def shape_of(estimator: TopicEstimator) -> dict[str, str]:
-    """Each such setting as text, by its dotted name. Defaults are included, since a release may move one."""
+def fixed_settings_of(estimator: TopicEstimator) -> dict[str, str]:
+    """Each fixed setting as text, by its dotted name. Defaults are included, since a release may move one."""
     return dict(_flatten(estimator.model_dump(exclude=FREE_TO_CHANGE)))
 
 
 def changes(stored: Mapping[str, str], estimator: TopicEstimator) -> Iterator[str]:
-    """A line for each setting that differs from a stored shape.
+    """A line for each setting that differs from those stored.
 
-    A setting that the stored shape lacks is newer than it, and is no change while it has its default.
+    A setting that is not among them is newer than they are, and is no change while it has its default.
     """
-    now = shape_of(estimator)
+    now = fixed_settings_of(estimator)
     chosen = dict(_flatten(estimator.model_dump(exclude=FREE_TO_CHANGE, exclude_defaults=True)))
     differing = [place for place in {**stored, **chosen} if stored.get(place) != now.get(place)]
     for setting in dict.fromkeys(place.partition(".")[0] for place in differing):
@@ -42,11 +43,11 @@ def _flatten(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
     yield place, text
 
 
-def _show(shape: Mapping[str, str], setting: str) -> str:
+def _show(settings: Mapping[str, str], setting: str) -> str:
     inner = [
         f"{place.removeprefix(f'{setting}.')} = {text}"
-        for place, text in shape.items()
+        for place, text in settings.items()
         if place.startswith(f"{setting}.")
     ]
-    text = f"{{ {', '.join(inner)} }}" if inner else shape.get(setting, "null")
+    text = f"{{ {', '.join(inner)} }}" if inner else settings.get(setting, "null")
     return "unset" if text == "null" else text

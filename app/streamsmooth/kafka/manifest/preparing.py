@@ -9,10 +9,10 @@ from typing import TypeGuard
 from streamsmooth.errors import SettingsError
 from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.client.admin import Admin
-from streamsmooth.kafka.client.metadata import Layout
+from streamsmooth.kafka.client.metadata import TopicDescription
 from streamsmooth.kafka.manifest.clearing import clear
 from streamsmooth.kafka.manifest.continuity import estimator_faults, stored_manifest
-from streamsmooth.kafka.manifest.lineup import additions, refuse_renames, removals
+from streamsmooth.kafka.manifest.estimator_changes import additions, refuse_renames, removals
 from streamsmooth.kafka.manifest.record import Manifest, propose_manifest
 from streamsmooth.kafka.manifest.revisions import revised, source_offsets
 from streamsmooth.kafka.topics import Topics, find_sources
@@ -20,7 +20,9 @@ from streamsmooth.settings.service import Settings
 
 log = logging.getLogger(__name__)
 
-_CONTESTED = "estimators: another worker has changed them, or a reset; restart all with the same settings"
+_CHANGED_BY_ANOTHER = (
+    "estimators: another worker has changed them, or a reset; restart all with the same settings"
+)
 
 
 async def prepare(settings: Settings) -> Manifest:
@@ -39,9 +41,9 @@ async def prepare(settings: Settings) -> Manifest:
         sources = await find_sources(admin, settings, settings.sources)
         await topics.ensure(admin, [topics.manifest])
         stored = await _when_ready_or_alone(admin, settings)
-        layouts = sources | await topics.ensure(admin, topics.wanted)
+        descriptions = sources | await topics.ensure(admin, topics.wanted)
         if not _lists_the_same(stored, settings):
-            await propose_manifest(settings, await _next_revision(admin, settings, stored, layouts))
+            await propose_manifest(settings, await _next_revision(admin, settings, stored, descriptions))
             if stored:
                 _announce(settings, stored)
             # A worker that joined just before that write has not seen it, and must be gone first.
@@ -50,7 +52,7 @@ async def prepare(settings: Settings) -> Manifest:
             await clear(admin, settings, stored)
             stored = await _checked_manifest(admin, settings)
         if not _is_ready(stored, settings):
-            raise SettingsError(_CONTESTED)
+            raise SettingsError(_CHANGED_BY_ANOTHER)
         return stored
 
 
@@ -61,7 +63,7 @@ async def confirm(admin: Admin, settings: Settings, manifest: Manifest) -> None:
     the group, or while it was cut off, another worker may have found the group empty and changed things.
     """
     if await _checked_manifest(admin, settings) != manifest:
-        raise SettingsError(_CONTESTED)
+        raise SettingsError(_CHANGED_BY_ANOTHER)
 
 
 def session_deadline(settings: Settings) -> float:
@@ -102,7 +104,7 @@ async def _when_ready_or_alone(admin: Admin, settings: Settings) -> Manifest | N
 
 
 async def _next_revision(
-    admin: Admin, settings: Settings, stored: Manifest | None, layouts: Mapping[str, Layout]
+    admin: Admin, settings: Settings, stored: Manifest | None, descriptions: Mapping[str, TopicDescription]
 ) -> Manifest:
     kept = [name for name in settings.estimators if stored and name in stored.estimators]
     starts = {
@@ -110,7 +112,7 @@ async def _next_revision(
         for name, estimator in settings.estimators.items()
         if name not in kept
     }
-    ids = {topic: layout.id for topic, layout in layouts.items()}
+    ids = {topic: description.id for topic, description in descriptions.items()}
     return revised(settings, stored, ids, keep=kept, begin=starts)
 
 

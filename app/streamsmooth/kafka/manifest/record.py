@@ -9,7 +9,7 @@ import hashlib
 import uuid
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from streamsmooth.engine.storage.envelope import Format
 from streamsmooth.errors import StateError
@@ -25,15 +25,15 @@ FORMAT = Format(version=1)
 class Entry(BaseModel):
     """What is fixed about an estimator when it is added or reset."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
 
     generation: int
-    """From 1, and higher than any that this name has had. Blocks and rows of other generations are void."""
+    """From 1, and higher than any that this name has had. Blocks and pages of other generations are void."""
     topic: str
     start: dict[int, int]
     """The first offset that counts, by source partition. A partition added since counts from 0."""
-    shape: dict[str, str]
-    """The settings that shape its sums."""
+    fixed_settings: dict[str, str] = Field(validation_alias="shape", serialization_alias="shape")
+    """The settings that its sums depend on, as text."""
 
 
 class Manifest(BaseModel):
@@ -48,7 +48,7 @@ class Manifest(BaseModel):
     topic_ids: dict[str, str]
     """Of the sources, the routed topic and the changelog: all topics whose offsets the state refers to."""
     estimators: dict[str, Entry]
-    """Exactly those of the settings. Blocks and rows of any other name are void."""
+    """Exactly those of the settings. Blocks and pages of any other name are void."""
     retired: dict[str, int]
     """The last generation of each estimator that was removed."""
     clearing: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class Manifest(BaseModel):
         return self.stale.get(estimator, self.topic_ids[self.estimators[estimator].topic])
 
     def encode(self) -> bytes:
-        """Without the fields that are not in use, so that a release which adds one can join its elders."""
+        """Without the fields that are not in use, so that a release which adds one can join older workers."""
         return self.model_dump_json(exclude_defaults=True).encode()
 
     @property
@@ -73,7 +73,7 @@ class Manifest(BaseModel):
 async def read_manifest(admin: Admin, settings: Settings) -> Manifest | None:
     """The manifest in force, or None if none was ever written. A damaged one is a `StateError`."""
     topic = Topics(settings).manifest
-    ends = await admin.offsets([(topic, 0)], end=True) if await admin.layouts([topic]) else {}
+    ends = await admin.offsets([(topic, 0)], end=True) if await admin.describe([topic]) else {}
     if not any(ends.values()):
         return None
     records: list[ConsumerRecord] = []

@@ -111,6 +111,6 @@ async def _published_counts(admin: Admin, settings: Settings, name: str) -> dict
         with suppress(ValueError, LookupError, TypeError):
             counts[record.key] = int(orjson.loads(record.value)["count"])
 
-    partitions = partitions_of(await admin.layouts([Topics(settings).estimates(name)]))
+    partitions = partitions_of(await admin.describe([Topics(settings).estimates(name)]))
     await scan(settings.kafka, await admin.offsets(partitions, end=True, committed=True), take)
     return counts

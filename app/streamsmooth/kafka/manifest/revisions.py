@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.metadata import partitions_of
-from streamsmooth.kafka.manifest.fixed_settings import shape_of
+from streamsmooth.kafka.manifest.fixed_settings import fixed_settings_of
 from streamsmooth.kafka.manifest.record import Entry, Manifest
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.records.routed.routing import HASH
@@ -38,7 +38,10 @@ def revised(
         # No worker has run in a generation that is still being cleared, so its number is not used up.
         generation = generations.get(name, 0) + (name not in uncleared)
         entries[name] = Entry(
-            generation=generation, topic=estimator.topic, start=start, shape=shape_of(estimator)
+            generation=generation,
+            topic=estimator.topic,
+            start=start,
+            fixed_settings=fixed_settings_of(estimator),
         )
     read = {name: stored.source_id(name) for name in keep} if stored else {}
     topic_ids = {entries[name].topic: read[name] for name in keep}

@@ -32,15 +32,15 @@ def assign(counts: Mapping[str, int], claims: Mapping[str, Claim]) -> dict[str, 
     shares: dict[str, set[Partition]] = {member: set() for member in claims}
     load = {member: 0 for member, claim in claims.items() if not claim.stopping}
     for topic, count in sorted(counts.items()) if load else ():
-        held: dict[str, list[Partition]] = {member: [] for member in claims}
+        owned: dict[str, list[Partition]] = {member: [] for member in claims}
         free: list[Partition] = []
         for partition in ((topic, number) for number in range(count)):
-            (held[owners[partition]] if partition in owners else free).append(partition)
+            (owned[owners[partition]] if partition in owners else free).append(partition)
         even, odd = divmod(count, len(load))
-        ranked = sorted(load, key=lambda member: (len(held[member]) <= even, load[member], member))
+        ranked = sorted(load, key=lambda member: (len(owned[member]) <= even, load[member], member))
         for rank, member in enumerate(ranked):
             quota = even + (rank < odd)
-            kept = held[member][:quota]
+            kept = owned[member][:quota]
             wanted = quota - len(kept)
             shares[member].update(kept, free[:wanted])
             del free[:wanted]

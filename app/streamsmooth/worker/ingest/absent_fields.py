@@ -8,6 +8,7 @@ from streamsmooth.worker.monitoring.logs import Reminders
 # A field that has been seen may be rare. It has gone only when this many records in a row lack it.
 _GONE_AFTER = 10_000
 _MOST_LISTED = 30
+"""Field names in one line of the log, which a wide record would otherwise fill."""
 
 
 class Absences:

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 
 MOST_BYTES = 128 * 2**20
-"""For each shard, from each worker."""
+"""The backlog that one worker may build up for one shard. It bounds the routed topic's size on disk."""
 # Small blocks cost more than their bytes, to fold and to remember here.
 _LEAST_BYTES = 4096
 
@@ -15,8 +15,8 @@ class Backlog:
     def __init__(self, shards: int) -> None:
         self._blocks: list[deque[tuple[int, int]]] = [deque() for _ in range(shards)]
         self._bytes = [0] * shards
-        self.room = asyncio.Event()
-        self.room.set()
+        self.has_capacity = asyncio.Event()
+        self.has_capacity.set()
 
     @property
     def nbytes(self) -> int:
@@ -32,11 +32,11 @@ class Backlog:
         self._blocks[shard].append((offset, nbytes))
         self._bytes[shard] += nbytes
         if self._bytes[shard] > MOST_BYTES:
-            self.room.clear()
+            self.has_capacity.clear()
 
     def folded(self, shard: int, position: int) -> None:
         blocks = self._blocks[shard]
         while blocks and blocks[0][0] < position:
             self._bytes[shard] -= blocks.popleft()[1]
-        if not self.room.is_set() and max(self._bytes) <= MOST_BYTES:
-            self.room.set()
+        if not self.has_capacity.is_set() and max(self._bytes) <= MOST_BYTES:
+            self.has_capacity.set()

@@ -7,9 +7,11 @@ from streamsmooth.records.wire.fetched import Messages
 from streamsmooth.worker.runtime.clients import Record
 
 _LONGEST_MESSAGE = 1000
+"""Characters of the error's text, which may quote the record. At 4 bytes each they fit in the reserve."""
 # Kafka's framing of a header: two lengths of up to five bytes.
 _FRAMING = 10
-_ROOM_FOR_OURS = 8192
+_RESERVE = 8192
+"""Bytes kept free for the headers that are added here."""
 
 
 def dead_letter(messages: Messages, dead: Dead, source: TopicPartition, estimator: str, most: int) -> Record:
@@ -26,9 +28,10 @@ def dead_letter(messages: Messages, dead: Dead, source: TopicPartition, estimato
     }
     size = len(key or b"") + len(value or b"")
     size += sum(len(name.encode()) + len(content or b"") + _FRAMING for name, content in headers)
-    if size > (room := most - _ROOM_FOR_OURS):
-        key, headers = key and key[: room // 2], []
-        value = value and value[: room - len(key or b"")]
+    if size > (capacity := most - _RESERVE):
+        headers = []
+        key = key and key[: capacity // 2]
+        value = value and value[: capacity - len(key or b"")]
         ours["cut_from_bytes"] = size
     return Record(
         key, value, headers + [(name, str(text).encode(errors="replace")) for name, text in ours.items()]

@@ -16,15 +16,17 @@ from streamsmooth.kafka.client.metadata import partitions_of
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.ingest import bookmarks
 from streamsmooth.worker.ingest.router import Router
-from streamsmooth.worker.runtime.table import StateTable
+from streamsmooth.worker.table.table import StateTable
 
+# An idle stream outlives `expire_after` by about a tenth of it, or by a minute if that is less.
 _SWEEPS_IN_A_LIFE = 10
 _LONGEST_PAUSE = 60
 _LOOK_AGAIN = 0.5
+"""Seconds between readings of the group's offsets, which are committed every second."""
 
 
 class Expiry:
-    """Of one estimator, in this worker's shards."""
+    """Writes the sweeps of one estimator, for this worker's shards."""
 
     def __init__(
         self, name: str, seconds: float, cluster: Cluster, router: Router, table: StateTable
@@ -39,13 +41,13 @@ class Expiry:
             if not self._shards():
                 continue
             before = round(1000 * (time.time() - self._seconds))
-            ends = await cluster.patiently("list offsets", self._source_ends)
+            ends = await cluster.retrying("list offsets", self._source_ends)
             while not await self._has_routed(ends):  # noqa: ASYNC110 (other workers may be routing)
                 await asyncio.sleep(_LOOK_AGAIN)
             await asyncio.gather(*(self._router.sweep(shard, self._name, before) for shard in self._shards()))
 
     def _shards(self) -> list[int]:
-        return [part.shard for part in self._table.parts if part.sums[self._name].engine.streams]
+        return [state.shard for state in self._table.shards if state.estimators[self._name].engine.streams]
 
     async def _source_ends(self) -> dict[Partition, int]:
         admin, topic = self._cluster.admin, self._cluster.settings.estimators[self._name].topic
@@ -53,7 +55,7 @@ class Expiry:
 
     async def _has_routed(self, ends: dict[Partition, int]) -> bool:
         cluster = self._cluster
-        committed = await cluster.patiently(
+        committed = await cluster.retrying(
             "show the group's offsets", lambda: cluster.admin.group_offsets(cluster.settings.name, ends)
         )
         tag = cluster.bookmark_tag(self._name)

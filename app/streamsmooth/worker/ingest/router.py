@@ -9,6 +9,7 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from streamsmooth.kafka import changelog
+from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.records.avro.schema import Schemas
 from streamsmooth.records.decoder import Decoded, Decoder
 from streamsmooth.records.routed import blocks
@@ -20,7 +21,7 @@ from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.ingest.absent_fields import Absences
 from streamsmooth.worker.ingest.backlog import Backlog
 from streamsmooth.worker.ingest.dead_letters import dead_letter
-from streamsmooth.worker.labels import SWEEP, Label, Taker
+from streamsmooth.worker.labels import SWEEP, Label, Recipient
 from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.runtime.clients import Outbox, new_producer
 
@@ -28,7 +29,7 @@ from streamsmooth.worker.runtime.clients import Outbox, new_producer
 _BLOCK_BYTES = 512 * 2**10
 
 
-class _Parcel(NamedTuple):
+class _SplitBlock(NamedTuple):
     """A block, ready to send to its shards."""
 
     key: bytes
@@ -41,7 +42,10 @@ class Router:
     def __init__(
         self, cluster: Cluster, decoders: dict[str, Decoder], backlog: Backlog, metrics: Metrics
     ) -> None:
-        self._cluster, self._decoders, self._backlog, self._metrics = cluster, decoders, backlog, metrics
+        self._cluster = cluster
+        self._decoders = decoders
+        self._backlog = backlog
+        self._metrics = metrics
         self._absences = {
             name: Absences(name, estimator.topic, cluster.reminders)
             for name, estimator in cluster.settings.estimators.items()
@@ -54,16 +58,24 @@ class Router:
         )
 
     async def start(self) -> None:
-        await self._cluster.patiently("start a producer", self._producer.start)
+        await self._cluster.retrying("start a producer", self._producer.start)
+
+    async def close(self) -> None:
+        await abandon(self._producer)
 
     async def route(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> None:
         """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
         ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
-        schemas, writing = await self._cluster.schemas(ids), f"write {self._cluster.topics.dead_letters}"
-        parcels, letters = await compute(self._pack, source, messages, schemas, estimators)
+        schemas = await self._cluster.schemas(ids)
+        writing = f"write {self._cluster.topics.dead_letters}"
+        split_blocks, letters = await compute(self._pack, source, messages, schemas, estimators)
         await asyncio.gather(
-            *(self._send_in_order(shard, key, pieces[shard]) for key, pieces in parcels for shard in pieces),
-            *(self._cluster.patiently(writing, outbox.send) for outbox in letters if outbox.nbytes),
+            *(
+                self._send_in_order(shard, key, pieces[shard])
+                for key, pieces in split_blocks
+                for shard in pieces
+            ),
+            *(self._cluster.retrying(writing, outbox.send) for outbox in letters if outbox.nbytes),
         )
 
     async def sweep(self, shard: int, estimator: str, before: int) -> None:
@@ -73,27 +85,32 @@ class Router:
 
     def _pack(
         self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
-    ) -> tuple[list[_Parcel], list[Outbox]]:
-        cluster, oldest = self._cluster, int(messages.timestamp.min())
+    ) -> tuple[list[_SplitBlock], list[Outbox]]:
+        cluster = self._cluster
+        oldest = int(messages.timestamp.min())
         decoded = self._decoders[source.topic].decode(messages, schemas)
         self._metrics.messages.labels(source.topic).inc(len(messages))
-        parcels = [
-            _Parcel(
-                self._label(source.partition, oldest, takers),
+        split_blocks = [
+            _SplitBlock(
+                self._label(source.partition, oldest, recipients),
                 blocks.split(block, cluster.manifest.shards, _BLOCK_BYTES),
             )
-            for block, takers in shared_blocks(
+            for block, recipients in shared_blocks(
                 {name: decoded[name] for name in estimators}, cluster.settings.estimators
             )
         ]
         for name in estimators:
             self._count_skipped(name, decoded[name], len(messages))
-        return parcels, [self._letters(source, messages, name, decoded[name].dead) for name in estimators]
+        return split_blocks, [
+            self._letters(source, messages, name, decoded[name].dead) for name in estimators
+        ]
 
-    def _label(self, source: int, oldest: int, takers: dict[str, list[int]]) -> bytes:
+    def _label(self, source: int, oldest: int, recipients: dict[str, list[int]]) -> bytes:
         entries = self._cluster.manifest.estimators
         return Label(
-            source, oldest, [Taker(name, entries[name].generation, takers[name]) for name in takers]
+            source,
+            oldest,
+            [Recipient(name, entries[name].generation, recipients[name]) for name in recipients],
         ).write()
 
     async def _send_in_order(self, shard: int, key: bytes, pieces: list[bytes]) -> None:
@@ -101,7 +118,7 @@ class Router:
         # Were a piece to overtake one that failed, the shard's mark would pass over the gap.
         for piece in pieces:
             send = partial(self._producer.send_and_wait, topic, piece, key, shard)
-            written = await self._cluster.patiently(f"write {topic}", send)
+            written = await self._cluster.retrying(f"write {topic}", send)
             self._backlog.routed(shard, written.offset, len(piece))
 
     def _letters(self, source: TopicPartition, messages: Messages, name: str, dead: list[Dead]) -> Outbox:

@@ -9,29 +9,29 @@ from streamsmooth.kafka.manifest.continuity import how_to_rebuild
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
-from streamsmooth.worker.group.partition_task import Holding
+from streamsmooth.worker.group.owned_partition import OwnedPartition
 from streamsmooth.worker.ingest import bookmarks
 from streamsmooth.worker.ingest.router import Router
 from streamsmooth.worker.monitoring.logs import log
 from streamsmooth.worker.monitoring.metrics import Metrics
-from streamsmooth.worker.runtime.fetch_loop import Lane
+from streamsmooth.worker.runtime.fetch_loop import FetchLoop
 from streamsmooth.worker.runtime.fetching import Fetched
 
 
 @dataclass(frozen=True)
-class Ingesting:
+class SourceContext:
     """What all of a worker's source partitions share."""
 
     cluster: Cluster
-    lane: Lane
+    fetch_loop: FetchLoop
     router: Router
     metrics: Metrics
 
 
-class Source(Holding):
-    """Everything below an estimator's position has been acknowledged by the routed topic."""
+class Source(OwnedPartition):
+    """A source partition that this worker owns. All below an estimator's position is in the routed topic."""
 
-    def __init__(self, partition: TopicPartition, shared: Ingesting) -> None:
+    def __init__(self, partition: TopicPartition, shared: SourceContext) -> None:
         super().__init__(partition)
         self._shared = shared
         self._place = f"{partition.topic} partition {partition.partition}"
@@ -52,10 +52,10 @@ class Source(Holding):
         text = bookmarks.write({self._tags[name]: position for name, position in self._positions.items()})
         return OffsetAndMetadata(self.position, text)
 
-    async def hold(self) -> None:
+    async def run(self) -> None:
         shared = self._shared
         cluster = shared.cluster
-        committed = await cluster.patiently(
+        committed = await cluster.retrying(
             "show the group's offsets",
             lambda: cluster.admin.group_offsets(cluster.settings.name, [self.partition]),
         )
@@ -63,12 +63,12 @@ class Source(Holding):
         self._positions |= {name: kept[tag] for name, tag in self._tags.items() if tag in kept}
         self._unsure = {name for name, tag in self._tags.items() if tag not in kept}
         self.reading = True
-        shared.lane.add(self)
+        shared.fetch_loop.add(self)
         try:
             await self.closing.wait()
-            await shared.lane.finish(self)
+            await shared.fetch_loop.finish(self)
         finally:
-            shared.lane.discard(self)
+            shared.fetch_loop.discard(self)
 
     async def ingest(self, fetched: Fetched) -> None:
         """Route a batch. It takes several passes if it unpacks to much, or if an estimator is behind."""

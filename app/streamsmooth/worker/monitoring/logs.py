@@ -5,23 +5,21 @@ import math
 import time
 from collections.abc import Hashable
 
-from aiokafka.errors import InvalidTransactionTimeout
-
 log = logging.getLogger("streamsmooth")
 
 _REPEAT_AFTER = 60
+"""Seconds. A lasting trouble stays in sight in the log, and does not flood it."""
 
 
 def start_logging() -> None:
+    """Set up logging for a process that is a worker and nothing else."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     log.setLevel(logging.INFO)
     # Faust logs the start of each service under the module of its class.
-    log.getChild("worker.runtime").setLevel(logging.ERROR)
+    for module in ("worker.runtime", "worker.table"):
+        log.getChild(module).setLevel(logging.ERROR)
     # aiokafka leaves failed futures behind on each lost connection, and asyncio would report them all.
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
-    # It also logs a refused transaction timeout as an error, though a shard just asks for less.
-    sender = logging.getLogger("aiokafka.producer.sender")
-    sender.addFilter(lambda record: record.args != (InvalidTransactionTimeout,))
 
 
 class Reminders:

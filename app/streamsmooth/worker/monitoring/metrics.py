@@ -6,11 +6,11 @@ from prometheus_client import (
     Gauge,
     Histogram,
     ProcessCollector,
-    disable_created_metrics,
 )
 
 OUTCOMES = ("folded", "skipped", "dead", "refused", "repeated", "replayed", "outdated")
 
+# Histogram buckets in seconds: for folding one block, and for work that waits on Kafka.
 _QUICK = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _SLOW = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30, 60, 300, 1800)
 
@@ -19,7 +19,6 @@ class Metrics:
     """One worker's registry."""
 
     def __init__(self) -> None:
-        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         count, gauge, timer = self._counter, self._gauge, self._histogram
@@ -52,7 +51,7 @@ class Metrics:
         self.streams = gauge("streams", "Streams in this worker's shards.", "estimator")
         self.state = gauge("state_bytes", "Memory of the sums in this worker's shards.", "estimator")
         self.shards = gauge("shards", "Shards that this worker has restored.")
-        self.rows = gauge("table_rows", "Rows of the table in the snapshots of those shards.")
+        self.pages = gauge("table_rows", "Changelog records that hold the snapshots of those shards.")
         self.backlog = gauge("routed_backlog_bytes", "Bytes routed by this worker and not yet folded.")
         self.interval = gauge("publish_interval_seconds", "publish_every, as load has stretched it.")
         self.broker_up = gauge("broker_up", "1 if Kafka answered the last poll.")

@@ -5,18 +5,21 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 STUCK_AFTER = 120
+"""Seconds. Far longer than a rebalance or an election, since a failed probe has the worker killed."""
 
 
 class Wait(NamedTuple):
     """Something that has yet to happen."""
 
     complaint: str
-    """Is completed by "for 130 s"."""
+    """A sentence that is completed by "for 130 s"."""
     occasion: Hashable = None
-    """Differs from that of the last wait with this complaint."""
+    """What tells this wait from an earlier one with the same complaint."""
 
 
 class Stalls:
+    """How long each wait has lasted."""
+
     def __init__(self) -> None:
         self._since: dict[Wait, float] = {}
 

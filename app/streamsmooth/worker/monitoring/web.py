@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from streamsmooth.listening import open_port
-from streamsmooth.settings.service import Worker
 from streamsmooth.worker.monitoring.metrics import Metrics
 
 Probe = Callable[[], str | None]
@@ -21,8 +19,8 @@ def _answer(probe: Probe) -> Callable[[web.Request], Awaitable[web.Response]]:
     return answer
 
 
-async def listen(settings: Worker, metrics: Metrics, *, health: Probe, readiness: Probe) -> None:
-    """Start serving, for as long as the process lives."""
+def routes(metrics: Metrics, *, health: Probe, readiness: Probe) -> web.AppRunner:
+    """The worker's HTTP server, not yet listening."""
 
     async def scrape(request: web.Request) -> web.Response:
         headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
@@ -32,4 +30,4 @@ async def listen(settings: Worker, metrics: Metrics, *, health: Probe, readiness
     app.router.add_get("/metrics", scrape)
     app.router.add_get("/healthz", _answer(health))
     app.router.add_get("/readyz", _answer(readiness))
-    await open_port(web.AppRunner(app, access_log=None), settings, "worker")
+    return web.AppRunner(app, access_log=None)

@@ -1,22 +1,25 @@
 """The Faust app, with the parts that a worker replaces.
 
-Faust's topics, conductor, streams, agents and table are its own. Its consumer, which knows one
-record at a time, and its recovery, which cannot read transactions, are not started.
+Faust's topics, conductor, streams and agents are its own. Its consumer, which knows one record at
+a time, its producer, and its recovery, which cannot read transactions, are not started.
 """
 
 import asyncio
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import faust
 from faust.tables import TableManager
 from faust.types import TP, Message
 
+from streamsmooth.errors import StreamsmoothError
 from streamsmooth.worker.runtime.fetch_loop import Cursor
 from streamsmooth.worker.runtime.fetching import Fetched
 
 Reader = TypeVar("Reader", bound=Cursor)
+
+_USE_OWN_APP = "since it replaces Faust's consumer and producer. Use a faust.App of your own beside it"
 
 
 class Batch(NamedTuple, Generic[Reader]):
@@ -28,7 +31,7 @@ class Batch(NamedTuple, Generic[Reader]):
 
     @contextlib.contextmanager
     def handling(self) -> Iterator[None]:
-        """Report the outcome to the lane. Faust would log an error and go on to the next event."""
+        """Report the outcome to the fetch loop. Faust would log an error and go on to the next event."""
         try:
             yield
         except Exception as error:
@@ -43,7 +46,7 @@ class _BatchSchema(faust.Schema[None, Any]):
 
 
 class _Subscriber:
-    """What the conductor and the streams ask of a consumer. Lanes do the fetching."""
+    """What the conductor and the streams ask of a consumer. Fetch loops do the fetching."""
 
     def __init__(self, app: faust.App) -> None:
         self.beacon = app.beacon
@@ -54,7 +57,7 @@ class _Subscriber:
         self.topics.set_result([*topics])
 
     def on_buffer_full(self, partition: TP) -> None:
-        """A lane waits for each batch, so there is nothing to pause or resume."""
+        """A fetch loop waits for each batch, so there is nothing to pause or resume."""
 
     on_buffer_drop = on_buffer_full
 
@@ -64,6 +67,10 @@ class _Tables(TableManager):
         for table in self.values():
             await table.start()
         self._tables_registered.set()
+
+    async def on_stop(self) -> None:
+        for table in self.values():
+            await table.stop()
 
     async def wait_until_recovery_completed(self) -> bool:
         """Each shard restores its own part of the table, while the others go on."""
@@ -106,7 +113,21 @@ class App(faust.App):
         await self.topics.on_message(
             Message(topic, number, fetched.start, 0, 0, None, None, batch, None, generation_id=generation)
         )
-        await batch.done
+        # If the partition is given up meanwhile, the agent must still be able to report.
+        await asyncio.shield(batch.done)
+
+    def agent(self, *arguments: Any, **options: Any) -> Any:
+        """Faust would accept an agent after the start, and never give it an event."""
+        if self.started:
+            raise StreamsmoothError(f"a worker's app takes no more agents, {_USE_OWN_APP}")
+        return super().agent(*arguments, **options)
+
+    async def maybe_start_producer(self) -> NoReturn:
+        """Faust's producer knows nothing of the settings, and would send to its default broker."""
+        raise StreamsmoothError(f"a worker's app cannot send, {_USE_OWN_APP}")
+
+    async def on_stop(self) -> None:
+        """There is no consumer of Faust's to stop, and no producer to flush."""
 
     def on_init_dependencies(self) -> list[Any]:
         return [self.agents, self.topics, self.tables]

@@ -10,7 +10,9 @@ from aiokafka.client import AIOKafkaClient
 from streamsmooth.records.wire.batch_writing import BatchWriter, Headers
 
 _BATCH_BYTES = 512 * 2**10
+"""One batch is in flight for a partition, so a large one spreads the cost of its round trip."""
 _METADATA_AGE_MS = 10_000
+"""How late a partition that was added to a source is noticed. aiokafka would take five minutes."""
 
 
 class Record(NamedTuple):
@@ -28,7 +30,8 @@ class _Builder:
     """What aiokafka's producer takes for a batch. Its own checksums in software, and on the loop."""
 
     def __init__(self, transactional: bool) -> None:
-        self.writer, self._transactional = BatchWriter(), transactional
+        self.writer = BatchWriter()
+        self._transactional = transactional
         self._closed = False
         self._producer: tuple[int, ...] = -1, -1, -1
 
@@ -84,7 +87,7 @@ class Outbox:
         self._batches: deque[_Builder] = deque()
         self._open: _Builder | None = None
         self.nbytes = 0
-        """Compressed, up to the last `seal`."""
+        """The records' compressed size, up to the last `seal`."""
 
     def add(self, record: Record) -> None:
         while not (self._open and self._open.writer.add(*record, _BATCH_BYTES)):
@@ -97,7 +100,8 @@ class Outbox:
             batch.writer.compress()
             batch.close()
             self._batches.append(batch)
-            self._open, self.nbytes = None, self.nbytes + batch.writer.nbytes
+            self._open = None
+            self.nbytes += batch.writer.nbytes
 
     async def send(self) -> None:
         """Send in order, each batch once the last is acknowledged, and free each as it goes."""

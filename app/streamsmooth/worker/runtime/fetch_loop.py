@@ -13,11 +13,13 @@ from collections.abc import Awaitable, Callable
 from aiokafka import TopicPartition
 from aiokafka.client import AIOKafkaClient
 
-from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Fetcher, leader_of
 from streamsmooth.worker.tasks import Tasks, wait_briefly
 
 BYTES_IN_FLIGHT = 32 * 2**20
+"""Bounds the memory of one loop's responses, from all brokers together. A backlog waits in Kafka."""
 _LOOK_FOR_LEADERS = 0.5
+"""Seconds between looks at the cached metadata, and so how late a new leader is fetched from."""
 
 
 class Cursor(ABC):
@@ -37,7 +39,7 @@ class Cursor(ABC):
         """The broker has no such offset."""
 
 
-class Lane:
+class FetchLoop:
     """Feeds the batches of some partitions to `deliver`, with one fetch in flight for each broker."""
 
     def __init__(
@@ -80,15 +82,22 @@ class Lane:
                     self._tasks.spawn(self._drain(node))
             await wait_briefly(self._added, _LOOK_FOR_LEADERS)
 
+    def _led_by(self, node: int) -> list[Cursor]:
+        return [
+            cursor for cursor in self.cursors.values() if leader_of(self._client, cursor.partition) == node
+        ]
+
     async def _drain(self, node: int) -> None:
-        with contextlib.closing(Link(self._client)) as link:
-            while led := [c for p, c in self.cursors.items() if leader_of(self._client, p) == node]:
+        with contextlib.closing(Fetcher(self._client)) as fetcher:
+            while led := self._led_by(node):
                 # A full response leaves out the last partitions asked for.
                 random.shuffle(led)
                 cursors = {cursor.partition: cursor for cursor in led}
                 starts = {cursor.partition: cursor.position for cursor in led}
-                batches = await link.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes))
-                await asyncio.gather(*(self._hand(cursors[batch.partition], batch) for batch in batches))
+                batches = await fetcher.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes))
+                await asyncio.gather(
+                    *(self._deliver_if_current(cursors[batch.partition], batch) for batch in batches)
+                )
                 if batches and sum(len(batch.data or b"") for batch in batches) < PARTITION_BYTES // 4:
                     # Having caught up, let records gather: every batch has a fixed cost.
                     await asyncio.sleep(self._linger)
@@ -96,7 +105,7 @@ class Lane:
                     await self._gate.wait()
         self._nodes.remove(node)
 
-    async def _hand(self, cursor: Cursor, batch: Fetched) -> None:
+    async def _deliver_if_current(self, cursor: Cursor, batch: Fetched) -> None:
         async with cursor.busy:
             # While the fetch was out, the partition may have been given up, or read from a new leader.
             if self.cursors.get(cursor.partition) is cursor and batch.start == cursor.position:

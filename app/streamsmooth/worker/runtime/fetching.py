@@ -9,16 +9,20 @@ from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.fetch import FetchRequest
 
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.worker.runtime.wire import Wire
+from streamsmooth.worker.runtime.fetch_connection import FetchConnection
 
 PARTITION_BYTES = 4 * 2**20
+"""The most that one fetch brings of one partition: enough to make a batch's fixed costs small."""
 _WAIT_MS = 500
+"""How long a broker holds a fetch that finds nothing, as for Kafka's own consumer."""
 _BACKOFF = 0.25
+"""Seconds after a failed fetch, in which fresh metadata can arrive."""
 _READ_COMMITTED = 1
+"""Kafka's code for that isolation level."""
 
 
 class Fetched(NamedTuple):
-    """One partition's share of a response. `data` lasts until its link fetches again."""
+    """One partition's share of a response. `data` lasts until its fetcher fetches again."""
 
     partition: TopicPartition
     start: int
@@ -37,13 +41,13 @@ def leader_of(client: AIOKafkaClient, partition: TopicPartition) -> int | None:
     return None
 
 
-class Link:
+class Fetcher:
     """Fetches from one broker at a time, and connects again whenever it must."""
 
     def __init__(self, client: AIOKafkaClient) -> None:
         self._client = client
         self._node: int | None = None
-        self._wire: Wire | None = None
+        self._connection: FetchConnection | None = None
 
     async def fetch(self, node: int | None, starts: Mapping[TopicPartition, int], most: int) -> list[Fetched]:
         """Wait briefly for about `most` bytes. Trouble that will pass gives fewer partitions, or none."""
@@ -51,7 +55,8 @@ class Link:
         for partition, start in starts.items():
             topics.setdefault(partition.topic, []).append((partition.partition, start, PARTITION_BYTES))
         response = await self._ask(node, FetchRequest(_WAIT_MS, 1, most, _READ_COMMITTED, [*topics.items()]))
-        fetched, troubled = [], response is None
+        fetched = []
+        troubled = response is None
         for topic, shares in response.topics if response else ():
             for share in shares:
                 partition, error = TopicPartition(topic, share[0]), errors.for_code(share[1])
@@ -74,13 +79,14 @@ class Link:
         if node is None:
             return None
         try:
-            self._node, self._wire = node, self._wire or await Wire.open(self._client, node)
-            return await self._wire.ask(request)
+            self._node = node
+            self._connection = self._connection or await FetchConnection.open(self._client, node)
+            return await self._connection.ask(request)
         except (errors.KafkaConnectionError, TimeoutError):
             self.close()
             return None
 
     def close(self) -> None:
-        if self._wire:
-            self._wire.close()
-        self._wire = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None

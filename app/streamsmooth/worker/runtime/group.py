@@ -21,6 +21,7 @@ from streamsmooth.worker.group.assignment import Claim, assign
 from streamsmooth.worker.monitoring.logs import Reminders
 
 REBALANCE_TIMEOUT = 30
+"""Seconds that the group waits for a member to rejoin. They must cover its last checkpoints."""
 # A member hears of a rebalance in answer to a heartbeat, so they are frequent.
 _HEARTBEAT = 0.5
 _CLAIM = struct.Struct(">i?")  # a member's generation and whether it is stopping; its partitions follow
@@ -33,31 +34,36 @@ def _read_claim(said: bytes) -> Claim:
 
 
 class Member(Protocol):
+    """What the group needs of the part of a worker that owns partitions."""
+
     stopping: bool
 
     @property
     def claimed(self) -> frozenset[TopicPartition]:
         """What no other member may be given yet."""
 
-    async def settle(self) -> None:
+    async def finish_handover(self) -> None:
         """Finish handing over. The group waits for this before it rebalances again."""
 
-    async def assigned(self, partitions: frozenset[TopicPartition], *, continuous: bool, owing: bool) -> None:
+    async def assigned(
+        self, partitions: frozenset[TopicPartition], *, continuous: bool, must_release: bool
+    ) -> None:
         """Take an assignment, promptly. `continuous` says that no generation was missed.
 
-        `owing` says that something which it claimed now has no owner, until it asks for another rebalance.
+        `must_release` says that something it claimed has no owner until it asks for another rebalance.
         """
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
-    """This worker's seat in the group. To aiokafka it is both the listener and the assignor."""
+    """This worker's membership of the group. To aiokafka it is both the listener and the assignor."""
 
     def __init__(self, client: AIOKafkaClient, settings: Settings, digest: str) -> None:
         # The broker admits only members that share a protocol, so this refuses another manifest.
         self.name = f"streamsmooth-1-{digest}"
         self.joined = False
         self._client, self._settings = client, settings
-        self._generation, self._claimed = -1, frozenset[TopicPartition]()
+        self._generation = -1
+        self._claimed = frozenset[TopicPartition]()
         self._member_id = ""
         self._reminders = Reminders()
         self._subscription = SubscriptionState()
@@ -74,7 +80,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             assignors=[self],
         )
 
-    async def attend(self, topics: Collection[str], member: Member) -> None:
+    async def participate(self, topics: Collection[str], member: Member) -> None:
         """Join, and stay until the group refuses this worker."""
         self._member = member
         self._subscription.subscribe(set(topics), self)
@@ -106,17 +112,28 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self._coordinator.request_rejoin()
 
     async def leave(self) -> None:
-        await self._coordinator.close()
+        """Tell the group that this worker has gone. Its heartbeats end even if this is cancelled."""
+        coordinator = self._coordinator
+        try:
+            await coordinator.close()
+        finally:
+            for task in (
+                coordinator._coordination_task,
+                coordinator._heartbeat_task,
+                coordinator._commit_refresh_task,
+            ):
+                if task:
+                    task.cancel()
 
     async def commit(self, offsets: Mapping[TopicPartition, OffsetAndMetadata]) -> None:
         """Try once. A commit that fails costs some reading again, and nothing else."""
-        # One sent behind a join would name the old generation, and cost this worker its seat.
+        # One sent behind a join would name the old generation, and cost this worker its membership.
         if self.joined:
             with contextlib.suppress(errors.KafkaError):
                 await self._coordinator._do_commit_offsets(None, offsets)
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        await self._member.settle()
+        await self._member.finish_handover()
         self.joined = False
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
@@ -125,7 +142,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self._generation, self._member_id = generation, member_id
         self.joined = True
         await self._member.assigned(
-            frozenset(assigned), continuous=continuous, owing=bool(self._claimed - assigned)
+            frozenset(assigned), continuous=continuous, must_release=bool(self._claimed - assigned)
         )
 
     def metadata(self, topics: Collection[str]) -> Any:

@@ -1,7 +1,7 @@
 """Giving up on a broker that has gone silent, as one does when its host dies or a firewall forgets it.
 
 aiokafka waits 40 s on each connection in turn, and keeps one whose metadata request has timed out.
-Here a question that any broker answers at once tells for all of the process's connections to it.
+Here a question that any broker answers at once tells for all of the worker's connections to it.
 Closing one is always safe: whatever it carried is sent again.
 """
 
@@ -10,9 +10,11 @@ import time
 import weakref
 from typing import Any, ClassVar
 
-import aiokafka.conn
-from aiokafka.conn import AIOKafkaConnection, CloseReason
+from aiokafka.conn import CloseReason
 
+from streamsmooth.kafka.client.internals import OwnClientId, OwnConnection
+
+# A live broker answers in milliseconds. Connecting takes several round trips, with TLS and SASL.
 _ANSWER_SECONDS = 5
 _CONNECT_SECONDS = 10
 # A host that was silent gets less time, but not for ever: it may have come back slow.
@@ -22,7 +24,7 @@ _SUSPECT_FOR = 30
 _ANSWERED_AT_ONCE = {3, 10, 12, 18}
 
 
-class _Connection(AIOKafkaConnection):  # type: ignore[misc]
+class _Connection(OwnConnection):
     _all: ClassVar[weakref.WeakSet["_Connection"]] = weakref.WeakSet()
     _suspect_until: ClassVar[dict[tuple[str, int], float]] = {}
 
@@ -61,5 +63,5 @@ class _Connection(AIOKafkaConnection):  # type: ignore[misc]
 
 
 def notice_silence() -> None:
-    """Apply this to every connection that the process opens from now on."""
-    aiokafka.conn.AIOKafkaConnection = _Connection
+    """Apply this to every connection that streamsmooth's own clients open from now on."""
+    OwnClientId.connection_class = _Connection

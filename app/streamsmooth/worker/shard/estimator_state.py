@@ -1,13 +1,15 @@
 """One estimator's streams in one shard, and all that its topics and the changelog have yet to hear."""
 
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from streamsmooth.engine.alerts import Anomaly, Drift
+from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.target_sums import TargetSums
 from streamsmooth.kafka import changelog
-from streamsmooth.kafka.changelog import Row, Standing
+from streamsmooth.kafka.changelog import Page, Publication
 from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
 from streamsmooth.records.routed.blocks import Block
 from streamsmooth.settings.service import TopicEstimator
@@ -18,6 +20,7 @@ Change = tuple[bytes, bytes | None]
 """A record of a compacted topic: a key, and its value or a tombstone."""
 
 _NOTHING_YET = (-1, 0)
+"""The mark of a source partition from which no row has been folded."""
 
 
 @dataclass
@@ -25,15 +28,20 @@ class Pending:
     """What has happened since the last checkpoint. A replay adds nothing: its events are published."""
 
     timestamps: list[int] = field(default_factory=list)
-    """Of each block folded."""
+    """The oldest Kafka timestamp behind each block that was folded."""
     anomalies: list[tuple[Anomaly, bytes]] = field(default_factory=list)
     drifts: list[tuple[Drift, bytes]] = field(default_factory=list)
     expired: list[str] = field(default_factory=list)
     nbytes: int = 0
-    """Of the events of those anomalies and drifts."""
+    """The size of the events of those anomalies and drifts."""
 
 
-class Sums:
+class EstimatorState:
+    """One estimator's streams in one shard.
+
+    Only the compute thread changes it. Any thread may call `streams`, `target_count` and `target_sums`.
+    """
+
     def __init__(
         self,
         name: str,
@@ -44,14 +52,18 @@ class Sums:
     ) -> None:
         """The engine starts in the manifest's generation. `topic_id` is that of the estimates topic."""
         self.name, self.engine, self.metrics = name, engine, metrics
+        self._lock = threading.Lock()
+        """Keeps readers out of the engine while it changes, which it does with the GIL released."""
+        self._last_read: tuple[str, list[TargetSums]] | None = None
+        """The stream that was read last and its sums, until the engine changes."""
         self._settings, self._topic_id = settings, topic_id
         self.generation = self._first = engine.generation
-        """The estimator's, which blocks and rows carry. The engine's own rises as streams expire."""
+        """The generation that blocks and pages carry. The engine's own rises as streams expire."""
         self._max_streams = self._replay_max_streams = engine.max_streams
         self.marks: dict[int, tuple[int, int]] = {}
         """By source partition, the offset and index of the last row folded."""
         self.stored: dict[str, int] = {}
-        """By stream, how many blocks the changelog holds."""
+        """By stream, how many pages the changelog holds."""
         self._obsolete: dict[str, int] = {}
         """The same for streams that have expired since the last snapshot."""
         self.pending = Pending()
@@ -59,8 +71,8 @@ class Sums:
         """Whether the estimates topic is a new one, which lacks even the streams that have not changed."""
 
     @property
-    def standing(self) -> Standing:
-        return Standing(
+    def publication(self) -> Publication:
+        return Publication(
             self.generation, self._first, self.engine.generation, self._topic_id, self._max_streams
         )
 
@@ -69,7 +81,25 @@ class Sums:
         """Whether blocks since the last snapshot may have been folded under another `max_streams`."""
         return self._replay_max_streams != self._max_streams
 
-    def follow(self, last: Standing) -> None:
+    def streams(self) -> list[str]:
+        with self._lock:
+            return [*self.engine.streams]
+
+    def target_count(self, stream: str) -> int:
+        """How many targets a stream has, or 0 if it is not here."""
+        with self._lock:
+            return self.engine.target_count(stream) if stream in self.engine.streams else 0
+
+    def target_sums(self, stream: str) -> list[TargetSums]:
+        """A stream's sums by target, or none if it is not here. Callers share the list, and must copy."""
+        with self._lock:
+            if stream not in self.engine.streams:
+                return []
+            if self._last_read is None or self._last_read[0] != stream:
+                self._last_read = stream, self.engine.target_sums(stream)
+            return self._last_read[1]
+
+    def follow(self, last: Publication) -> None:
         """Go on from what the last checkpoint said of this name, before any snapshot is loaded."""
         if last.generation == self.generation:
             self._first, self.republishing = last.first, last.topic_id != self._topic_id
@@ -80,12 +110,17 @@ class Sums:
 
     def fold(self, label: Label, block: Block, readings: list[int], stamp: int, *, replaying: bool) -> int:
         """Fold the rows of a block that are new. Returns how many `max_streams` refused."""
-        began, counters = time.perf_counter(), self.metrics.records
+        began = time.perf_counter()
+        counters = self.metrics.records
         repeats = block.repeats(self.marks.get(label.source, _NOTHING_YET))
-        fresh, refused = len(block.offset) - repeats, 0
+        fresh = len(block.offset) - repeats
+        refused = 0
         if fresh:
             self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
-            refused = self.engine.fold(block.observations(repeats, readings, len(self._settings.x)), stamp)
+            observations = block.observations(repeats, readings, len(self._settings.x))
+            with self._lock:
+                self._last_read = None
+                refused = self.engine.fold(observations, stamp)
             self.marks[label.source] = int(block.offset[-1]), int(block.index[-1])
             self.metrics.update.observe(time.perf_counter() - began)
         alerts = self.engine.take_alerts()
@@ -98,19 +133,26 @@ class Sums:
             counters["refused"].inc(refused)
         if fresh > refused and label.oldest >= 0:
             self.pending.timestamps.append(label.oldest)
+        self._queue_alerts(alerts, label.source, block, repeats)
+        return refused
+
+    def _queue_alerts(self, alerts: list[Alert], source: int, block: Block, repeats: int) -> None:
         for alert in alerts:
             if isinstance(alert, Anomaly):
                 place = int(block.offset[repeats + alert.row]), int(block.index[repeats + alert.row])
-                event = anomaly_event(alert, Origin(self._settings.topic, label.source, *place))
+                event = anomaly_event(alert, Origin(self._settings.topic, source, *place))
                 self.pending.anomalies.append((alert, event))
             elif isinstance(alert, Drift):
-                self.pending.drifts.append((alert, event := drift_event(alert)))
+                event = drift_event(alert)
+                self.pending.drifts.append((alert, event))
             self.pending.nbytes += len(event)
-        return refused
 
     def expire(self, before: int, *, replaying: bool) -> None:
         """Drop the streams whose last block was routed before this time."""
-        if expired := self.engine.expire(before):
+        with self._lock:
+            self._last_read = None
+            expired = self.engine.expire(before)
+        if expired:
             self.engine.generation += 1
             self._obsolete |= {stream: self.stored.pop(stream) for stream in expired if stream in self.stored}
             if not replaying:
@@ -132,14 +174,14 @@ class Sums:
             values = self.engine.snapshot(stream)
             before = self.stored.get(stream) or self._obsolete.pop(stream, 0)
             self.stored[stream] = len(values)
-            yield from self._rows(stream, [*values, *[None] * (before - len(values))])
+            yield from self._pages(stream, [*values, *[None] * (before - len(values))])
         while self._obsolete:
             stream, before = self._obsolete.popitem()
-            yield from self._rows(stream, [None] * before)
+            yield from self._pages(stream, [None] * before)
         marks = [[source, *mark] for source, mark in self.marks.items()]
         note = {"rows": sum(self.stored.values()), "marks": marks, "generation": self.engine.generation}
         yield changelog.marks_key(self.name, self.generation), changelog.write_note(note)
 
-    def _rows(self, stream: str, values: list[bytes | None]) -> Iterator[Change]:
-        for block, value in enumerate(values):
-            yield changelog.row_key(Row(self.name, stream, block), self.generation), value
+    def _pages(self, stream: str, values: list[bytes | None]) -> Iterator[Change]:
+        for number, value in enumerate(values):
+            yield changelog.page_key(Page(self.name, stream, number), self.generation), value

@@ -10,13 +10,13 @@ from streamsmooth.errors import StreamsmoothError
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.runtime.clients import set_transaction_timeout
 
-# Tried in turn: reading the broker's own limit would take a right on the cluster.
+# Transaction timeouts in seconds, tried in turn: reading the broker's limit takes a right on the cluster.
 _TIMEOUTS = (600, 300, 120, 60)
 
 
 async def fence(producer: AIOKafkaProducer, shard: int, cluster: Cluster) -> int:
     """Fence the shard's last owner, and return how many seconds a transaction may last."""
-    seconds = await cluster.patiently(f"start the producer of shard {shard}", lambda: _start(producer))
+    seconds = await cluster.retrying(f"start the producer of shard {shard}", lambda: _start(producer))
     if seconds < _TIMEOUTS[0]:
         cluster.reminders.say(
             InvalidTransactionTimeout,

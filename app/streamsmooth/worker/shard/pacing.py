@@ -14,7 +14,7 @@ _SENT_IN_A_SECOND = 600e6
 
 
 class Cost(NamedTuple):
-    """Of the events or the snapshot in one checkpoint."""
+    """What it took to make the events or the snapshot in one checkpoint."""
 
     serialising: float
     nbytes: int
@@ -57,7 +57,7 @@ class Pace:
         self._rate = settings.max_publish_rate
         self.publishing, self.saving = Turns(settings.publish_every), Turns(settings.snapshot_every)
         self.turn = asyncio.Lock()
-        """Held while a large checkpoint is in memory, so that there is only ever one."""
+        """A lock that is held while a large checkpoint is in memory, so that there is only ever one."""
 
     def restored(self, shard: int, now: float) -> None:
         """Its subscribers have waited long enough, so a shard that has moved does not queue."""

@@ -1,6 +1,6 @@
 """Reading a shard's state back from the changelog. Its producer has fenced the last owner by now.
 
-Nothing else touches the state yet, so this has a thread of its own. On the computing thread, each piece of
+Nothing else touches the state yet, so this has a thread of its own. On the compute thread, each batch of
 the changelog would queue behind other shards' folds and checkpoints.
 """
 
@@ -17,13 +17,13 @@ from streamsmooth.kafka import changelog
 from streamsmooth.kafka.manifest.continuity import how_to_rebuild
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.cluster import Cluster
-from streamsmooth.worker.group.partition_task import Lost
-from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Link, leader_of
-from streamsmooth.worker.shard.estimator_state import Sums
+from streamsmooth.worker.group.owned_partition import Lost
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Fetcher, leader_of
+from streamsmooth.worker.shard.estimator_state import EstimatorState
 from streamsmooth.worker.shard.state import ShardState
 
 Progress = Callable[[str | None], None]
-"""Is told the complaint that will hold if the restore gets no further, and None once it has read all."""
+"""A callback for the complaint that will hold if the restore gets no further. None means it has read all."""
 
 
 async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, progress: Progress) -> None:
@@ -61,13 +61,13 @@ async def _latest_values(
 ) -> dict[bytes, bytes]:
     position = await cluster.offset(log, end=False)
     values: dict[bytes, bytes] = {}
-    with contextlib.closing(Link(client)) as link:
+    with contextlib.closing(Fetcher(client)) as fetcher:
         while position < end:
             progress(
                 f"the restore of shard {log.partition} has been stuck at offset {position} of {log.topic}, "
                 "perhaps behind another producer's open transaction,"
             )
-            for fetched in await link.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
+            for fetched in await fetcher.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
                 position = await asyncio.to_thread(_apply, fetched, values)
@@ -89,45 +89,47 @@ def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
     """Move the changelog's latest values into the state. Each is freed as its stream is rebuilt."""
 
     def note(key: bytes, otherwise: object) -> Any:
-        return (
-            changelog.read_note(values.pop(key), f"{key.decode()} in {place}") if key in values else otherwise
-        )
+        if key not in values:
+            return otherwise
+        return changelog.read_note(values.pop(key), f"{key.decode()} in {place}")
 
     state.position = state.saved = note(changelog.SNAPSHOT, 0)
     published = note(changelog.PUBLISHED, {"offset": 0, "estimators": {}})
     state.published = published["offset"]
-    state.standings = {name: changelog.Standing(*parts) for name, parts in published["estimators"].items()}
-    for name in state.sums.keys() & state.standings.keys():
-        state.sums[name].follow(state.standings[name])
+    state.publications = {
+        name: changelog.Publication(*parts) for name, parts in published["estimators"].items()
+    }
+    for name in state.estimators.keys() & state.publications.keys():
+        state.estimators[name].follow(state.publications[name])
     for key in values:
-        estimator, generation, row = changelog.read_key(key, place)
+        name, generation, page = changelog.read_key(key, place)
         if not state.saved:
-            raise StateError(f"{place} is damaged: it has rows, and no note of their snapshot")
-        if (sums := state.sums_of(estimator, generation, f"a row in {place}")) is None:
-            state.void.append(key)
-        elif row:
-            sums.stored[row.stream] = max(sums.stored.get(row.stream, 0), row.block + 1)
-    for sums in state.sums.values():
+            raise StateError(f"{place} is damaged: it has pages, and no note of their snapshot")
+        if (estimator := state.owner_of(name, generation, f"a page in {place}")) is None:
+            state.void_keys.append(key)
+        elif page:
+            estimator.stored[page.stream] = max(estimator.stored.get(page.stream, 0), page.number + 1)
+    for estimator in state.estimators.values():
         try:
-            _load_sums(sums, values, f"estimator {sums.name} in {place}")
+            _load_estimator(estimator, values, f"estimator {estimator.name} in {place}")
         except StateError as error:
-            raise StateError(f"{error}. {how_to_rebuild(sums.name)}") from None
+            raise StateError(f"{error}. {how_to_rebuild(estimator.name)}") from None
 
 
-def _load_sums(sums: Sums, values: dict[bytes, bytes], place: str) -> None:
-    sealed = values.pop(changelog.marks_key(sums.name, sums.generation), None)
+def _load_estimator(estimator: EstimatorState, values: dict[bytes, bytes], place: str) -> None:
+    sealed = values.pop(changelog.marks_key(estimator.name, estimator.generation), None)
     note: Any = changelog.read_note(sealed, f"the marks of {place}") if sealed else {"rows": 0, "marks": []}
-    if note["rows"] != (found := sum(sums.stored.values())):
-        raise StateError(f"{place} is damaged: its snapshot has {note['rows']} rows, and {found} were found")
-    sums.marks = {source: (offset, index) for source, offset, index in note["marks"]}
+    if note["rows"] != (found := sum(estimator.stored.values())):
+        raise StateError(f"{place} is damaged: its snapshot has {note['rows']} pages, and {found} were found")
+    estimator.marks = {source: (offset, index) for source, offset, index in note["marks"]}
     if sealed:
-        sums.engine.generation = note["generation"]
-    for stream, count in sums.stored.items():
+        estimator.engine.generation = note["generation"]
+    for stream, count in estimator.stored.items():
         keys = (
-            changelog.row_key(changelog.Row(sums.name, stream, block), sums.generation)
-            for block in range(count)
+            changelog.page_key(changelog.Page(estimator.name, stream, number), estimator.generation)
+            for number in range(count)
         )
         try:
-            sums.engine.restore(stream, [values.pop(key, b"") for key in keys])
+            estimator.engine.restore(stream, [values.pop(key, b"") for key in keys])
         except StateError as error:
             raise StateError(f"{place}: {error}") from None

@@ -10,31 +10,31 @@ from aiokafka.client import AIOKafkaClient
 
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StreamsmoothError
-from streamsmooth.kafka.client.producing import abandon, shard_producer_id
-from streamsmooth.records.wire.fetched import unpack
+from streamsmooth.kafka.client.internals import abandon
+from streamsmooth.kafka.topics import shard_producer_id
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
-from streamsmooth.worker.group.partition_task import Holding, Lost
+from streamsmooth.worker.group.owned_partition import Lost, OwnedPartition
 from streamsmooth.worker.ingest.backlog import Backlog
 from streamsmooth.worker.monitoring.logs import log
 from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.monitoring.stalls import Wait
 from streamsmooth.worker.runtime.clients import new_producer
-from streamsmooth.worker.runtime.fetch_loop import Lane
-from streamsmooth.worker.runtime.fetching import Fetched
-from streamsmooth.worker.runtime.table import StateTable
+from streamsmooth.worker.runtime.fetch_loop import FetchLoop
 from streamsmooth.worker.shard.checkpoint import Checkpoint
-from streamsmooth.worker.shard.estimator_state import Sums
+from streamsmooth.worker.shard.estimator_state import EstimatorState
 from streamsmooth.worker.shard.fencing import fence
-from streamsmooth.worker.shard.folding import Folder
 from streamsmooth.worker.shard.limits import streams_in_a_shard
 from streamsmooth.worker.shard.pacing import Pace
 from streamsmooth.worker.shard.restore import restore
 from streamsmooth.worker.shard.state import ShardState
+from streamsmooth.worker.table.table import StateTable
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
+"""Smaller checkpoints take little memory, so several shards may commit theirs at once."""
 _LOOK_AGAIN = 1.0
+"""Seconds after which a waiting shard looks whether its turn has moved up."""
 # A new owner would be refused in the same way, so restoring is no remedy.
 _REFUSALS = (
     errors.MessageSizeTooLargeError,
@@ -47,12 +47,12 @@ _REFUSALS = (
 
 
 @dataclass(frozen=True)
-class Estimating:
+class ShardContext:
     """What all of a worker's shards share."""
 
     cluster: Cluster
     client: AIOKafkaClient
-    lane: Lane
+    fetch_loop: FetchLoop
     table: StateTable
     pace: Pace
     backlog: Backlog
@@ -61,18 +61,20 @@ class Estimating:
     """A shard is in memory twice while it is restored, so only a few are at once."""
 
     def empty_state(self, shard: int) -> ShardState:
-        manifest, sums = self.cluster.manifest, {}
+        estimators = {}
         for name, estimator in self.cluster.settings.estimators.items():
-            generation = manifest.estimators[name].generation
+            generation = self.cluster.manifest.estimators[name].generation
             most = streams_in_a_shard(name, self.cluster.settings)
             engine = Engine(name, estimator, generation=generation, max_streams=most)
             topic_id = self.cluster.topic_ids[self.cluster.topics.estimates(name)]
-            sums[name] = Sums(name, estimator, engine, topic_id, self.metrics.of(name))
-        return ShardState(shard, sums)
+            estimators[name] = EstimatorState(name, estimator, engine, topic_id, self.metrics.of(name))
+        return ShardState(shard, estimators)
 
 
-class Shard(Holding):
-    def __init__(self, partition: TopicPartition, shared: Estimating) -> None:
+class Shard(OwnedPartition):
+    """A routed partition that this worker owns: it restores the state, then checkpoints it until closed."""
+
+    def __init__(self, partition: TopicPartition, shared: ShardContext) -> None:
         super().__init__(partition)
         cluster = shared.cluster
         self._shared = shared
@@ -80,7 +82,6 @@ class Shard(Holding):
         self._woken = asyncio.Event()
         """Set when the next checkpoint cannot wait for its turn."""
         self.state = shared.empty_state(partition.partition)
-        self._folder = Folder(self.state, cluster, shared.metrics)
         self._producer = new_producer(
             cluster.options,
             [cluster.topics.changelog, *cluster.topics.of_events],
@@ -94,14 +95,18 @@ class Shard(Holding):
 
     @property
     def nbytes(self) -> int:
-        return sum(sums.engine.nbytes for sums in self.state.sums.values()) if self.reading else 0
+        return (
+            sum(estimator.engine.nbytes for estimator in self.state.estimators.values())
+            if self.reading
+            else 0
+        )
 
     def bookmark(self) -> OffsetAndMetadata:
         return OffsetAndMetadata(self.position, "")
 
     async def out_of_range(self) -> None:
         # A later owner may have trimmed the topic. If something else did, the restore will say so.
-        self._shared.lane.discard(self)
+        self._shared.fetch_loop.discard(self)
         self._lost = Lost(f"offset {self.position} of {self.partition.topic} is gone")
         self.close()
 
@@ -109,54 +114,44 @@ class Shard(Holding):
         super().close()
         self._woken.set()
 
-    async def hold(self) -> None:
+    async def run(self) -> None:
         shared = self._shared
         try:
             await self._restore()
-            with shared.table.holding(self.state):
+            with shared.table.including(self.state):
                 self.reading = True
-                shared.lane.add(self)
+                shared.fetch_loop.add(self)
                 await self._checkpoint_until_closing()
-                await shared.lane.finish(self)
+                await shared.fetch_loop.finish(self)
                 if self._lost:
                     raise self._lost
                 await self._checkpoint(snapshot=True)
         finally:
-            shared.lane.discard(self)
+            shared.fetch_loop.discard(self)
             await abandon(self._producer)
 
-    async def fold(self, fetched: Fetched) -> None:
-        """Fold a batch of routed blocks."""
-        if fetched.start != self.position:
-            raise RuntimeError(f"{self.partition}: expected offset {self.position}, got {fetched.start}")
-        await compute(self._fold_batch, fetched)
+    def after_folding(self) -> None:
+        """Let ingest go on, and stop fetching if a checkpoint must come first."""
         self._shared.backlog.folded(self.state.shard, self.position)
-        if self.closing.is_set() or self.state.crowded:
-            self._shared.lane.discard(self)
+        if self.closing.is_set() or self.state.has_too_many_alerts:
+            self._shared.fetch_loop.discard(self)
             self._woken.set()
 
-    def _fold_batch(self, fetched: Fetched) -> None:
-        messages = unpack(fetched.data, fetched.start, fetched.aborted)
-        stamps = messages.timestamp.tolist()
-        for at, offset in enumerate(messages.offset.tolist()):
-            if self.closing.is_set() or self.state.crowded:
-                break  # The rest is fetched again: by the next owner, or after a checkpoint.
-            self._folder.take(offset, stamps[at], messages.key(at) or b"", messages.value(at) or b"")
-
     async def _restore(self) -> None:
-        shared, state, began = self._shared, self.state, time.monotonic()
-        # Starting the producer fences the last owner and settles its transaction, so it comes first.
+        shared, state = self._shared, self.state
+        began = time.monotonic()
+        # Starting the producer fences the last owner and ends its transaction, so it comes first.
         self._note(f"Kafka has not let shard {state.shard} start its producer")
         self._transaction_seconds = await fence(self._producer, state.shard, shared.cluster)
         self._note(None)
         async with shared.restores:
             # A reset or a new estimator fences only the producers that had started by then.
             await shared.cluster.confirm()
-            await shared.cluster.patiently("describe topics", shared.cluster.check_topics)
+            await shared.cluster.retrying("describe topics", shared.cluster.check_topics)
             await restore(state, shared.cluster, shared.client, self._note)
         shared.metrics.restore.observe(time.monotonic() - began)
         if state.published:
-            streams = sum(len(sums.engine.streams) for sums in state.sums.values())
+            streams = sum(len(estimator.engine.streams) for estimator in state.estimators.values())
             replay = state.published - state.saved
             log.info("shard %d: restored %d streams, with %d blocks to replay", state.shard, streams, replay)
 
@@ -186,7 +181,7 @@ class Shard(Holding):
         else:
             self._shared.pace.publishing.book(self.state.shard, time.monotonic())
         if paused and not self.closing.is_set():
-            self._shared.lane.add(self)
+            self._shared.fetch_loop.add(self)
 
     async def _checkpoint(self, *, snapshot: bool) -> Checkpoint | None:
         shared, state = self._shared, self.state
@@ -194,7 +189,9 @@ class Shard(Holding):
             return None
         async with contextlib.AsyncExitStack() as turn:
             await turn.enter_async_context(shared.pace.turn)
-            checkpoint = await compute(Checkpoint, state, self._producer, shared.cluster.topics, snapshot)
+            checkpoint = await compute(
+                Checkpoint, shared.table, state, self._producer, shared.cluster.topics, snapshot
+            )
             if checkpoint.nbytes < _LARGE_CHECKPOINT:
                 await turn.aclose()
             try:

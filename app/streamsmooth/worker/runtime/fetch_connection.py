@@ -28,7 +28,7 @@ class _Frame:
         return field if size > _LONGEST_TEXT else bytes(field)
 
 
-class Wire(asyncio.BufferedProtocol):
+class FetchConnection(asyncio.BufferedProtocol):
     """One request at a time to one broker. A response's bytes last only until the next request."""
 
     def __init__(self, connection: Any) -> None:

@@ -16,7 +16,7 @@ def refuse_renames(settings: Settings, stored: Manifest) -> None:
         f"again. To replace it, start once with both {old} and {new}, and then remove {old}."
         for old in _removed(settings, stored)
         for new in _added(settings, stored)
-        if not any(changes(stored.estimators[old].shape, settings.estimators[new]))
+        if not any(changes(stored.estimators[old].fixed_settings, settings.estimators[new]))
     ]
     if lines:
         raise SettingsError("\n".join(lines))

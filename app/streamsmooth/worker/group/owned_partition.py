@@ -1,4 +1,4 @@
-"""What a source partition and a shard have in common: each is held by one task until it is given up."""
+"""What a source partition and a shard have in common: each is run by one task until it is given up."""
 
 import asyncio
 from abc import abstractmethod
@@ -13,7 +13,7 @@ class Lost(Exception):
     """This worker can no longer be sure that a shard is its own, or of what it has committed."""
 
 
-class Holding(Cursor):
+class OwnedPartition(Cursor):
     """An assigned partition."""
 
     def __init__(self, partition: TopicPartition) -> None:
@@ -26,15 +26,15 @@ class Holding(Cursor):
 
     @property
     def nbytes(self) -> int:
-        """Of the state that would move with it."""
+        """The size of the state that would move with it."""
         return 0
 
     def close(self) -> None:
-        """Ask `hold` to finish."""
+        """Ask `run` to finish."""
         self.closing.set()
 
     @abstractmethod
-    async def hold(self) -> None:
+    async def run(self) -> None:
         """Find the position, read until `closing` is set, and leave things ready for the next owner.
 
         May be cancelled at any point, at no cost but time.

@@ -1,0 +1,53 @@
+"""Every use of aiokafka's private names in `kafka`. They are why aiokafka is pinned to one release.
+
+Only clients with an `OwnClientId` are changed. Any others in the process, such as those of a user's Faust
+app, behave as aiokafka made them. The worker's uses of private names are in `worker.runtime`.
+"""
+
+import asyncio
+from typing import Any
+
+import aiokafka.client
+from aiokafka import AIOKafkaProducer
+from aiokafka.conn import AIOKafkaConnection, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+
+
+class OwnConnection(AIOKafkaConnection):  # type: ignore[misc]
+    """A connection on which asking about a topic never creates it. aiokafka has no option for that.
+
+    A topic made with a broker's defaults would lose state to retention.
+    """
+
+    def send(self, request: Any, expect_response: bool = True) -> Any:
+        if isinstance(request, MetadataRequest):
+            request._allow_auto_topic_creation = False
+        return super().send(request, expect_response)
+
+
+class OwnClientId(str):
+    """The client id of one of streamsmooth's clients, which aiokafka hands on to each connection."""
+
+    connection_class: type[OwnConnection] = OwnConnection
+
+
+async def _create_connection(host: str, port: int, *, client_id: str, **options: Any) -> Any:
+    if not isinstance(client_id, OwnClientId):
+        return await create_conn(host, port, client_id=client_id, **options)
+    connection = client_id.connection_class(host, port, client_id=client_id, **options)
+    await connection.connect()
+    return connection
+
+
+aiokafka.client.create_conn = _create_connection
+
+
+async def abandon(producer: AIOKafkaProducer) -> None:
+    """Close a producer without flushing it, which would wait for ever on a broker that is down."""
+    producer._closed = True
+    sender = producer._sender.sender_task
+    # The sender answers its first cancellation by waiting for the requests in flight.
+    while sender and not sender.done():
+        sender.cancel()
+        await asyncio.sleep(0)
+    await producer.client.close()

@@ -1,0 +1,1 @@
+"""The Faust table of every stream's sums: how blocks are folded into it, and how its rows are read."""

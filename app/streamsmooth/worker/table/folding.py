@@ -1,0 +1,77 @@
+"""What the records of the routed topic do to a shard: a block is folded, and a sweep expires streams."""
+
+import asyncio
+import contextlib
+import logging
+
+from streamsmooth.errors import StateError
+from streamsmooth.kafka import changelog
+from streamsmooth.kafka.manifest.continuity import how_to_rebuild
+from streamsmooth.records.routed import blocks
+from streamsmooth.records.wire.fetched import unpack
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.labels import SWEEP, Label
+from streamsmooth.worker.monitoring.metrics import Metrics
+from streamsmooth.worker.runtime.fetching import Fetched
+from streamsmooth.worker.shard.estimator_state import EstimatorState
+from streamsmooth.worker.shard.state import ShardState
+
+
+class BlockFolding:
+    """Applies routed records to shards' states, on the compute thread."""
+
+    def __init__(self, cluster: Cluster, metrics: Metrics) -> None:
+        self._cluster = cluster
+        self._metrics = metrics
+
+    def fold_batch(self, state: ShardState, fetched: Fetched, until: asyncio.Event) -> None:
+        """Apply a batch's records in order. Any left over are fetched again, here or by the next owner."""
+        if fetched.start != state.position:
+            raise RuntimeError(f"{fetched.partition}: expected offset {state.position}, got {fetched.start}")
+        messages = unpack(fetched.data, fetched.start, fetched.aborted)
+        stamps = messages.timestamp.tolist()
+        for at, offset in enumerate(messages.offset.tolist()):
+            if until.is_set() or state.has_too_many_alerts:
+                break
+            self._apply(state, offset, stamps[at], messages.key(at) or b"", messages.value(at) or b"")
+            state.advance(offset + 1)
+
+    def _apply(self, state: ShardState, offset: int, stamp: int, key: bytes, value: bytes) -> None:
+        recipients: list[tuple[EstimatorState, list[int]]] = []
+        try:
+            if offset != state.position:
+                raise StateError(f"a block is missing before it, at offset {state.position}")
+            label = Label.read(key, "its key")
+            for name, generation, readings in label.recipients:
+                if estimator := state.owner_of(name, generation, "it"):
+                    recipients.append((estimator, readings))
+                elif label.source != SWEEP:
+                    self._count_outdated(name, value)
+            if label.source == SWEEP:
+                for estimator, _ in recipients:
+                    estimator.expire(changelog.read_note(value, "a sweep"), replaying=state.replaying)
+            elif recipients:
+                block = blocks.read(value)
+                for estimator, readings in recipients:
+                    refused = estimator.fold(label, block, readings, stamp, replaying=state.replaying)
+                    if refused:
+                        self._say_full(state.shard, estimator)
+        except StateError as error:
+            names = [estimator.name for estimator, _ in recipients]
+            remedy = f". {how_to_rebuild(*names)}" if names else ""
+            raise StateError(
+                f"{self._cluster.topics.routed} partition {state.shard}, offset {offset}: {error}{remedy}"
+            ) from None
+
+    def _count_outdated(self, estimator: str, block: bytes) -> None:
+        # It may be the very damage that its estimator was reset for.
+        with contextlib.suppress(StateError):
+            self._metrics.records.labels(estimator, "outdated").inc(len(blocks.read(block).offset))
+
+    def _say_full(self, shard: int, estimator: EstimatorState) -> None:
+        self._cluster.reminders.say(
+            ("refused", estimator.name),
+            logging.ERROR,
+            f"estimators.{estimator.name}.max_streams: shard {shard} has its full share, "
+            f"{len(estimator.engine.streams)} streams, and is refusing the records of new ones",
+        )

@@ -1,0 +1,27 @@
+"""Learning how far each shard has folded, so that back-pressure on ingest can ease."""
+
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.ingest.backlog import Backlog
+from streamsmooth.worker.table.table import StateTable
+
+
+class BacklogFollower:
+    """Tells the backlog the positions of this worker's shards and, from the group's offsets, of others'."""
+
+    every = 0.5
+    """Seconds between runs: half of those between other workers' commits, so that each is seen soon."""
+
+    def __init__(self, cluster: Cluster, table: StateTable, backlog: Backlog) -> None:
+        self._cluster = cluster
+        self._table = table
+        self._backlog = backlog
+
+    async def run(self) -> None:
+        cluster, backlog = self._cluster, self._backlog
+        for state in self._table.shards:
+            backlog.folded(state.shard, state.position)
+        ours = {state.shard for state in self._table.shards}
+        if others := [(cluster.topics.routed, shard) for shard in backlog.waiting if shard not in ours]:
+            positions = await cluster.admin.group_offsets(cluster.settings.name, others)
+            for (_, shard), position in positions.items():
+                backlog.folded(shard, position.offset)
