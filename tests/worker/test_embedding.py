@@ -147,6 +147,8 @@ def test_a_failure_is_raised_in_the_block_and_the_process_is_left_as_it_was(app)
     topic = app.source()
     app.configure({"power": {"topic": topic}})
 
+    estimates = f"{app.name}.estimates.power"
+
     def surroundings():
         loggers = map(logging.getLogger, ("", "asyncio", "aiokafka", "streamsmooth"))
         return (
@@ -161,7 +163,7 @@ def test_a_failure_is_raised_in_the_block_and_the_process_is_left_as_it_was(app)
         with pytest.raises(StreamsmoothError, match=r"estimates\.power was deleted"):
             async with open_worker(app.settings_file()):
                 assert surroundings()[:2] == before[:2]
-                app.admin.delete_topics([f"{app.name}.estimates.power"]).popitem()[1].result(30)
+                app.admin.delete_topics([estimates])[estimates].result(30)
                 await asyncio.sleep(60)
         with pytest.raises(TimeoutError, match="the caller's own"):
             async with open_worker(app.settings_file()):

@@ -14,13 +14,15 @@ from aiokafka.errors import KafkaConnectionError
 
 _SIZE = struct.Struct(">i")
 _LONGEST_TEXT = 2**15
+"""The limit of a string in Kafka's protocol. Any longer field is records, which need no decoding."""
 
 
 class _Frame:
     """The file that aiokafka's schemas decode from. Long fields come out as views, not as copies."""
 
     def __init__(self, view: memoryview) -> None:
-        self._view, self._at = view.toreadonly(), 0
+        self._view = view.toreadonly()
+        self._at = 0
 
     def read(self, size: int) -> bytes | memoryview:
         field = self._view[self._at : self._at + size]
@@ -49,14 +51,15 @@ class FetchConnection(asyncio.BufferedProtocol):
         return cls(client._conns.pop((node, purpose)))
 
     async def ask(self, request: Any) -> Any:
-        """Return the decoded response. After any failure the wire must be closed."""
+        """Return the decoded response. After any failure the connection must be closed."""
         connection = self._connection
         if self._transport.is_closing():
             raise KafkaConnectionError("the broker closed the connection")
         body = request.prepare(connection._versions)
         header = body.build_request_header(connection._next_correlation_id(), connection._client_id)
         message = header.encode() + body.encode()
-        self._filled, self._reply = 0, asyncio.get_running_loop().create_future()
+        self._filled = 0
+        self._reply = asyncio.get_running_loop().create_future()
         self._transport.write(_SIZE.pack(len(message)) + message)
         # A large response may take any time on a slow network, so long as it keeps coming.
         while not self._reply.done():
@@ -69,6 +72,8 @@ class FetchConnection(asyncio.BufferedProtocol):
         return body.RESPONSE_TYPE.decode(frame)
 
     def close(self) -> None:
+        if self._reply:
+            self._reply.cancel()
         self._connection.close()
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -81,7 +86,7 @@ class FetchConnection(asyncio.BufferedProtocol):
             return
         end = _SIZE.size + _SIZE.unpack_from(self._buffer)[0]
         if end >= len(self._buffer):
-            # Pages that are never written cost nothing, so the room to spare is free.
+            # Pages that are never written cost nothing, so the spare capacity is free.
             larger = np.empty(2 * end, np.uint8).data
             larger[: self._filled] = self._buffer[: self._filled]
             self._buffer = larger
