@@ -19,7 +19,7 @@ BOTH = {"curve": {}, "curve2": {}}
 OTHERS = {
     changelog.SNAPSHOT,
     changelog.marks_key("curve2", 1),
-    changelog.row_key(changelog.Row("curve2", "curve", 0), 1),
+    changelog.page_key(changelog.Page("curve2", "curve", 0), 1),
 }
 
 
@@ -41,7 +41,7 @@ def leave_state(cluster, generation=1):
     for shard in range(2):
         own = [
             changelog.marks_key("curve", generation),
-            changelog.row_key(changelog.Row("curve", f"T{shard}", 0), generation),
+            changelog.page_key(changelog.Page("curve", f"T{shard}", 0), generation),
         ]
         cluster.produce(f"{cluster.name}.changelog", [(key, b"sums") for key in [*own, *OTHERS]], shard)
         events = [(f"T{shard}".encode(), json.dumps({"count": count}).encode()) for count in (3, 10)]
