@@ -47,15 +47,15 @@ def test_a_degree_and_grid_that_cannot_fit_are_refused(settings, message):
 
 
 def test_damage_is_refused_by_name():
-    blocks, newer = fitted(*rows(700, 2)).snapshot("all"), fitted(*rows(900, 2)).snapshot("all")
-    assert len(blocks) > 2 and max(map(len, blocks)) < snapshots.BLOCK_BYTES + 100
-    flipped = blocks[1][:99] + bytes([blocks[1][99] ^ 1]) + blocks[1][100:]
-    later = blocks[0][:4] + (snapshots.FORMAT.version + 1).to_bytes(4, "little") + blocks[0][8:]
+    pages, newer = fitted(*rows(700, 2)).snapshot("all"), fitted(*rows(900, 2)).snapshot("all")
+    assert len(pages) > 2 and max(map(len, pages)) < snapshots.PAGE_BYTES + 100
+    flipped = pages[1][:99] + bytes([pages[1][99] ^ 1]) + pages[1][100:]
+    later = pages[0][:4] + (snapshots.FORMAT.version + 1).to_bytes(4, "little") + pages[0][8:]
     for damaged, message in [
-        ([blocks[0], flipped, *blocks[2:]], "checksum"),
-        ([later, *blocks[1:]], "newer streamsmooth"),
-        (blocks[:-1], "not one whole snapshot"),
-        ([blocks[0], newer[1], *blocks[2:]], "not one whole snapshot"),
+        ([pages[0], flipped, *pages[2:]], "checksum"),
+        ([later, *pages[1:]], "newer streamsmooth"),
+        (pages[:-1], "not one whole snapshot"),
+        ([pages[0], newer[1], *pages[2:]], "not one whole snapshot"),
         ([b""], "mark"),
         ([], "only 0 bytes"),
         (fitted(*rows(700)).snapshot("all"), "does not fit"),
@@ -89,9 +89,9 @@ def test_the_time_is_the_latest_known():
 
 
 def test_a_stream_whose_fold_fails_is_set_aside_and_the_others_go_on(monkeypatch, caplog):
-    attend = lifecycle.attend
+    empty = lifecycle.empty_full_buffer
     monkeypatch.setattr(
-        lifecycle, "attend", lambda stream: 1 / 0 if stream.held[0, 0] == 99 else attend(stream)
+        lifecycle, "empty_full_buffer", lambda stream: 1 / 0 if stream.buffer[0, 0] == 99 else empty(stream)
     )
     x, y = rows(2000)
     x[0], engine = 99, engine_for()

@@ -1,1 +1,1 @@
-"""The mathematics: kernels, sums, solving, bandwidths and intervals. No I/O and no clock."""
+"""The mathematics, compiled. It works on one stream's flat array, and knows nothing of settings or Kafka."""

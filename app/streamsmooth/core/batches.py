@@ -1,7 +1,7 @@
 """Folds a batch that mixes many streams, in one compiled call.
 
 Streams are found through a table of their arrays' addresses. A list of arrays would cost two atomic
-reference counts for each observation, and one array for all could not keep young streams small.
+reference counts for each observation, and one array for all could not keep new streams small.
 """
 
 import numpy as np
@@ -9,139 +9,155 @@ from numpy.typing import NDArray
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.alerts.refreshing import is_stale, refresh
-from streamsmooth.core.alerts.scoring import judge
-from streamsmooth.core.state.layout import (
-    HELD_AT,
-    Layout,
-    has_alert,
-    header_of,
-    held_of,
-    is_watched,
-    summary_of,
-    times_of,
-)
+from streamsmooth.core.alerts.scoring import score_latest_row
+from streamsmooth.core.state.header import header_of
+from streamsmooth.core.state.layout import BUFFER_AT
+from streamsmooth.core.state.rules import Rules, is_monitored
+from streamsmooth.core.state.sections import buffer_of, has_alert, summary_of, times_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
-from streamsmooth.core.sums.forgetting import age
-from streamsmooth.core.sums.windows import fold_windows, is_served
-from streamsmooth.jit.decorators import borrowing, compiled, compiled_borrowing
+from streamsmooth.core.sums.forgetting import advance_clock
+from streamsmooth.core.sums.windows import fold_windows, is_covered
+from streamsmooth.jit.decorators import borrowing, compiled, compiled_borrowing, inlined
 from streamsmooth.jit.lanes import LANES
 from streamsmooth.jit.vectors import prefetch
 from streamsmooth.jit.views import floats_at
 
-UNKNOWN, REFUSED = -1, -2
-TOUCHED = 0xFF
-_TILES_FETCHED = 32
+UNKNOWN = -1
+"""In place of a slot: the stream has no state yet."""
+REFUSED = -2
+"""In place of a slot: the stream may not have any."""
+
+_ALL_MARKS = 0xFF  # every reader of a stream's marks has a bit, and a new row is news to all
+_MOST_TILES_PREFETCHED = 32  # a window reaches most tiles of a smaller table, and few of a larger
+
 Batch = tuple[NDArray[np.int32], Floats, Floats, Floats, float]
 """The columns stream, x, y and time, and the batch's stamp."""
-Roster = tuple[Integers, NDArray[np.uint8], Integers]
+Directory = tuple[Integers, NDArray[np.uint8], Integers]
 """By slot, the streams' addresses and marks; and the slot of each of the batch's streams."""
 
 
+@inlined
+def _state_at(address: int) -> Floats:
+    size = header_of(floats_at(address, (BUFFER_AT,)))["size"]
+    state: Floats = floats_at(address, (size,))
+    return state
+
+
 @borrowing
-def _fold_rows(state: Floats, basis: Basis, layout: Layout, worth: Floats) -> None:
-    header = header_of(state)
-    rows = held_of(state, layout.columns, header["held"])
-    fold_windows(state, basis, layout, rows, worth)
-    if layout.anchors:
-        summarise(summary_of(state, header, basis, layout), rows, worth)
-    header["held"] = 0
+def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -> None:
+    rows = buffer_of(state, rules)
+    fold_windows(state, basis, rules, rows, weights)
+    if rules.summarised:
+        summarise(summary_of(state, rules), rows, weights)
+    header_of(state)["buffered"] = 0
 
 
 @compiled
-def fold_held(state: Floats, basis: Basis, layout: Layout) -> None:
-    """Move a settled stream's held observations into its sums and its summary."""
-    header = header_of(state)
-    _fold_rows(
-        state, basis, layout, age(state, basis, layout, header["held"], times_of(state, header, layout))
-    )
+def fold_buffer(state: Floats, basis: Basis, rules: Rules) -> None:
+    """Move a warmed-up stream's buffered observations into its sums and its summary."""
+    weights = advance_clock(state, basis, rules, header_of(state)["buffered"], times_of(state, rules))
+    _fold_weighted(state, basis, rules, weights)
 
 
 @borrowing
-def _fold_unattended(state: Floats, basis: Basis, layout: Layout) -> bool:
+def _prefetch_for_window(state: Floats, basis: Basis) -> None:
+    """Among many streams little of one is in the cache, and fetching it all at once is much the quickest."""
     header = header_of(state)
-    if header["folded"] + header["held"] >= header["next_visit"]:
-        return False
-    # Among many streams little of this one is in the cache, and fetching it all at once is much the quickest.
-    for at in range(layout.positions_at, layout.table_at, LANES):
+    for at in range(header["positions_at"], header["table_at"], LANES):
         prefetch(state, at)
-    for at in range(layout.anchors_at, layout.cells_at, LANES):
+    for at in range(header["anchors_at"], header["cells_at"], LANES):
         prefetch(state, at)
-    for tile in range(layout.tiles if layout.tiles <= _TILES_FETCHED else 0):
-        for row in range(tile * basis.rows, tile * basis.rows + basis.closed_row):
-            prefetch(state, layout.table_at + row * LANES)
-    if not is_served(state, basis, layout):
+    if header["tiles"] <= _MOST_TILES_PREFETCHED:
+        for tile in range(header["tiles"]):
+            for row in range(tile * basis.rows, tile * basis.rows + basis.closed_row):
+                prefetch(state, header["table_at"] + row * LANES)
+
+
+@borrowing
+def _fold_if_routine(state: Floats, basis: Basis, rules: Rules) -> bool:
+    """Fold a full buffer, unless the stream is in its warm-up or due for a review. Returns whether it did."""
+    header = header_of(state)
+    if header["folded"] + header["buffered"] >= header["next_review"]:
         return False
-    fold_held(state, basis, layout)
-    if is_watched(layout) and is_stale(state, layout):
-        refresh(state, basis, layout)
+    _prefetch_for_window(state, basis)
+    if not is_covered(state, rules):
+        return False
+    fold_buffer(state, basis, rules)
+    if is_monitored(rules) and is_stale(state):
+        refresh(state, basis, rules)
     return True
 
 
 @borrowing
-def _hold(state: Floats, layout: Layout, batch: Batch, i: int, axes: int) -> None:
-    (_, x, y, time, stamp), header, columns = batch, header_of(state), layout.columns
-    at = np.uint64(HELD_AT + header["held"] * columns)
+def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes: int) -> None:
+    _, x, y, time, stamp = batch
+    header = header_of(state)
+    columns = rules.columns
+    at = np.uint64(BUFFER_AT + header["buffered"] * columns)
     for axis in range(axes):
-        state[at + np.uint64(axis)] = x[i, axis]
+        state[at + np.uint64(axis)] = x[row, axis]
     if columns > axes:
-        state[at + np.uint64(axes)] = y[i] - header["y_centre"]
+        state[at + np.uint64(axes)] = y[row] - header["y_centre"]
     if time.size:
-        header["time"] = time[i] if time[i] > header["time"] else header["time"]
-    if layout.rules.timed:
-        state[HELD_AT + header["room"] * columns + header["held"]] = time[i] if time.size else np.nan
-    header["held"], header["seen"] = header["held"] + 1, stamp
-    prefetch(state, HELD_AT + header["held"] * columns + LANES // 2)
+        header["time"] = time[row] if time[row] > header["time"] else header["time"]
+    if rules.timed:
+        times_at = BUFFER_AT + header["buffer_capacity"] * columns
+        state[times_at + header["buffered"]] = time[row] if time.size else np.nan
+    header["buffered"] += 1
+    header["seen"] = stamp
+    prefetch(state, BUFFER_AT + header["buffered"] * columns + LANES // 2)
 
 
 @borrowing
-def _hold_rows(roster: Roster, batch: Batch, start: int, layout: Layout, axes: int, watched: bool) -> int:
-    """Take rows until one finds its stream UNKNOWN, raises an alert or fills its room."""
-    (addresses, marks, slots), stream = roster, batch[0]
-    for i in range(np.uint64(start), np.uint64(stream.size)):
-        slot = slots[np.uint32(stream[i])]
+def _buffer_rows(
+    directory: Directory, batch: Batch, start: int, rules: Rules, axes: int, monitored: bool
+) -> int:
+    """Buffer rows until one finds its stream UNKNOWN, raises an alert or fills a buffer. Returns that row."""
+    addresses, marks, slots = directory
+    stream = batch[0]
+    for row in range(np.uint64(start), np.uint64(stream.size)):
+        slot = slots[np.uint32(stream[row])]
         if slot == UNKNOWN:
-            return int(np.int64(i))
+            return int(np.int64(row))
         if slot == REFUSED:
             continue
-        state = floats_at(addresses[np.uint64(slot)], (layout.size,))
+        state = _state_at(addresses[np.uint64(slot)])
         header = header_of(state)
         if header["set_aside"]:
             continue
-        marks[np.uint64(slot)] = TOUCHED
-        _hold(state, layout, batch, i, axes)
-        if (
-            watched
-            and header["settled"]
-            and judge(state, layout, HELD_AT + (header["held"] - 1) * layout.columns)
-        ):
-            return int(np.int64(i))
-        if header["held"] == header["room"]:
-            return int(np.int64(i))
+        marks[np.uint64(slot)] = _ALL_MARKS
+        _append_to_buffer(state, rules, batch, row, axes)
+        if monitored and header["warmed_up"] and score_latest_row(state, rules):
+            return int(np.int64(row))
+        if header["buffered"] == header["buffer_capacity"]:
+            return int(np.int64(row))
     return stream.size
 
 
 @compiled_borrowing
-def fold_batch(roster: Roster, batch: Batch, start: int, basis: Basis, layout: Layout) -> int:
-    """Fold rows from `start` on, and return the first whose stream needs attention, or else their number.
+def fold_batch(directory: Directory, batch: Batch, start: int, basis: Basis, rules: Rules) -> int:
+    """Fold rows from `start` on, and return the first that needs Python, or else their number.
 
-    A stream needs attention when it is UNKNOWN, and then the row has not been taken; when the row has
-    raised an alert; or when the row has filled its room, and it must grow, settle, or have its targets
-    or bandwidth chosen again.
+    A row needs Python when its stream is UNKNOWN, and then it has not been taken; when it has raised an
+    alert; or when it has filled a buffer, and its stream must grow, end its warm-up or be reviewed.
     """
-    (addresses, _, slots), stream, watched = roster, batch[0], is_watched(layout)
-    for slot in slots[: 0 if start else slots.size]:
-        if slot >= 0:
-            prefetch(floats_at(addresses[slot], (1,)), 0)
+    addresses, _, slots = directory
+    stream = batch[0]
+    monitored = is_monitored(rules)
+    if start == 0:
+        for slot in slots:
+            if slot >= 0:
+                prefetch(floats_at(addresses[slot], (1,)), 0)
     while True:
-        if layout.axes == 1 and not watched:
-            row = _hold_rows(roster, batch, start, layout, 1, False)
+        if rules.axes == 1 and not monitored:  # constants give the commonest case a loop of its own
+            row = _buffer_rows(directory, batch, start, rules, 1, False)
         else:
-            row = _hold_rows(roster, batch, start, layout, layout.axes, watched)
+            row = _buffer_rows(directory, batch, start, rules, rules.axes, monitored)
         if row == stream.size or slots[stream[row]] == UNKNOWN:
             return row
-        state = floats_at(addresses[slots[stream[row]]], (layout.size,))
-        if has_alert(state, layout) or not _fold_unattended(state, basis, layout):
+        state = _state_at(addresses[slots[stream[row]]])
+        if has_alert(state, rules) or not _fold_if_routine(state, basis, rules):
             return row
         start = row + 1
 
@@ -151,5 +167,5 @@ def last_seen(addresses: Integers) -> Floats:
     """The stamp of each stream's latest batch."""
     stamps = np.empty(addresses.size)
     for slot, address in enumerate(addresses):
-        stamps[slot] = header_of(floats_at(address, (HELD_AT,)))["seen"]
+        stamps[slot] = header_of(_state_at(address))["seen"]
     return stamps

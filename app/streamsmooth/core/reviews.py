@@ -1,7 +1,7 @@
-"""The steps by which a stream settles, and adapts to its data at set counts.
+"""Reviews: the steps by which a stream gets its bandwidth and targets, and adapts them at set counts.
 
-A bandwidth is sought between two of these steps, so that a regression never compiles a density's search.
-Every step depends on the stream's own observations alone, so a replay repeats it exactly.
+Python chooses a bandwidth between two of these steps, so that a regression never compiles a density's
+search. Every step depends on the stream's own observations alone, so a replay repeats it exactly.
 """
 
 import numpy as np
@@ -16,124 +16,130 @@ from streamsmooth.core.bandwidth.policy import (
     next_choice,
     note_resolution,
     record_choice,
-    schedule_ahead,
+    schedule_bandwidths,
     usual_bandwidth,
 )
-from streamsmooth.core.batches import fold_held
-from streamsmooth.core.sorting import ranked
-from streamsmooth.core.state.layout import (
-    Header,
-    Layout,
-    effective_size,
-    header_of,
-    held_of,
-    summary_of,
-    times_of,
-)
+from streamsmooth.core.batches import fold_buffer
+from streamsmooth.core.sorting import order_statistic
+from streamsmooth.core.state.header import Header, effective_size, header_of
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import buffer_of, summary_of, times_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.summary.profiles import Profile, profiles_of, profiles_with
 from streamsmooth.core.sums.basis import Basis
-from streamsmooth.core.sums.forgetting import age
-from streamsmooth.core.sums.windows import block_end, fold_windows, is_served
-from streamsmooth.core.targets.planning import plan
-from streamsmooth.core.targets.retargeting import lay_out, move, rebuild
+from streamsmooth.core.sums.forgetting import advance_clock
+from streamsmooth.core.sums.windows import fold_windows, is_covered, segment_end
+from streamsmooth.core.targets.planning import plan_targets
+from streamsmooth.core.targets.retargeting import move_targets, rebuild_sums, set_targets
 from streamsmooth.jit.decorators import compiled, inlined
 
-_FEWEST_BETWEEN = 5000, 1000  # for a density and for a regression
+# The fewest observations between two regular reviews. A regression's also tests its bandwidth, so it is
+# worth its cost sooner.
+_REGRESSION_REVIEW_GAP = 1000
+_DENSITY_REVIEW_GAP = 5000
 
 
 @inlined
-def _look_ahead(header: Header, basis: Basis, policy: Policy, profiles: list[Profile]) -> None:
-    """Set the bandwidths until the next visit, and what calls for that."""
-    schedule_ahead(header, basis, policy)
-    due = header["next_visit"]  # data that keep leaving the targets must not put it off
+def _schedule_next_review(header: Header, basis: Basis, policy: Policy, profiles: list[Profile]) -> None:
+    """Set the bandwidths until the next review, its count, and the data that would bring it forward."""
+    schedule_bandwidths(header, basis, policy)
+    due = header["next_review"]  # data that keep leaving the targets must not put it off
     if due <= header["folded"]:
-        due = header["folded"] + max(int(effective_size(header)) // 2, _FEWEST_BETWEEN[int(basis.regression)])
-    header["next_visit"] = 0 if policy.per_window else min(due, header["next_choice"])
+        gap = _REGRESSION_REVIEW_GAP if basis.regression else _DENSITY_REVIEW_GAP
+        due = header["folded"] + max(int(effective_size(header)) // 2, gap)
+    header["next_review"] = 0 if policy.per_window else min(due, header["next_choice"])
     for axis, profile in enumerate(profiles):
         if not profile.range:  # the bandwidth means nothing until there is a second value
-            header["served"][0, axis] = header["served"][1, axis] = profile.positions[0]
+            header["covered"][0, axis] = header["covered"][1, axis] = profile.positions[0]
         elif policy.given_targets:
-            header["served"][0, axis], header["served"][1, axis] = -np.inf, np.inf
+            header["covered"][0, axis] = -np.inf
+            header["covered"][1, axis] = np.inf
 
 
 @compiled
-def summarise_warmup(state: Floats, young: Floats, basis: Basis, layout: Layout) -> tuple[Floats, Floats]:
-    """Start a blank state that has a young one's header. Returns the young one's rows, and their worth."""
-    header, before = header_of(state), header_of(young)
-    rows = held_of(young, layout.columns, before["held"]).copy()
-    header["held"], header["room"], header["settled"] = 0, layout.rules.window, 1
-    worth = age(state, basis, layout, rows.shape[0], times_of(young, before, layout))
-    header["block_end"] = block_end(header, layout)
+def summarise_warmup(state: Floats, warming: Floats, basis: Basis, rules: Rules) -> tuple[Floats, Floats]:
+    """Start a state that has only a warming stream's header. Returns that stream's rows and their weights."""
+    header = header_of(state)
+    rows = buffer_of(warming, rules).copy()
+    header["buffered"] = 0
+    header["warmed_up"] = 1
+    weights = advance_clock(state, basis, rules, rows.shape[0], times_of(warming, rules))
+    header["segment_end"] = segment_end(header, rules)
     if basis.regression:
-        header["y_centre"] = ranked(rows[:, basis.axes].copy(), rows.shape[0] // 2)
+        header["y_centre"] = order_statistic(rows[:, basis.axes].copy(), rows.shape[0] // 2)
         for i in range(rows.shape[0]):
             rows[i, basis.axes] -= header["y_centre"]
-    if layout.anchors:
-        summarise(summary_of(state, header, basis, layout), rows, worth)
-    return rows, worth
+    if rules.summarised:
+        summarise(summary_of(state, rules), rows, weights)
+    return rows, weights
 
 
 @compiled
-def settle(
-    state: Floats, basis: Basis, layout: Layout, policy: Policy, warmup: tuple[Floats, Floats], found: Floats
+def fold_warmup(
+    state: Floats, basis: Basis, rules: Rules, policy: Policy, rows: Floats, weights: Floats, choice: Floats
 ) -> None:
-    """Place the first targets and fold the warm-up in. `found` is a search's bandwidths, or empty."""
-    (rows, worth), header, chosen = warmup, header_of(state), not layout.rules.scheduled
+    """Place the first targets and fold the warm-up in. `choice` has the chosen bandwidths, or is empty."""
+    header = header_of(state)
+    automatic = not rules.bandwidth_given
     # A cell's mean falls short of its furthest observation, and exact targets must reach that too.
-    profiles = profiles_with(state, basis, layout, rows[: 0 if chosen else rows.shape[0]])
-    if found.size:
+    profiles = profiles_of(state, rules) if automatic else profiles_with(state, rules, rows)
+    if choice.size:
         note_resolution(header, basis, policy, profiles)
-        record_choice(header, basis, layout, policy, profiles, found)
+        record_choice(header, basis, rules, policy, profiles, choice)
     for axis in range(basis.axes):
-        if chosen:
+        if automatic:
             header["scale"][axis] = batch_bandwidth(header, policy, axis)
-        h = header["scale"][axis] * float(layout.rules.window) ** -header["rate"]
+        h = header["scale"][axis] * float(rules.window) ** -header["rate"]
         header["unit"][axis] = header["bandwidth"][axis] = h
     if not policy.given_targets:
-        lay_out(state, basis, layout, plan(state, basis, layout, profiles, header["bandwidth"][:]))
-    fold_windows(state, basis, layout, rows, worth)
-    if chosen:
-        header["next_choice"] = next_choice(header, basis, layout)
-        _look_ahead(header, basis, policy, profiles)
+        set_targets(state, basis, rules, plan_targets(state, basis, rules, profiles, header["bandwidth"][:]))
+    fold_windows(state, basis, rules, rows, weights)
+    if automatic:
+        header["next_choice"] = next_choice(header, basis, rules)
+        _schedule_next_review(header, basis, policy, profiles)
 
 
 @compiled
-def adapt(state: Floats, basis: Basis, layout: Layout, policy: Policy, found: Floats) -> bool:
-    """Finish a visit with what a search has `found`. Without that, return at once if a search is due."""
-    header, h = header_of(state), np.empty(basis.axes)
-    profiles = profiles_of(state, basis, layout)
+def review(state: Floats, basis: Basis, rules: Rules, policy: Policy, choice: Floats) -> bool:
+    """Take in a choice of bandwidths, which may be empty, and move the targets to suit the data.
+
+    Returns True, having moved nothing, if a choice is due and none was given.
+    """
+    header = header_of(state)
+    profiles = profiles_of(state, rules)
     note_resolution(header, basis, policy, profiles)
-    if found.size:
-        record_choice(header, basis, layout, policy, profiles, found)
-        header["next_choice"] = next_choice(header, basis, layout)
+    if choice.size:
+        record_choice(header, basis, rules, policy, profiles, choice)
+        header["next_choice"] = next_choice(header, basis, rules)
     elif not policy.per_window and (
         header["folded"] >= header["next_choice"] or has_outgrown(header, profiles)
     ):
         return True
     hasten_choice(header, profiles)
-    if (found.size or policy.per_window) and needs_rebuilding(header, policy, h):
+    h = np.empty(basis.axes)
+    if (choice.size or policy.per_window) and needs_rebuilding(header, policy, h):
         if not policy.given_targets:
-            lay_out(state, basis, layout, plan(state, basis, layout, profiles, h))
-        rebuild(state, basis, layout, h)
+            set_targets(state, basis, rules, plan_targets(state, basis, rules, profiles, h))
+        rebuild_sums(state, basis, rules, h)
     elif not policy.given_targets:
         for axis in range(basis.axes):
             h[axis] = usual_bandwidth(header, axis)
-        move(state, basis, layout, plan(state, basis, layout, profiles, h))
-    _look_ahead(header, basis, policy, profiles)
+        move_targets(state, basis, rules, plan_targets(state, basis, rules, profiles, h))
+    _schedule_next_review(header, basis, policy, profiles)
     return False
 
 
 @compiled
-def finish_window(state: Floats, basis: Basis, layout: Layout, policy: Policy) -> bool:
-    """Fold the held observations in, at the targets that they call for. Returns whether a search is due."""
-    header, served = header_of(state), is_served(state, basis, layout)
-    if not served and not policy.given_targets:
-        profiles = profiles_with(state, basis, layout, held_of(state, layout.columns, header["held"]))
-        move(state, basis, layout, plan(state, basis, layout, profiles, header["bandwidth"][:]))
+def finish_window(state: Floats, basis: Basis, rules: Rules, policy: Policy) -> bool:
+    """Fold the buffer in, at the targets that it calls for. Returns whether a choice of bandwidths is due."""
+    header = header_of(state)
+    covered = is_covered(state, rules)
+    if not covered and not policy.given_targets:
+        profiles = profiles_with(state, rules, buffer_of(state, rules))
+        move_targets(state, basis, rules, plan_targets(state, basis, rules, profiles, header["bandwidth"][:]))
     if policy.per_window:
-        schedule_ahead(header, basis, policy)
-    fold_held(state, basis, layout)
-    if layout.rules.scheduled or (served and header["folded"] < header["next_visit"]):
+        schedule_bandwidths(header, basis, policy)
+    fold_buffer(state, basis, rules)
+    if rules.bandwidth_given or (covered and header["folded"] < header["next_review"]):
         return False
-    return adapt(state, basis, layout, policy, np.empty(0))
+    return review(state, basis, rules, policy, np.empty(0))

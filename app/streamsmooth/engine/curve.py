@@ -1,4 +1,4 @@
-"""What the engine gives out."""
+"""What the engine gives out: a stream's curve, with its intervals."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

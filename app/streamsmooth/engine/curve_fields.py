@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.inference.bands import STDERR, VALUE, Reading, read_density, read_regression
+from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands, regression_bands
 from streamsmooth.core.inference.student import student_table
 from streamsmooth.core.summary.cells import marginal
 from streamsmooth.core.sums import kernels
@@ -17,10 +17,15 @@ from streamsmooth.engine.domain import from_scale
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.stream import Stream
 
+_HEAP = 10  # times its neighbours' counts: anchors would have split a cell so full, were it not one value
+
 
 @functools.cache
 def _stirling(order: int, lower: int) -> int:
-    """x^order d^order/dx^order is the sum of these times d^lower/du^lower, for u = log x."""
+    """A Stirling number of the first kind.
+
+    x^order d^order/dx^order is the sum of these times d^lower/du^lower, for u = log x.
+    """
     if order == 0 or lower == 0:
         return int(order == lower)
     return _stirling(order - 1, lower - 1) - (order - 1) * _stirling(order - 1, lower)
@@ -28,10 +33,12 @@ def _stirling(order: int, lower: int) -> int:
 
 def _contrasts(stream: Stream) -> Floats:
     """Each derivative as a combination of coefficients, but for a factor. Only a log axis mixes them."""
-    terms, logs = len(stream.design.terms), stream.design.logs
+    terms = len(stream.design.terms)
+    logs = stream.design.logs
     if not stream.design.settings.transform:
         return np.eye(terms)
-    powers, unit = stream.basis.powers[:terms], stream.by_axis("unit")
+    powers = stream.basis.powers[:terms]
+    unit = stream.by_axis("unit")
     contrasts = (powers[:, None, ~logs] == powers[:, ~logs]).all(axis=2).astype(float)
     for axis in np.flatnonzero(logs):
         orders = powers[:, axis].tolist()
@@ -39,38 +46,41 @@ def _contrasts(stream: Stream) -> Floats:
     return np.asarray(contrasts)
 
 
-def _reading(stream: Stream) -> Reading:
-    design, settings = stream.design, stream.design.settings
-    given = stream.state, stream.basis, stream.layout, design.logs, student_table(settings.level)
+def _bands(stream: Stream) -> Bands:
+    """A completed stream's bands, in the data's own units."""
+    design = stream.design
+    settings = stream.design.settings
+    given = stream.state, stream.basis, stream.rules, design.logs, student_table(settings.level)
     if not stream.basis.regression:
         peak = kernels.peak(stream.basis.kernel) ** stream.basis.axes
-        return read_density(*given, -math.log((1 - settings.level) / 2) * peak)
-    reading = read_regression(*given, _contrasts(stream), design.automatic)
+        return density_bands(*given, -math.log((1 - settings.level) / 2) * peak)
+    result = regression_bands(*given, _contrasts(stream), design.automatic)
     if settings.y in settings.transform:  # the slope of exp(m) is exp(m) m'
         with np.errstate(over="ignore", invalid="ignore"):
-            bands = reading.bands
+            bands = result.bands
             bands[:STDERR, 0] = np.exp(bands[:STDERR, 0])
             bands[STDERR, 0] *= bands[VALUE, 0]
             bands[:, 1:] *= bands[VALUE, 0]
-    return reading
+    return result
 
 
-def _notes(stream: Stream, reading: Reading) -> list[str]:
+def _notes(stream: Stream, result: Bands) -> list[str]:
     """The short codes that tell a curve's reader what is unusual about it."""
     notes = {
         "warming-up": stream.design.automatic and stream.count < stream.design.warmup,
-        "no-spread": False in reading.spread.tolist(),
-        "discrete": reading.discrete,
-        "collinear": reading.collinear,
-        "coarse-grid": stream.design.targets is None and reading.coarse,
+        "no-spread": False in result.spread.tolist(),
+        "discrete": result.discrete,
+        "collinear": result.collinear,
+        "coarse-grid": stream.design.targets is None and result.coarse,
     }
     return [note for note, applies in notes.items() if applies]
 
 
 def _arrays(design: Design, points: Floats, bands: Floats, effective: Floats) -> dict[str, Any]:
-    """From the targets as they are stored, to the user's own."""
+    """The fields that have an entry for each target, in the order and the units that users see."""
     named, order = named_targets(design, points)
-    bands, effective = np.ascontiguousarray(bands[..., order]), effective[order]
+    bands = np.ascontiguousarray(bands[..., order])
+    effective = effective[order]
     return {
         "points": named,
         "band": Band(*bands[:, 0]),
@@ -80,24 +90,23 @@ def _arrays(design: Design, points: Floats, bands: Floats, effective: Floats) ->
 
 
 def _quantiles(stream: Stream) -> dict[float, float]:
-    """From the summary, which has every observation, on the grid or off it, and no smoothing to widen it."""
+    """A density's quantiles, from the summary: it has rows beyond the grid too, and is not smoothed."""
     settings = stream.design.settings
     if not settings.quantiles:
         return {}
-    positions, counts, _ = marginal(stream.summary, 0, stream.held)
+    positions, counts, _ = marginal(stream.summary, 0, stream.buffer)
     passed = counts.cumsum()
     ranks = np.array(settings.quantiles) * passed[-1]
     found = positions[np.searchsorted(passed, ranks)]
-    if stream.summary.joined[
-        0
-    ]:  # a cell's mean stands at its middle rank, unless it is one much-repeated value
+    if stream.summary.merged[0]:
+        # A cell's mean stands at its middle rank, unless it is one much-repeated value.
         at = np.searchsorted(passed, ranks)
-        heap = counts[at] > 10 * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])[at]
+        heap = counts[at] > _HEAP * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])[at]
         found = np.where(heap, found, np.interp(ranks, passed - counts / 2, positions))
     return dict(zip(settings.quantiles, from_scale(settings, settings.x[0], found).tolist(), strict=True))
 
 
-def read_nothing(design: Design) -> dict[str, Any]:
+def without_estimates(design: Design) -> dict[str, Any]:
     """The fields of a stream that has been set aside."""
     targets = 0 if design.targets is None else design.targets.order.size
     bands = np.full((4, len(design.terms), targets), np.nan)
@@ -110,21 +119,25 @@ def read_nothing(design: Design) -> dict[str, Any]:
     }
 
 
-def read(stream: Stream) -> dict[str, Any]:
+def of_stream(stream: Stream) -> dict[str, Any]:
     """The fields that depend on a stream's sums. The stream is left as it is."""
-    stream, design, regression = completed(stream), stream.design, stream.basis.regression
-    header, reading = stream.header, _reading(stream)
-    reading.bands[np.isinf(reading.bands)] = np.nan
+    stream = completed(stream)
+    design = stream.design
+    header = stream.header
+    result = _bands(stream)
+    result.bands[np.isinf(result.bands)] = np.nan
     bandwidth = dict[str, float | None](zip(design.settings.x, header["bandwidth"].tolist(), strict=False))
     if not design.schedule:
         bandwidth |= {
-            field: None for field, spread in zip(bandwidth, reading.spread, strict=True) if not spread
+            field: None for field, spread in zip(bandwidth, result.spread, strict=True) if not spread
         }
     judged = design.settings.tolerance is not None and stream.count >= design.settings.window
-    return _arrays(design, reading.points, reading.bands, reading.effective_count) | {
+    return _arrays(design, result.points, result.bands, result.effective_count) | {
         "bandwidth": bandwidth,
         "quantiles": _quantiles(stream),
         "converged": bool(header["converged"]) if judged else None,
-        "notes": _notes(stream, reading),
-        "mass_outside": None if regression else min(float(header["beyond"] / header["weight"]), 1.0),
+        "notes": _notes(stream, result),
+        "mass_outside": None
+        if stream.basis.regression
+        else min(float(header["weight_outside"] / header["weight"]), 1.0),
     }

@@ -1,90 +1,59 @@
 """What follows from an estimator's settings, and is the same for all its streams."""
 
+import json
 import math
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats, Integers
-from streamsmooth.core.alerts.monitor import Watching
 from streamsmooth.core.bandwidth.policy import Policy, policy_for
-from streamsmooth.core.state.layout import Layout, Rules, layout_for
+from streamsmooth.core.state.layout import Layout, full_layout
+from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.sums import kernels
 from streamsmooth.core.sums.basis import Basis, basis_for
-from streamsmooth.core.sums.boundaries import LEAST, MOST, PERIOD, wall
-from streamsmooth.engine.domain import from_scale, scaled_bounds, to_scale
+from streamsmooth.core.sums.boundaries import LEAST, MOST, PERIOD, boundary
+from streamsmooth.core.targets.mesh import tiles_of
+from streamsmooth.engine.domain import from_scale, scaled_bounds
+from streamsmooth.engine.given_targets import GivenTargets, given_targets
 from streamsmooth.errors import SettingsError
-from streamsmooth.jit.lanes import LANES
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import MOST_TARGETS, Schedule
 from streamsmooth.settings.units import seconds
 
 MOST_STREAM_BYTES = 64_000_000
+"""A stream is copied whole for every event and snapshot, and a larger one would stall its shard."""
+# By the number of axes. Targets are as many as a plot needs on one, and a thousand or so in all on more.
+# Anchors are somewhat more, and a density's more again: it has no y to keep, and sharper features.
 _TARGETS_AN_AXIS = (128, 32, 10, 6)
 _REGRESSION_ANCHORS = (200, 40, 13, 7)
 _DENSITY_ANCHORS = (400, 64, 16, 8)
 
 
 @dataclass(frozen=True)
-class GivenTargets:
-    """Targets that the user named."""
-
-    positions: list[Floats]
-    """By axis, as in a `Mesh`."""
-    tiles: Floats
-    """(tiles, axes, LANES): the coordinates, as a table has them."""
-    box: Floats
-    """(2, axes): the least and the greatest coordinate, which an axis that wraps does not have."""
-    named: Floats
-    """(axes, targets), as the user gave them."""
-    order: Integers
-    """Where each target, in the user's order, is stored."""
-
-
-@dataclass(frozen=True)
 class Design:
-    """An estimator's settings, with the layout of its streams."""
+    """An estimator's settings, and all that follows from them."""
 
     settings: Estimator
+    meaning: str
+    """The settings that give the sums their meaning, as JSON. A snapshot opens only under the same."""
     basis: Basis
+    rules: Rules
     policy: Policy
     layout: Layout
+    """The one that a stream gets at the end of its warm-up."""
     logs: Flags
     """By axis, whether it is smoothed on the log scale."""
     terms: list[str]
     """The names of the reported terms: nothing for the value, then each derivative's."""
     automatic: bool
-    """Whether the bandwidth or the targets are."""
+    """Whether the bandwidth or the targets are chosen from the data."""
     targets: GivenTargets | None
     most_targets: int
     schedule: Schedule | None
     warmup: int
-    """The count, in whole windows, at which a stream settles."""
-
-
-def _given_targets(settings: Estimator) -> GivenTargets | None:
-    if settings.points is not None:
-        named = np.array(settings.points).T
-    elif isinstance(settings.grid, tuple):
-        spans = [np.linspace(span.min, span.max, span.count) for span in settings.grid]
-        named = np.reshape(np.meshgrid(*spans, indexing="ij"), (len(spans), -1))
-    else:
-        return None
-    points = np.array(
-        [to_scale(settings, field, along) for field, along in zip(settings.x, named, strict=True)]
-    )
-    if settings.points is None and not settings.period:  # wrapping would spoil the order of a grid
-        positions = [to_scale(settings, field, span) for field, span in zip(settings.x, spans, strict=True)]
-        stored = np.arange(points.shape[1])
-    else:
-        stored = np.argsort(points[-1], kind="stable")
-        points = points[:, stored]
-        positions = [*points[:-1, :1], points[-1]]
-    padded = np.pad(points, ((0, 0), (0, -stored.size % LANES)), mode="edge")
-    wraps = [field in settings.period for field in settings.x]
-    box = np.where(wraps, [[-np.inf], [np.inf]], [points.min(axis=1), points.max(axis=1)])
-    tiles = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
-    return GivenTargets(positions, tiles, box, named, np.argsort(stored))
+    """The count, in whole windows, at which a stream's warm-up ends."""
 
 
 def named_targets(design: Design, stored: Floats) -> tuple[dict[str, Floats], Integers | slice]:
@@ -102,7 +71,7 @@ def _count_targets(name: str, settings: Estimator) -> int:
     if isinstance(settings.grid, tuple):
         targets = math.prod(span.count for span in settings.grid)
     else:
-        targets = _automatic_room(settings) ** len(settings.x)
+        targets = _automatic_capacity(settings) ** len(settings.x)
     if targets > MOST_TARGETS:
         raise SettingsError(
             f"{name}: grid: must have at most {MOST_TARGETS:,} targets in all, got {targets:,}"
@@ -110,12 +79,15 @@ def _count_targets(name: str, settings: Estimator) -> int:
     return targets
 
 
-def _automatic_room(settings: Estimator) -> int:
+def _automatic_capacity(settings: Estimator) -> int:
     return settings.grid if isinstance(settings.grid, int) else _TARGETS_AN_AXIS[len(settings.x) - 1]
 
 
-def _walls(name: str, settings: Estimator) -> Floats:
-    rows = [wall(scaled_bounds(settings, x), settings.period.get(x), settings.y is None) for x in settings.x]
+def _boundaries(name: str, settings: Estimator) -> Floats:
+    """Each axis's boundaries. A given bandwidth that is wider than a closed axis is a `SettingsError`."""
+    rows = [
+        boundary(scaled_bounds(settings, x), settings.period.get(x), settings.y is None) for x in settings.x
+    ]
     if isinstance(settings.bandwidth, Schedule):
         first = np.multiply(settings.bandwidth.scale, settings.window**-settings.bandwidth.rate)
         for field, row, h in zip(settings.x, rows, np.broadcast_to(first, len(rows)), strict=True):
@@ -126,22 +98,40 @@ def _walls(name: str, settings: Estimator) -> Floats:
     return np.array(rows)
 
 
-def _rules(settings: Estimator) -> Rules:
-    life = settings.half_life
+def _rules(settings: Estimator, *, summarised: bool) -> Rules:
+    life, anomalies = settings.half_life, settings.anomalies
     return Rules(
+        axes=len(settings.x),
+        columns=len(settings.readings),
         window=settings.window,
         ell=settings.weighting.ell,
         nu=settings.weighting.nu,
         tolerance=settings.tolerance or 0.0,
         half_life=1000 * seconds(life) if isinstance(life, str) else life or 0.0,
         timed=isinstance(life, str),
-        scheduled=isinstance(settings.bandwidth, Schedule),
+        bandwidth_given=isinstance(settings.bandwidth, Schedule),
+        summarised=summarised,
+        anomaly_rate=anomalies.rate if anomalies else 0.0,
+        anomaly_side={"below": -1, "both": 0, "above": 1}[anomalies.side] if anomalies else 0,
+        drift=settings.drift is not None,
     )
 
 
-def _watching(settings: Estimator) -> Watching:
-    rate, side = (settings.anomalies.rate, settings.anomalies.side) if settings.anomalies else (0.0, "both")
-    return Watching(rate, {"below": -1, "both": 0, "above": 1}[side], settings.drift is not None, at=0)
+def _meaning(settings: Estimator) -> str:
+    """`Design.meaning`. It goes by axis, since a field's name is no part of what its sums mean."""
+    given = settings.model_dump(include={"kernel", "window", "bandwidth", "weighting", "half_life"})
+    spans = [span.model_dump() for span in settings.grid] if isinstance(settings.grid, tuple) else None
+    targets = settings.points or spans
+    return json.dumps(
+        given
+        | {
+            "degree": settings.degree if settings.y else None,
+            "bounds": [settings.bounds.get(field) for field in settings.x],
+            "period": [settings.period.get(field) for field in settings.x],
+            "transform": [settings.transform.get(field) for field in settings.readings],
+            "targets": targets and zlib.crc32(json.dumps(targets).encode()),
+        }
+    )
 
 
 def _term_names(settings: Estimator, basis: Basis) -> list[str]:
@@ -154,29 +144,28 @@ def _term_names(settings: Estimator, basis: Basis) -> list[str]:
 
 def design_for(name: str, settings: Estimator) -> Design:
     """Lay out an estimator, or raise a `SettingsError` if one of its streams would be too large."""
-    regression, targets, given = (
-        settings.y is not None,
-        _count_targets(name, settings),
-        _given_targets(settings),
-    )
+    targets = _count_targets(name, settings)
+    given = given_targets(settings)
     schedule = settings.bandwidth if isinstance(settings.bandwidth, Schedule) else None
-    automatic, degree = schedule is None or given is None, settings.degree if regression else None
-    anchors = (_REGRESSION_ANCHORS if regression else _DENSITY_ANCHORS)[len(settings.x) - 1]
-    positions = _automatic_room(settings) if given is None else max(map(len, given.positions))
-    room = positions, targets, anchors if automatic or settings.quantiles else 0
-    basis = basis_for(_walls(name, settings), degree, kernels.NAMES.index(settings.kernel))
-    layout = layout_for(basis, _rules(settings), _watching(settings), room)
+    automatic = schedule is None or given is None
+    degree = None if settings.y is None else settings.degree
+    basis = basis_for(_boundaries(name, settings), degree, kernels.NAMES.index(settings.kernel))
+    rules = _rules(settings, summarised=automatic or bool(settings.quantiles))
+    anchors = (_REGRESSION_ANCHORS if basis.regression else _DENSITY_ANCHORS)[basis.axes - 1]
+    positions = _automatic_capacity(settings) if given is None else max(map(len, given.positions))
+    layout = full_layout(basis, rules, positions, tiles_of(targets), anchors if rules.summarised else 0)
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
             f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.degree} at "
             f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower one or the other"
         )
+    per_window = settings.bandwidth == "per-window"
     return Design(
         settings=settings,
+        meaning=_meaning(settings),
         basis=basis,
-        policy=policy_for(
-            basis, settings.degree, per_window=settings.bandwidth == "per-window", given_targets=bool(given)
-        ),
+        rules=rules,
+        policy=policy_for(basis, settings.degree, per_window=per_window, given_targets=bool(given)),
         layout=layout,
         logs=np.array([field in settings.transform for field in settings.x]),
         terms=_term_names(settings, basis),

@@ -42,7 +42,8 @@ def scaled_bounds(estimator: Estimator, field: str) -> tuple[float, float]:
 
 def scaled(estimator: Estimator, observations: Observations) -> tuple[Floats, Floats]:
     """The x and y of some observations, on the scale of the smoothing."""
-    x, y = observations.x, observations.y
+    x = observations.x
+    y = observations.y
     if estimator.period or estimator.transform:
         columns = zip(estimator.x, x.T.astype(float), strict=True)
         x = np.column_stack([to_scale(estimator, field, column) for field, column in columns])

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
-from streamsmooth.core.state.layout import has_alert
+from streamsmooth.core.state.sections import has_alert
 from streamsmooth.engine import alert_fields, curve_fields, domain, lifecycle, merging
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.curve import Curve
@@ -18,14 +18,16 @@ from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.storage import snapshots
 from streamsmooth.engine.stream import Stream
-from streamsmooth.engine.stream_index import Roster
+from streamsmooth.engine.stream_index import StreamIndex
 from streamsmooth.engine.target_sums import TargetSums, sums_by_target
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 
 log = logging.getLogger(__name__)
 
-_CHANGED, _UNSAVED = 1, 2
+# A stream's marks: whether events, and whether snapshots, have yet to hear of its latest rows.
+_CHANGED = 1
+_UNSAVED = 2
 _PLAIN: Final = ("C", "A", "W")  # any other kind of array would be compiled for anew
 
 
@@ -51,57 +53,58 @@ class Engine:
         self._alerts: list[Alert] = []
         self._design = design_for(name, estimator)
         self.max_streams = estimator.max_streams if max_streams is None else max_streams
-        self._roster = Roster()
+        self._index = StreamIndex()
         self.most_targets = self._design.most_targets
         self.most_stream_bytes = 8 * self._design.layout.size
 
     @property
     def streams(self) -> Collection[str]:
         """The streams' names, in the order of their first observations."""
-        return self._roster.slots.keys()
+        return self._index.slots.keys()
 
     @property
     def nbytes(self) -> int:
         """The size of all streams' state."""
-        return self._roster.nbytes
+        return self._index.nbytes
 
     def fold(self, observations: Observations, stamp: float = 0.0) -> int:
         """Fold a batch in, and return how many rows were refused because there are too many streams.
 
         The `stamp` is when the batch came, by whatever clock `expire` is given.
         """
-        names, design, roster = observations.names, self._design, self._roster
+        names = observations.names
+        design = self._design
+        index = self._index
         stream = np.require(observations.stream, np.int32, _PLAIN)
         columns = *domain.scaled(design.settings, observations), observations.time
         x, y, time = (np.require(column, np.float64, _PLAIN) for column in columns)
         batch = stream, x, y, time, float(stamp)
-        absent = UNKNOWN if len(roster.names) < self.max_streams else REFUSED
-        slots = np.fromiter(map(roster.slots.get, names, repeat(absent)), np.int64, len(names))
+        absent = UNKNOWN if len(index.names) < self.max_streams else REFUSED
+        slots = np.fromiter(map(index.slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0
         while (
-            row := fold_batch(
-                (roster.addresses, roster.marks, slots), batch, row, design.basis, design.layout
-            )
+            row := fold_batch((index.addresses, index.marks, slots), batch, row, design.basis, design.rules)
         ) < stream.size:
             if slots[stream[row]] == UNKNOWN:
                 slots[stream[row]] = self._admit(names[stream[row]])
             else:
-                self._attend(names[stream[row]], observations, row)
+                self._resolve(names[stream[row]], observations, row)
                 row += 1
         return int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
 
     def curve(self, stream: str) -> Curve:
         """A stream's current estimate. Asking changes nothing."""
-        found, settings = self._stream(stream), self._design.settings
+        found = self._stream(stream)
+        settings = self._design.settings
         try:
             fields = (
-                curve_fields.read_nothing(self._design)
+                curve_fields.without_estimates(self._design)
                 if found.header["set_aside"]
-                else curve_fields.read(found)
+                else curve_fields.of_stream(found)
             )
         except (ArithmeticError, ValueError, IndexError):
             log.exception("%s: the curve of stream %r cannot be read", self._name, stream)
-            fields = curve_fields.read_nothing(self._design)
+            fields = curve_fields.without_estimates(self._design)
         time = found.latest_time
         return Curve(
             estimator=self._name,
@@ -128,36 +131,37 @@ class Engine:
 
     def take_alerts(self) -> list[Alert]:
         """The anomalies and drifts found since this was last called, in the order of their rows."""
-        alerts, self._alerts = self._alerts, []
+        alerts = self._alerts
+        self._alerts = []
         return alerts
 
     def expire(self, before: float) -> list[str]:
         """Drop the streams whose last batch has an earlier stamp than this, and return their names."""
-        roster = self._roster
-        idle = last_seen(roster.addresses[: len(roster.names)]) < before
-        names = list(compress(roster.names, idle.tolist()))
+        index = self._index
+        idle = last_seen(index.addresses[: len(index.names)]) < before
+        names = list(compress(index.names, idle.tolist()))
         for name in names:
-            roster.drop(name)
+            index.drop(name)
         return names
 
     def take_changed(self) -> list[str]:
         """The streams that have had observations since this was last called."""
-        return self._roster.take(_CHANGED)
+        return self._index.take(_CHANGED)
 
     def take_unsaved(self) -> list[str]:
-        """The same as `take_changed`, on a mark of its own for snapshots."""
-        return self._roster.take(_UNSAVED)
+        """The streams that have had observations since this was last called, apart from `take_changed`."""
+        return self._index.take(_UNSAVED)
 
     def snapshot(self, stream: str) -> list[bytes]:
-        """A stream's whole state, as sealed blocks."""
-        return snapshots.to_blocks(self._stream(stream))
+        """A stream's whole state, as sealed pages."""
+        return snapshots.to_pages(self._stream(stream))
 
-    def restore(self, stream: str, blocks: Sequence[bytes]) -> None:
+    def restore(self, stream: str, pages: Sequence[bytes]) -> None:
         """Take a stream's state from a snapshot, or raise a `StateError`."""
-        restored = snapshots.from_blocks(
-            self._design, blocks, f"the state of stream {stream!r} of {self._name}"
+        restored = snapshots.from_pages(
+            self._design, pages, f"the state of stream {stream!r} of {self._name}"
         )
-        self._roster.keep(stream, restored.state)
+        self._index.keep(stream, restored.state)
 
     def merge(self, stream: str, other: "Engine") -> None:
         """Add the observations of another engine's stream of this name, which is left as it is."""
@@ -166,24 +170,27 @@ class Engine:
             raise SettingsError(
                 "merging needs equal settings, with explicit points or grid spans and no half_life"
             )
-        if stream not in self._roster.slots:
+        if stream not in self._index.slots:
             self.restore(stream, other.snapshot(stream))
         else:
-            self._roster.keep(stream, merging.merged(self._stream(stream), other._stream(stream)).state)
-        self._roster.marks[self._roster.slots[stream]] = _CHANGED | _UNSAVED
+            self._index.keep(stream, merging.merged(self._stream(stream), other._stream(stream)).state)
+        self._index.marks[self._index.slots[stream]] = _CHANGED | _UNSAVED
 
     def _stream(self, name: str) -> Stream:
-        return Stream(self._design, self._roster.states[self._roster.slots[name]])
+        return Stream(self._design, self._index.states[self._index.slots[name]])
 
     def _admit(self, name: str) -> int:
-        if name not in self._roster.slots and len(self.streams) < self.max_streams:
-            stream = Stream.new(self._design)
+        """Start a stream unless there are too many. Returns its slot, or REFUSED."""
+        if name not in self._index.slots and len(self.streams) < self.max_streams:
+            stream = Stream.empty(self._design)
             stream.header["generation"] = self.generation
-            self._roster.keep(name, stream.state)
-        return self._roster.slots.get(name, REFUSED)
+            self._index.keep(name, stream.state)
+        return self._index.slots.get(name, REFUSED)
 
     def _report(self, stream: Stream, name: str, observations: Observations, row: int) -> None:
-        raised, stream.tally["alert"] = stream.tally["alert"], 0
+        """Turn the alerts that a row has raised into an `Anomaly`, a `Drift` or both."""
+        raised = stream.monitor["alert"]
+        stream.monitor["alert"] = 0
         time = float(observations.time[row]) if observations.time.size else math.nan
         about = (
             self._name,
@@ -200,19 +207,22 @@ class Engine:
         if raised & DRIFT and (fields := alert_fields.drift(stream)):
             self._alerts.append(Drift(*about, **fields))
 
-    def _attend(self, name: str, observations: Observations, row: int) -> None:
+    def _resolve(self, name: str, observations: Observations, row: int) -> None:
+        """Do what compiled code has stopped at a row for: report its alert, or empty its stream's buffer."""
         stream = self._stream(name)
         count = stream.count
         try:
-            if has_alert(stream.state, stream.layout):
+            if has_alert(stream.state, stream.rules):
                 self._report(stream, name, observations, row)
-            full = stream.header["held"] == stream.header["room"]
-            if full and (attended := lifecycle.attend(stream)) is not stream:
-                self._roster.keep(name, attended.state)
+            full = stream.header["buffered"] == stream.header["buffer_capacity"]
+            if full and (replacement := lifecycle.empty_full_buffer(stream)) is not stream:
+                self._index.keep(name, replacement.state)
         except (ArithmeticError, ValueError, IndexError):
             # The same observations would fail again after every restore, and stop all other streams too.
             log.exception("%s: stream %r cannot be folded, and is set aside", self._name, name)
-            stream.header["set_aside"], stream.header["folded"], stream.header["held"] = 1, count, 0
+            stream.header["set_aside"] = 1
+            stream.header["folded"] = count
+            stream.header["buffered"] = 0
 
 
 def compile_for(estimator: Estimator) -> None:

@@ -1,4 +1,4 @@
-"""A stream's life: it holds its warm-up, settles, and is visited at set counts to adapt to its data."""
+"""A stream's life: it buffers its warm-up, gets a bandwidth and targets, and is reviewed at set counts."""
 
 import math
 
@@ -8,110 +8,119 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core import reviews
 from streamsmooth.core.bandwidth import density, regression
 from streamsmooth.core.bandwidth.policy import search_start_of
-from streamsmooth.core.state.layout import HELD_AT, is_watched, usual_weight, young_size
+from streamsmooth.core.state.header import usual_weight
+from streamsmooth.core.state.layout import warmup_layout
+from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.summary.adding import summarise
-from streamsmooth.core.sums.windows import end_block
+from streamsmooth.core.sums.windows import end_segment
 from streamsmooth.engine import monitoring
-from streamsmooth.engine.design import GivenTargets
+from streamsmooth.engine.given_targets import GivenTargets
 from streamsmooth.engine.stream import Stream
 
 _NEVER = np.iinfo(np.int64).max
-_NOTHING = np.empty(0)
+_NO_CHOICE = np.empty(0)
+_BUFFER_GROWTH = 4  # so the default warm-up is copied only twice
 
 
-def attend(stream: Stream) -> Stream:
-    """Make room in a stream that is full. Returns it, or its larger replacement."""
-    settled, watched = stream.header["settled"], is_watched(stream.layout)
-    if not settled and stream.count < stream.design.warmup:
-        return _grown(stream)
-    if not settled:
-        stream = _settled(stream)
-    before = stream.mesh.copy() if watched else None
-    if settled:
+def empty_full_buffer(stream: Stream) -> Stream:
+    """Make room in a full buffer, by enlarging it or folding it. Returns the stream, or its replacement."""
+    warmed_up = stream.header["warmed_up"]
+    if not warmed_up and stream.count < stream.design.warmup:
+        return _with_larger_buffer(stream)
+    if not warmed_up:
+        stream = _after_warmup(stream)
+    monitored = is_monitored(stream.rules)
+    mesh_before = stream.mesh.copy() if monitored else None
+    if warmed_up:
         _finish_window(stream)
-    if before is not None:
-        monitoring.follow(stream, before)
-    if stream.design.schedule:  # only the start of the watch calls for a visit
+    if mesh_before is not None:
+        monitoring.follow(stream, mesh_before)
+    if stream.design.schedule:  # with a given bandwidth, only the monitor's start calls for a review
         warmup = stream.design.settings.warmup
-        stream.header["next_visit"] = warmup if watched and stream.count < warmup else _NEVER
-    return stream
-
-
-def _grown(young: Stream) -> Stream:
-    room = min(4 * young.count, young.design.warmup)
-    stream = young.resized(young_size(young.layout, room), HELD_AT + young.count * young.layout.columns)
-    stream.header["room"] = room
-    if young.layout.rules.timed:
-        stream.times[:] = young.times
+        stream.header["next_review"] = warmup if monitored and stream.count < warmup else _NEVER
     return stream
 
 
 def completed(stream: Stream) -> Stream:
-    """A copy with every observation folded in and every block scored, from which to read estimates."""
-    if stream.header["settled"]:
-        stream = stream.resized(stream.layout.size, stream.layout.size)
-        stream.header["next_visit"] = stream.header["next_choice"] = _NEVER
+    """A copy with every observation folded in and every segment scored, from which to read estimates."""
+    if stream.header["warmed_up"]:
+        stream = stream.copy()
+        stream.header["next_review"] = stream.header["next_choice"] = _NEVER
         _finish_window(stream)
     else:
-        stream = _settled(stream)
+        stream = _after_warmup(stream)
     if stream.header["open_weight"]:
-        end_block(stream.state, stream.basis, stream.layout)
+        end_segment(stream.state, stream.basis, stream.rules)
     return stream
 
 
-def _settled(young: Stream) -> Stream:
-    """Choose a first bandwidth and targets from the held observations, and fold them in."""
-    design, stream, window = (
-        young.design,
-        young.resized(young.layout.size, HELD_AT),
-        young.layout.rules.window,
-    )
-    warmup = rows, _ = reviews.summarise_warmup(stream.state, young.state, stream.basis, stream.layout)
+def _with_larger_buffer(warming: Stream) -> Stream:
+    capacity = min(_BUFFER_GROWTH * warming.count, warming.design.warmup)
+    stream = warming.with_layout(warmup_layout(warming.rules, capacity))
+    stream.buffer[:] = warming.buffer
+    stream.times[:] = warming.times
+    return stream
+
+
+def _after_warmup(warming: Stream) -> Stream:
+    """A stream whose first bandwidth and targets are chosen from a warm-up, which is folded in."""
+    design = warming.design
+    window = design.rules.window
+    stream = warming.with_layout(design.layout)
+    rows, weights = reviews.summarise_warmup(stream.state, warming.state, stream.basis, stream.rules)
     if design.targets:
-        _place(stream, design.targets)
+        _place_given_targets(stream, design.targets)
     if design.schedule:
-        stream.by_axis("scale")[:], stream.header["rate"] = design.schedule.scale, design.schedule.rate
+        stream.by_axis("scale")[:] = design.schedule.scale
+        stream.header["rate"] = design.schedule.rate
     elif design.policy.per_window:
         for start in range(0, len(rows) - window + 1, window):
             _choose_from_window(stream, rows[start : start + window])
-    found = _NOTHING if design.schedule or stream.header["choices"] else _search(stream)
-    reviews.settle(*stream.parts, warmup, found)
+    choice = _NO_CHOICE if design.schedule or stream.header["choices"] else _choose_bandwidths(stream)
+    reviews.fold_warmup(*stream.review_arguments, rows, weights, choice)
     return stream
 
 
-def _place(stream: Stream, given: GivenTargets) -> None:
+def _place_given_targets(stream: Stream, given: GivenTargets) -> None:
     for axis, along in enumerate(given.positions):
-        stream.mesh.positions[axis, : along.size], stream.mesh.sizes[axis] = along, along.size
+        stream.mesh.positions[axis, : along.size] = along
+        stream.mesh.sizes[axis] = along.size
     stream.table[:, : stream.basis.axes] = given.tiles
-    stream.by_axis("box")[:], stream.by_axis("served")[:] = given.box, [[-np.inf], [np.inf]]
+    stream.by_axis("box")[:] = given.box
+    stream.by_axis("covered")[:] = [[-np.inf], [np.inf]]
 
 
 def _finish_window(stream: Stream) -> None:
-    if stream.design.policy.per_window and stream.header["held"] == stream.layout.rules.window:
-        _choose_from_window(stream, stream.held)
-    header, chooses = stream.header, stream.design.settings.bandwidth == "auto"
-    checking = (
-        chooses and stream.basis.regression and header["next_visit"] <= stream.count < header["next_choice"]
-    )
-    if reviews.finish_window(*stream.parts) or (checking and regression.predicts_worse(*stream.parts)):
-        reviews.adapt(*stream.parts, _search(stream))
+    """Fold the buffer in, and choose a bandwidth if one is due or the last has begun to predict badly."""
+    header = stream.header
+    if stream.design.policy.per_window and header["buffered"] == stream.rules.window:
+        _choose_from_window(stream, stream.buffer)
+    cross_validated = stream.design.settings.bandwidth == "auto" and stream.basis.regression
+    between_choices = cross_validated and header["next_review"] <= stream.count < header["next_choice"]
+    due = reviews.finish_window(*stream.review_arguments)
+    if due or (between_choices and regression.predicts_worse(*stream.review_arguments)):
+        reviews.review(*stream.review_arguments, _choose_bandwidths(stream))
 
 
-def _search(stream: Stream) -> Floats:
-    """The best batch bandwidths for the stream's summary, for the kernel that chooses."""
+def _choose_bandwidths(stream: Stream) -> Floats:
+    """The best batch bandwidths for the stream's summary, for the selection kernel."""
     if stream.basis.regression:
-        return regression.choose(*stream.parts)
-    last, scan = search_start_of(*stream.parts)
-    start, worth = None if scan else last, 1 / usual_weight(stream.header)
-    return density.choose(stream.summary, stream.profiles(), stream.basis.walls, start, worth)
+        return regression.choose(*stream.review_arguments)
+    last, scan = search_start_of(stream.state, stream.rules, stream.design.policy)
+    start = None if scan else last
+    boundaries = stream.basis.boundaries
+    return density.choose(
+        stream.summary, stream.profiles(), boundaries, start, 1 / usual_weight(stream.header)
+    )
 
 
 def _choose_from_window(stream: Stream, rows: Floats) -> None:
     """Bandwidth 1 of the regression paper: average the choices from single windows."""
-    window, policy = Stream.new(stream.design).resized(stream.layout.size, HELD_AT), stream.design.policy
+    policy = stream.design.policy
+    window = Stream.empty(stream.design, stream.design.layout)
     summarise(window.summary, rows, np.empty((0, 2)))
     window.header["mass"] = window.header["mass_squares"] = len(rows)
     if all(profile.range for profile in window.profiles()):
         stream.header["choices"] += 1
-        latest = np.log(_search(window) * policy.conversion) + policy.rate * math.log(len(rows))
+        latest = np.log(_choose_bandwidths(window) * policy.conversion) + policy.rate * math.log(len(rows))
         stream.by_axis("chosen")[:] += (latest - stream.by_axis("chosen")) / stream.header["choices"]

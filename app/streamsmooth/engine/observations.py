@@ -1,4 +1,4 @@
-"""What the engine takes in."""
+"""What the engine takes in: a batch of observations, as columns."""
 
 from typing import NamedTuple
 

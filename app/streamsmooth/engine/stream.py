@@ -6,18 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.monitor import Tally, columns_of, tally_of
+from streamsmooth.core.alerts.monitor import Monitor
 from streamsmooth.core.bandwidth.policy import Policy
-from streamsmooth.core.state.layout import (
-    Layout,
-    blank,
-    header_of,
-    held_of,
+from streamsmooth.core.state.header import header_of
+from streamsmooth.core.state.layout import BUFFER_AT, Layout, aligned_zeros, warmup_layout
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import (
+    buffer_of,
     mesh_of,
+    monitor_columns_of,
+    monitor_of,
     summary_of,
     table_of,
     times_of,
-    young_size,
 )
 from streamsmooth.core.summary.cells import Summary
 from streamsmooth.core.summary.profiles import Profile, profiles_of
@@ -26,38 +27,54 @@ from streamsmooth.core.sums.clock import NOW, advance
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.design import Design
 
-_FIRST_ROOM = 32
+_FIRST_BUFFER_CAPACITY = 32  # most keys of a real topic are rare, and then take about as much as a header
 
 
 class Stream:
     """Named views of a state array. It is made when needed, and holds nothing of its own."""
 
     def __init__(self, design: Design, state: Floats) -> None:
-        self.design, self.state, self.header = design, state, header_of(state)
-        self.basis, self.layout = design.basis, design.layout
+        self.design = design
+        self.state = state
+        self.header = header_of(state)
+        self.basis = design.basis
+        self.rules = design.rules
 
     @classmethod
-    def new(cls, design: Design) -> "Stream":
-        """A stream with no observations."""
-        room = min(_FIRST_ROOM, design.warmup)
-        stream = cls(design, blank(young_size(design.layout, room)))
-        stream.header["room"], stream.header["time"], stream.header["clock"][NOW] = room, -np.inf, -np.inf
+    def empty(cls, design: Design, layout: Layout | None = None) -> "Stream":
+        """A stream with no observations: in the smallest layout, unless one is given."""
+        layout = layout or warmup_layout(design.rules, min(_FIRST_BUFFER_CAPACITY, design.warmup))
+        stream = cls(design, aligned_zeros(layout.size))
+        stream.header["time"] = stream.header["clock"][NOW] = -np.inf
+        stream._adopt(layout)
         return stream
 
-    def resized(self, size: int, kept: int) -> "Stream":
-        """A stream whose array has this size, with so much of this one's and then zeros."""
-        state = blank(size)
-        state[:kept] = self.state[:kept]
+    def with_layout(self, layout: Layout) -> "Stream":
+        """A stream in another layout, which has this one's header and otherwise zeros."""
+        state = aligned_zeros(layout.size)
+        state[:BUFFER_AT] = self.state[:BUFFER_AT]
+        stream = Stream(self.design, state)
+        stream._adopt(layout)
+        return stream
+
+    def _adopt(self, layout: Layout) -> None:
+        for field, number in zip(layout._fields, layout, strict=True):
+            self.header[field] = number
+
+    def copy(self) -> "Stream":
+        state = aligned_zeros(self.state.size)
+        state[:] = self.state
         return Stream(self.design, state)
 
     @property
-    def parts(self) -> tuple[Floats, Basis, Layout, Policy]:
-        """What the compiled steps of a visit take."""
-        return self.state, self.basis, self.layout, self.design.policy
+    def review_arguments(self) -> tuple[Floats, Basis, Rules, Policy]:
+        """What the compiled steps of a review take."""
+        return self.state, self.basis, self.rules, self.design.policy
 
     @property
     def count(self) -> int:
-        return int(self.header["folded"] + self.header["held"])
+        """The number of observations, buffered ones included."""
+        return int(self.header["folded"] + self.header["buffered"])
 
     @property
     def target_count(self) -> int:
@@ -65,50 +82,47 @@ class Stream:
         return math.prod(self.mesh.sizes.tolist()) if given is None else given.order.size
 
     @property
-    def held(self) -> Floats:
-        return held_of(self.state, self.layout.columns, self.header["held"])
+    def buffer(self) -> Floats:
+        return buffer_of(self.state, self.rules)
 
     @property
     def times(self) -> Floats:
-        return times_of(self.state, self.header, self.layout)
+        return times_of(self.state, self.rules)
 
     @property
     def latest_time(self) -> float | None:
-        """Of any observation; but a stream that forgets by time has a clock that absurd times do not move."""
-        header, rules, time = self.header, self.layout.rules, float(self.header["time"])
-        if rules.timed:
-            advance(clock := header["clock"].copy(), self.times, rules.half_life)
+        """The latest event time. With a half-life in time it is the clock's, which ignores absurd times."""
+        time = float(self.header["time"])
+        if self.rules.timed:
+            clock = self.header["clock"].copy()
+            advance(clock, self.times, self.rules.half_life)
             time = float(clock[NOW])
         return None if time == -np.inf else time
 
     @cached_property
-    def tally(self) -> Tally:
-        return tally_of(self.state[self.layout.watching.at :])
+    def monitor(self) -> Monitor:
+        return monitor_of(self.state)
 
     @property
-    def columns(self) -> Floats:
-        return columns_of(self.state, self.layout.watching, math.prod(self.mesh.sizes.tolist()))
+    def monitor_columns(self) -> Floats:
+        return monitor_columns_of(self.state, self.target_count)
 
     @cached_property
     def mesh(self) -> Mesh:
-        return mesh_of(self.state, self.header, self.layout)
+        return mesh_of(self.state, self.rules)
 
     @cached_property
     def table(self) -> Floats:
-        return table_of(self.state, self.basis, self.layout)
+        return table_of(self.state, self.basis)
 
     @cached_property
     def summary(self) -> Summary:
-        return summary_of(self.state, self.header, self.basis, self.layout)
+        return summary_of(self.state, self.rules)
 
     def by_axis(self, field: str) -> Floats:
         """A view of a header field that has an entry for each axis."""
         return self.header[field][..., : self.basis.axes]  # type: ignore[no-any-return]
 
-    def positions(self) -> list[Floats]:
-        """Views of the targets' positions along each axis."""
-        return self.mesh.along_axes()
-
     def profiles(self) -> list[Profile]:
         """Each axis of the summary."""
-        return profiles_of(self.state, self.basis, self.layout)
+        return profiles_of(self.state, self.rules)

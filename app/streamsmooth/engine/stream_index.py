@@ -5,14 +5,16 @@ import numpy as np
 from streamsmooth.arrays import Floats
 
 
-class Roster:
-    """It keeps every array alive for as long as its address is listed."""
+class StreamIndex:
+    """An estimator's streams by slot. It keeps every array alive for as long as its address is listed."""
 
     def __init__(self) -> None:
         self.slots: dict[str, int] = {}
         self.names: list[str] = []
         self.states: list[Floats] = []
-        self.addresses, self.marks = np.zeros(1, np.int64), np.zeros(1, np.uint8)
+        self.addresses = np.zeros(1, np.int64)
+        self.marks = np.zeros(1, np.uint8)
+        """A mark is a bit for each reader that has yet to hear of a stream's latest rows."""
         self.nbytes = 0
 
     def keep(self, name: str, state: Floats) -> int:
@@ -22,18 +24,23 @@ class Roster:
             self.names.append(name)
             self.states.append(np.empty(0))
         if slot == self.marks.size:
-            self.addresses, self.marks = np.pad(self.addresses, (0, slot)), np.pad(self.marks, (0, slot))
+            self.addresses = np.pad(self.addresses, (0, slot))
+            self.marks = np.pad(self.marks, (0, slot))
         self.nbytes += state.nbytes - self.states[slot].nbytes
-        self.states[slot], self.addresses[slot] = state, state.ctypes.data
+        self.states[slot] = state
+        self.addresses[slot] = state.ctypes.data
         return slot
 
     def drop(self, name: str) -> None:
         """Forget a stream. The last one moves into its slot."""
-        slot, last = self.slots[name], len(self.names) - 1
+        slot = self.slots[name]
+        last = len(self.names) - 1
         self.nbytes -= self.states[slot].nbytes
         self.slots[self.names[last]] = slot
-        self.names[slot], self.states[slot] = self.names[last], self.states[last]
-        self.addresses[slot], self.marks[slot] = self.addresses[last], self.marks[last]
+        self.names[slot] = self.names[last]
+        self.states[slot] = self.states[last]
+        self.addresses[slot] = self.addresses[last]
+        self.marks[slot] = self.marks[last]
         self.marks[last] = 0
         del self.slots[name], self.names[last], self.states[last]
 

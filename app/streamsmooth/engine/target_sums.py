@@ -43,7 +43,8 @@ TargetSums = RegressionSums | DensitySums
 
 def sums_by_target(stream: Stream) -> list[TargetSums]:
     """The sums of a stream that `lifecycle.completed` has given, in the order of its event's `points`."""
-    basis, targets = stream.basis, stream.target_count
+    basis = stream.basis
+    targets = stream.target_count
     named, order = named_targets(stream.design, by_target(stream.table, targets, slice(basis.axes)))
     points = [dict(zip(named, point, strict=True)) for point in np.transpose([*named.values()]).tolist()]
     sums = by_target(stream.table, targets, slice(basis.closed_row, basis.scored_row)).T[order]
@@ -51,7 +52,8 @@ def sums_by_target(stream: Stream) -> list[TargetSums]:
         total = float(stream.header["weight"])
         return [DensitySums(point, float(own[0]), total) for point, own in zip(points, sums, strict=True)]
     # The stored sums measure X - point and the bandwidth in `unit`, and Y from its centre.
-    unit, powers = stream.by_axis("unit"), basis.powers[: basis.terms]
+    unit = stream.by_axis("unit")
+    powers = basis.powers[: basis.terms]
     scales = (unit**powers).prod(axis=1)
     moments = sums[:, basis.pairs[: basis.terms, : basis.terms]] * np.outer(scales, scales) / unit.prod()
     responses = sums[:, basis.responses[: basis.terms]] * scales / unit.prod()

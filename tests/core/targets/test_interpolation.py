@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamsmooth.core.sorting import ascending, ranked
+from streamsmooth.core.sorting import ascending, count_before, order_statistic
 from streamsmooth.core.targets.interpolation import interpolate
 from streamsmooth.core.targets.mesh import Mesh, count_among, count_below
 
@@ -40,4 +40,12 @@ def test_searching_and_ranking_agree_with_numpy_at_every_stage_of_size(size):
     np.testing.assert_array_equal(count_among(positions, x, 0.0), np.searchsorted(positions, x))
     np.testing.assert_array_equal(ascending(values), np.argsort(values, kind="stable"))
     for rank in (0, size // 3, size - 1):
-        assert ranked(values, rank) == positions[rank]
+        assert order_statistic(values, rank) == positions[rank]
+
+
+@settings(derandomize=True, deadline=None)
+@given(NUMBERS, st.integers(-10, 10))
+def test_bisection_agrees_with_numpy_on_either_side_of_ties(values, x):
+    ordered = np.sort(values)
+    found = [count_before.py_func(ordered, x, ties) for ties in (False, True)]
+    assert found == [np.searchsorted(ordered, x, side) for side in ("left", "right")]

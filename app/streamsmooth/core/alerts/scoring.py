@@ -1,13 +1,13 @@
-"""Judges each arriving row: how odd it is, and what it adds to the drift charts.
+"""Scores each arriving row: how outlying it is, and what it adds to the drift charts.
 
-A regression's oddness is the residual over the local mean of absolute residuals, and a density's is its
-peak over its value at the row. Past rows' oddness sets the threshold, so no law of the noise is assumed.
+A regression's outlyingness is the residual over the local mean of absolute residuals, and a density's is its
+peak over its value at the row. Past rows' outlyingness sets the threshold, so no law of the noise is assumed.
 """
 
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.charts import CHUNK, end_chunk
+from streamsmooth.core.alerts.charts import SUBGROUP, end_subgroup
 from streamsmooth.core.alerts.monitor import (
     ANOMALY,
     BINS,
@@ -15,33 +15,46 @@ from streamsmooth.core.alerts.monitor import (
     COLUMNS,
     FIRST_OCTAVE,
     LONG_RUN,
+    MONITOR_SIZE,
     PENDING,
     PENDING_SUM,
     RECENT,
     RECENT_SUM,
-    SIZED,
-    SIZES,
+    RESIDUAL_COUNT,
+    RESIDUAL_SUM,
     SPREAD,
-    TALLY_SIZE,
     VALUE,
-    Tally,
-    columns_of,
-    tally_of,
+    Monitor,
 )
-from streamsmooth.core.state.layout import Layout, header_of, mesh_of
-from streamsmooth.core.targets.mesh import Mesh, count_of
+from streamsmooth.core.sorting import count_before
+from streamsmooth.core.state.header import header_of
+from streamsmooth.core.state.layout import BUFFER_AT
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import mesh_of, monitor_columns_of, monitor_of
+from streamsmooth.core.targets.mesh import Mesh, count_targets
 from streamsmooth.jit.decorators import inlined
 from streamsmooth.jit.indices import index_from
+from streamsmooth.jit.views import part_of
 
-_ADMITTED, _LARGEST_CLUSTER = 4, 15  # times the rate, and rows at once
+# Anomalies enter the histogram at no more than so many times the rate, and so many at once. Chance stays
+# within both, and a fault does not.
+_ADMITTED = 4
+_LARGEST_CLUSTER = 15
+# And at no more than so many times the threshold. A density's outlyingness has by far the longer tail.
+_REGRESSION_CAP = 1.3
+_DENSITY_CAP = 4.0
 _EMPTY = 1e-3  # of the peak: where a density is less, rows are ranked by their distance from the bulk
+_LEAST_WIDTH = 1e-6  # of an axis's extent, in place of an interquartile range of 0
+# In spreads, the most that one row adds to a spread and to a chart, so that an outlier moves neither.
+_LARGEST_RESIDUAL = 8
+_LARGEST_DEPARTURE = 5
 _BIN_IN_OCTAVE = (np.log2(1 + (np.arange(256) + 0.5) / 256) * BINS_AN_OCTAVE).astype(np.uint8)
-_LARGEST_SIZE, _LARGEST_DRIFT = 8, 5  # in spreads: an outlier counts for no more
+"""By the first eight bits of a float's fraction."""
 
 
 @inlined
 def _at(state: Floats, index: int) -> float:
-    """An unsigned index spares the test for a negative one."""
+    """A number of the state, by an unsigned index, which spares the test for a negative one."""
     return float(state[np.uint64(index)])
 
 
@@ -51,21 +64,24 @@ def _bracket(state: Floats, first: int, intervals: int, x: float) -> tuple[int, 
     guess = (x - _at(state, first)) * (intervals / (_at(state, first + intervals) - _at(state, first)))
     left = first + index_from(guess, intervals)
     if not _at(state, left) <= x <= _at(state, left + 1):
-        left = first
-        while intervals > 1:
-            half = intervals >> 1
-            left += half & -int(_at(state, left + half) <= x)
-            intervals -= half
+        left = first + count_before(part_of(state, first + 1, (intervals - 1,)), x, True)
     return left - first, (x - _at(state, left)) * (1 / (_at(state, left + 1) - _at(state, left)))
 
 
 @inlined
-def _look_up(state: Floats, layout: Layout, row: int) -> tuple[int, float, bool]:
-    """Where the nearest target's columns are, the value on the way to its neighbours, and if on the grid."""
-    header, target, stride, inside = header_of(state), layout.watching.at + TALLY_SIZE, COLUMNS, True
-    shares, steps = (0.0, 0.0, 0.0, 0.0), (0, 0, 0, 0)
-    for axis in range(layout.axes - 1, -1, -1):
-        first, intervals = layout.positions_at + axis * layout.positions, header["sizes"][np.uint64(axis)] - 1
+def _look_up(state: Floats, rules: Rules, row: int) -> tuple[int, float, bool]:
+    """For the row at this place in the state: where its nearest target's columns are, the curve's value
+    at the row, and whether the row is on the grid.
+    """
+    header = header_of(state)
+    target = header["monitor_at"] + MONITOR_SIZE
+    stride = COLUMNS
+    inside = True
+    shares = (0.0, 0.0, 0.0, 0.0)
+    steps = (0, 0, 0, 0)
+    for axis in range(rules.axes - 1, -1, -1):
+        first = header["positions_at"] + axis * header["position_capacity"]
+        intervals = header["sizes"][np.uint64(axis)] - 1
         x = _at(state, row + axis)
         inside &= (_at(state, first) <= x) & (x <= _at(state, first + intervals))
         left, share = _bracket(state, first, intervals, x) if intervals else (0, 0.0)
@@ -75,16 +91,16 @@ def _look_up(state: Floats, layout: Layout, row: int) -> tuple[int, float, bool]
         steps = stride * (intervals > 0) * (1 - 2 * right), steps[0], steps[1], steps[2]
         stride *= intervals + 1
     nearest = value = _at(state, target + VALUE)
-    for axis in range(layout.axes):
+    for axis in range(rules.axes):
         rise = _at(state, target + steps[axis] + VALUE) - nearest
         value += 0.0 if np.isnan(rise) else rise * shares[axis]
     return target, value, inside
 
 
 @inlined
-def _bin_of(oddness: float) -> np.uint64:
-    """The logarithm comes from the float's exponent and the top of its fraction, which is quicker."""
-    bits = np.float64(oddness).view(np.int64)
+def _bin_of(outlyingness: float) -> np.uint64:
+    """The histogram's bin for an outlyingness. Its logarithm is read off the float's bits, for speed."""
+    bits = np.float64(outlyingness).view(np.int64)
     index = ((bits >> 52) - 1023 - FIRST_OCTAVE) * BINS_AN_OCTAVE + _BIN_IN_OCTAVE[
         np.uint64(bits >> 44 & 0xFF)
     ]
@@ -92,81 +108,90 @@ def _bin_of(oddness: float) -> np.uint64:
 
 
 @inlined
-def _rank(tally: Tally, oddness: float, rate: float, steepness: float) -> None:
-    """Anomalies enter the histogram capped in size and number, so that a fault does not blind the stream."""
-    odd, tally["oddness"] = oddness > tally["threshold"], oddness
-    tally["alert"] |= ANOMALY * odd
-    tally["spent"] = max(tally["spent"] - _ADMITTED * rate, 0.0)
-    if not odd or tally["spent"] < _LARGEST_CLUSTER:
-        tally["spent"] += odd
-        capped = min(oddness, steepness * tally["threshold"])
-        tally["histogram"][_bin_of(capped)] += 1
+def _rank(monitor: Monitor, outlyingness: float, rate: float, cap: float) -> None:
+    """Flag a row if it is beyond the threshold, and add it to the histogram.
+
+    Anomalies are capped there in size and number, so that a fault does not blind the stream.
+    """
+    anomalous = outlyingness > monitor["threshold"]
+    monitor["outlyingness"] = outlyingness
+    monitor["alert"] |= ANOMALY * anomalous
+    monitor["spent"] = max(monitor["spent"] - _ADMITTED * rate, 0.0)
+    if not anomalous or monitor["spent"] < _LARGEST_CLUSTER:
+        monitor["spent"] += anomalous
+        capped = min(outlyingness, cap * monitor["threshold"])
+        monitor["histogram"][_bin_of(capped)] += 1
 
 
 @inlined
-def _remoteness(tally: Tally, mesh: Mesh, x: Floats) -> float:
-    """One more than the distance from the median, in interquartile ranges."""
-    quartiles, remoteness = tally["quartiles"], 1.0
+def _remoteness(monitor: Monitor, mesh: Mesh, x: Floats) -> float:
+    """One more than a row's distance from the median, in interquartile ranges."""
+    quartiles = monitor["quartiles"]
+    remoteness = 1.0
     for axis in range(mesh.positions.shape[0]):
         extent = mesh.positions[axis, mesh.sizes[axis] - 1] - mesh.positions[axis, 0]
-        width = max(quartiles[axis, 2] - quartiles[axis, 0], 1e-6 * extent, 1e-300)
+        width = max(quartiles[axis, 2] - quartiles[axis, 0], _LEAST_WIDTH * extent, 1e-300)
         remoteness += abs(x[axis] - quartiles[axis, 1]) / width
     return remoteness
 
 
 @inlined
-def _chart(tally: Tally, axes: int, x: Floats, scaled: float) -> None:
-    quartiles, sums, counts = tally["quartiles"], tally["sums"], tally["counts"]
+def _chart(monitor: Monitor, axes: int, x: Floats, scaled: float) -> None:
+    """Add a row's scaled departure to the chart of all rows, and to that of its quartile on each axis."""
+    quartiles = monitor["quartiles"]
+    sums = monitor["sums"]
+    counts = monitor["counts"]
     sums[0] += scaled
     counts[0] += 1
     for axis in range(axes):
-        chart = (
-            1
-            + 4 * axis
-            + (x[axis] > quartiles[axis, 0])
-            + (x[axis] > quartiles[axis, 1])
-            + (x[axis] > quartiles[axis, 2])
-        )
+        chart = 1 + 4 * axis
+        for quartile in range(3):
+            chart += x[axis] > quartiles[axis, quartile]
         sums[chart] += scaled
         counts[chart] += 1
-    tally["in_chunk"] += 1
+    monitor["in_subgroup"] += 1
 
 
 @inlined
-def judge(state: Floats, layout: Layout, at: int) -> bool:
-    """Take in the row held `at` a place in a settled stream, and say whether it has raised an alert."""
-    watching, tally = layout.watching, tally_of(state[layout.watching.at :])
-    if not tally["on"]:
+def score_latest_row(state: Floats, rules: Rules) -> bool:
+    """Score the last row in a warmed-up stream's buffer, and say whether it has raised an alert."""
+    at = BUFFER_AT + (header_of(state)["buffered"] - 1) * rules.columns
+    monitor = monitor_of(state)
+    if not monitor["on"]:
         return False
-    target, expected, inside = _look_up(state, layout, at)
-    row, columns, scaled = state[at:], state[target:], 0.0
-    tally["seen"] += 1
-    regression = layout.columns > layout.axes
+    target, expected, inside = _look_up(state, rules, at)
+    row = state[at:]
+    columns = state[target:]
+    scaled = 0.0
+    monitor["seen"] += 1
+    regression = rules.columns > rules.axes
     if regression:
-        residual, spread = row[layout.axes] - expected, columns[SPREAD]
+        residual = row[rules.axes] - expected
+        spread = columns[SPREAD]
         if not inside or np.isnan(residual):
             return False
-        columns[SIZES] += min(abs(residual), _LARGEST_SIZE * spread)
-        columns[SIZED] += 1
+        columns[RESIDUAL_SUM] += min(abs(residual), _LARGEST_RESIDUAL * spread)
+        columns[RESIDUAL_COUNT] += 1
         if spread == np.inf:  # not yet known
             return False
-        tally["expected"], tally["spread"] = expected, spread
+        monitor["expected"] = expected
+        monitor["spread"] = spread
         departure = residual + columns[VALUE] - columns[LONG_RUN]
-        oddness = (watching.side * residual if watching.side else abs(residual)) / spread
-        scaled = min(max(departure / spread, -_LARGEST_DRIFT), _LARGEST_DRIFT)
+        outlyingness = (rules.anomaly_side * residual if rules.anomaly_side else abs(residual)) / spread
+        scaled = min(max(departure / spread, -_LARGEST_DEPARTURE), _LARGEST_DEPARTURE)
         columns[PENDING_SUM] += scaled * spread
         columns[RECENT_SUM] += departure
     else:
-        tally["expected"] = max(expected, 0.0) * inside
-        remoteness = _remoteness(tally, mesh_of(state, header_of(state), layout), row)
-        oddness = tally["peak"] / (tally["expected"] + _EMPTY * tally["peak"] / remoteness)
-    if watching.rate:
-        _rank(tally, oddness, watching.rate, 1.3 if regression else 4.0)
-    if watching.drift:
+        monitor["expected"] = max(expected, 0.0) * inside
+        remoteness = _remoteness(monitor, mesh_of(state, rules), row)
+        outlyingness = monitor["peak"] / (monitor["expected"] + _EMPTY * monitor["peak"] / remoteness)
+    if rules.anomaly_rate:
+        _rank(monitor, outlyingness, rules.anomaly_rate, _REGRESSION_CAP if regression else _DENSITY_CAP)
+    if rules.drift:
         columns[PENDING] += inside
         columns[RECENT] += inside
-        _chart(tally, layout.axes, row, scaled)
-        if tally["in_chunk"] == CHUNK:
-            targets = count_of(mesh_of(state, header_of(state), layout))
-            end_chunk(tally, columns_of(state, watching, targets), layout.axes, regression)
-    return bool(tally["alert"])
+        _chart(monitor, rules.axes, row, scaled)
+        if monitor["in_subgroup"] == SUBGROUP:
+            targets = count_targets(mesh_of(state, rules))
+            end_subgroup(monitor, monitor_columns_of(state, targets), rules.axes, regression)
+    return bool(monitor["alert"])

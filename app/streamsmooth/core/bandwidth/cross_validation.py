@@ -1,9 +1,9 @@
-"""How well a regression bandwidth predicts each fold of the summary from the other folds.
+"""How well a regression bandwidth predicts each group of the summary from the other groups.
 
 Leaving out long runs, and not single observations, keeps dependent noise from passing for signal. For
-the same reason one fold's offset from the others is forgiven. An offset that all share is bias.
+the same reason one group's offset from the others is forgiven. An offset that all share is bias.
 
-The folds are the lanes, so all of them are summed, solved and predicted at once.
+The groups are the lanes, so all of them are summed, solved and predicted at once.
 """
 
 from typing import NamedTuple
@@ -11,19 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
-from streamsmooth.core.bandwidth.groups import COUNT, SCORING, Folds, X, Y
+from streamsmooth.core.bandwidth.groups import COUNT, SCORING, Groups, X, Y
 from streamsmooth.core.inference.solving import coefficients, factor, rescaling
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.boundaries import PERIOD, turns_in
 from streamsmooth.core.sums.kernels import TRIWEIGHT, weigh
 from streamsmooth.core.sums.moments import Shape, add_moments, capped, shape_of
 from streamsmooth.core.targets.interpolation import damping_of
-from streamsmooth.core.targets.mesh import Mesh, count_among, count_of
+from streamsmooth.core.targets.mesh import Mesh, count_among, count_targets
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import Lanes, others, spread, total, where
 from streamsmooth.jit.vectors import Vectors, new_vectors, vectors_of
 from streamsmooth.jit.views import part_of
 
+# A trial fit has a target every so many bandwidths, since its blend is exact to a degree more than it has.
+_TARGET_SPACING, _TARGET_SPACING_ON_MORE_AXES = 1 / 4, 1 / 2
 _RIDGE = 1e-4  # of one observation: enough to keep a fit to a few close points from running away
 
 
@@ -40,7 +42,7 @@ class _Axis(NamedTuple):
 
 
 _Axes = tuple[_Axis, _Axis, _Axis, _Axis]
-"""Those that are not real come first, and have negative numbers."""
+"""Four axes. Those that are not real come first, and have negative numbers."""
 
 
 class _Trial(NamedTuple):
@@ -52,17 +54,22 @@ class _Trial(NamedTuple):
     scales: Floats
     damping: Floats
     sums: Vectors
-    """By target."""
-    room: Vectors
+    """Each target's sums, and later its coefficients."""
+    scratch: Vectors
 
 
 @inlined
 def _thinned(anchors: Mesh, h: Floats) -> tuple[Mesh, Integers]:
     """As few of the anchors as the fit needs, and for each anchor the first of two to interpolate from."""
-    axes, along = anchors.sizes.size, anchors.positions
-    positions, sizes, lefts = np.empty(along.shape), np.empty(axes, np.int64), np.empty(along.shape, np.int64)
+    axes = anchors.sizes.size
+    along = anchors.positions
+    positions = np.empty(along.shape)
+    sizes = np.empty(axes, np.int64)
+    lefts = np.empty(along.shape, np.int64)
     for axis in range(axes):
-        step, size, last = h[axis] / (4 if axes == 1 else 2), 0, anchors.sizes[axis] - 1
+        step = h[axis] * (_TARGET_SPACING if axes == 1 else _TARGET_SPACING_ON_MORE_AXES)
+        size = 0
+        last = anchors.sizes[axis] - 1
         for i in range(last + 1):
             lefts[axis, i] = size - 1
             if i == 0 or i == last or along[axis, i + 1] - positions[axis, size - 1] > step:
@@ -75,23 +82,27 @@ def _thinned(anchors: Mesh, h: Floats) -> tuple[Mesh, Integers]:
 
 
 @compiled
-def _axis(number: int, folds: Folds, mesh: Mesh, walls: Floats, h: Floats) -> _Axis:
+def _axis(number: int, groups: Groups, mesh: Mesh, boundaries: Floats, h: Floats) -> _Axis:
+    """One axis of a trial's targets, and which of them each anchor's cells reach."""
     if number < 0:
         return _Axis(0.0, 1, h, mesh.sizes, mesh.sizes, mesh.sizes)
-    size, period = mesh.sizes[number], walls[number, PERIOD]
+    size = mesh.sizes[number]
+    period = boundaries[number, PERIOD]
     turns = turns_in(h[number], period)
-    positions, targets = np.empty((2 * turns + 1) * size), np.empty((2 * turns + 1) * size, np.int64)
+    positions = np.empty((2 * turns + 1) * size)
+    targets = np.empty((2 * turns + 1) * size, np.int64)
     for turn in range(2 * turns + 1):
         for target in range(size):
             positions[turn * size + target] = mesh.positions[number, target] + (turn - turns) * period
             targets[turn * size + target] = target
-    firsts = count_among(positions, folds.extents[number, 0, : folds.anchors.sizes[number]], -h[number])
-    stops = count_among(positions, folds.extents[number, 1, : folds.anchors.sizes[number]], h[number])
+    firsts = count_among(positions, groups.extents[number, 0, : groups.anchors.sizes[number]], -h[number])
+    stops = count_among(positions, groups.extents[number, 1, : groups.anchors.sizes[number]], h[number])
     return _Axis(1 / h[number], size, positions, targets, firsts, stops)
 
 
 @borrowing
 def _reached(axis: _Axis, number: int, homes: Integers, cell: int) -> tuple[int, int]:
+    """The range of positions along one axis that a cell reaches."""
     if number < 0:
         return 0, 1
     anchor = np.uint64(homes[np.uint64(cell), np.uint64(number)])
@@ -110,10 +121,13 @@ def _step(
 
 
 @borrowing
-def _add_cells(shape: Shape, sums: Vectors, folds: Folds, basis: Basis, axes: _Axes) -> None:
-    (a, b, c, d), homes, last = axes, folds.homes, shape.axes - 1
+def _add_cells(shape: Shape, sums: Vectors, groups: Groups, basis: Basis, axes: _Axes) -> None:
+    """Add every cell to the sums of the targets in its reach, each group in its own lane."""
+    a, b, c, d = axes
+    homes = groups.homes
+    last = shape.axes - 1
     for i in range(homes.shape[0]):
-        cell = vectors_of(folds.cells) + i * (X + shape.axes)
+        cell = vectors_of(groups.cells) + i * (X + shape.axes)
         for at_a in range(*_reached(a, last - 3, homes, i)):
             plane, w_a, v_a = _step(a, last - 3, at_a, cell, 0, cell[COUNT])
             for at_b in range(*_reached(b, last - 2, homes, i)):
@@ -127,10 +141,12 @@ def _add_cells(shape: Shape, sums: Vectors, folds: Folds, basis: Basis, axes: _A
 
 @borrowing
 def _fit_others(terms: int, basis: Basis, trial: _Trial, mean: float) -> None:
-    """Replace each target's leading sums with the damped coefficients of the other folds."""
-    scales, beta = part_of(trial.scales, 0, (terms,)), trial.room
-    for target in range(count_of(trial.mesh)):
-        sums, lower = trial.sums + target * basis.sums, beta + terms
+    """Replace each target's leading sums with the damped coefficients of the other groups."""
+    scales = part_of(trial.scales, 0, (terms,))
+    beta = trial.scratch
+    for target in range(count_targets(trial.mesh)):
+        sums = trial.sums + target * basis.sums
+        lower = beta + terms
         for k in range(basis.sums):
             sums[k] = others(sums[k])
         ridge = 1 + _RIDGE / where(sums[0] > 1, sums[0] * sums[0], 1)
@@ -151,8 +167,10 @@ def _bracket(trial: _Trial, axis: int, home: Integers, side: int) -> int:
 
 @borrowing
 def _predict(axes: int, terms: int, basis: Basis, trial: _Trial, cell: Vectors, home: Integers) -> Lanes:
-    """As `interpolate` does, for the cell of these anchors."""
-    shares, offsets, predicted = trial.room, trial.room + 2 * axes, spread(0)
+    """A cell's y as the other groups predict it: the blend of `targets.interpolation`, in SIMD lanes."""
+    shares = trial.scratch
+    offsets = trial.scratch + 2 * axes
+    predicted = spread(0)
     for axis in range(axes):
         start = trial.mesh.positions[axis, np.uint64(_bracket(trial, axis, home, 0))]
         stop = trial.mesh.positions[axis, np.uint64(_bracket(trial, axis, home, 1))]
@@ -161,7 +179,8 @@ def _predict(axes: int, terms: int, basis: Basis, trial: _Trial, cell: Vectors, 
         offsets[2 * axis] = (cell[X + axis] - start) * (1 / trial.h[axis])
         offsets[2 * axis + 1] = (cell[X + axis] - stop) * (1 / trial.h[axis])
     for corner in range(1 << axes):
-        target, share = 0, spread(1)
+        target = 0
+        share = spread(1)
         for axis in range(axes):
             target = target * trial.mesh.sizes[axis] + _bracket(trial, axis, home, corner >> axis & 1)
             share *= shares[2 * axis + (corner >> axis & 1)]
@@ -170,7 +189,9 @@ def _predict(axes: int, terms: int, basis: Basis, trial: _Trial, cell: Vectors, 
         for term in range(1, terms):
             part = fit[term]
             for axis in range(axes):
-                for _ in range(basis.powers[term, axis] if term > axes else int(term == axis + 1)):
+                # The powers of the linear terms are known without a look-up, which unrolls the default.
+                power = basis.powers[term, axis] if term > axes else int(term == axis + 1)
+                for _ in range(power):
                     part *= offsets[2 * axis + (corner >> axis & 1)]
             value += part
         predicted += share * value
@@ -178,31 +199,35 @@ def _predict(axes: int, terms: int, basis: Basis, trial: _Trial, cell: Vectors, 
 
 
 @borrowing
-def _error(shape: Shape, terms: int, folds: Folds, basis: Basis, axes: _Axes, trial: _Trial) -> float:
-    least, mean, most = folds.responses
-    _add_cells(shape, trial.sums, folds, basis, axes)
+def _error(shape: Shape, terms: int, groups: Groups, basis: Basis, axes: _Axes, trial: _Trial) -> float:
+    """The held-out squared error of one trial, less the offsets that differ between groups."""
+    least, mean, most = groups.responses
+    _add_cells(shape, trial.sums, groups, basis, axes)
     _fit_others(terms, basis, trial, mean)
     error = weight = offset = spread(0)
-    for i in range(folds.homes.shape[0]):
-        cell = vectors_of(folds.cells) + i * (X + shape.axes)
-        predicted = _predict(shape.axes, terms, basis, trial, cell, folds.homes[i])
+    for i in range(groups.homes.shape[0]):
+        cell = vectors_of(groups.cells) + i * (X + shape.axes)
+        predicted = _predict(shape.axes, terms, basis, trial, cell, groups.homes[i])
         miss = where(predicted > least, where(predicted < most, predicted, most), least) - cell[Y]
-        weight, offset = weight + cell[SCORING], offset + cell[SCORING] * miss
+        weight += cell[SCORING]
+        offset += cell[SCORING] * miss
         error += cell[SCORING] * miss * miss
     shared = total(offset) * total(offset) / total(weight) if total(weight) else 0.0
     return float(total(error - where(weight > 0, offset * offset / weight, 0)) + shared)
 
 
 @compiled
-def held_out_error(folds: Folds, basis: Basis, h: Floats) -> float:
+def held_out_error(groups: Groups, basis: Basis, h: Floats) -> float:
     """The squared error of prediction, for a basis with the triweight kernel and no bias correction."""
-    (mesh, lefts), last = _thinned(folds.anchors, h), basis.axes - 1
-    given = folds, mesh, basis.walls, h
+    mesh, lefts = _thinned(groups.anchors, h)
+    last = basis.axes - 1
+    given = groups, mesh, basis.boundaries, h
     axes = _axis(last - 3, *given), _axis(last - 2, *given), _axis(last - 1, *given), _axis(last, *given)
-    sums, room = new_vectors(count_of(mesh) * basis.sums), new_vectors(16 + basis.terms * (basis.terms + 1))
-    trial = _Trial(h, mesh, lefts, rescaling(basis, h, h), damping_of(basis.powers), sums, room)
-    if basis.top == 1 and basis.axes == 1:
-        return _error(Shape(1, 1, True, TRIWEIGHT), 2, folds, basis, axes, trial)
-    if basis.top == 1 and basis.axes == 2:
-        return _error(Shape(2, 1, True, TRIWEIGHT), 3, folds, basis, axes, trial)
-    return _error(shape_of(basis), basis.terms, folds, basis, axes, trial)
+    sums = new_vectors(count_targets(mesh) * basis.sums)
+    scratch = new_vectors(4 * basis.axes + basis.terms * (basis.terms + 1))
+    trial = _Trial(h, mesh, lefts, rescaling(basis, h, h), damping_of(basis.powers), sums, scratch)
+    if basis.top_degree == 1 and basis.axes == 1:  # constants unroll the loops of the default settings
+        return _error(Shape(1, 1, True, TRIWEIGHT), 2, groups, basis, axes, trial)
+    if basis.top_degree == 1 and basis.axes == 2:
+        return _error(Shape(2, 1, True, TRIWEIGHT), 3, groups, basis, axes, trial)
+    return _error(shape_of(basis), basis.terms, groups, basis, axes, trial)

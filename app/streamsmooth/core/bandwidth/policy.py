@@ -6,49 +6,64 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.state.layout import Header, Layout, effective_size, header_of
+from streamsmooth.core.state.header import Header, effective_size, header_of
+from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums import kernels
 from streamsmooth.core.sums.basis import Basis, basis_for
 from streamsmooth.jit.decorators import compiled, inlined, portable
 
-DENSITY_RESOLUTION, REGRESSION_RESOLUTION = 0.6, 2.0
-"""In gaps between the summary's cells, the least bandwidth of the choosing kernel that does not show them."""
-_COUNT_GROWTH = 2, 3
-"""A bandwidth is chosen again when the count has grown by this factor, for a density and for a regression."""
-_RANGE_GROWTH, _NEW_GROUND = 1.4, 1.15
-_TWO_RUNS = 1.4  # about how much the count grows while the summary deals two runs into folds
-_FEWEST_BETWEEN = 2000
-_SCAN_EVERY = 3
-_MEMORY = 0.3, 0.5  # without forgetting and with it
-_AT_RESOLUTION = 1.1
-_JUMP = math.log(2.5)
-_TOO_WIDE, _TOO_NARROW = 1.3, 1.5
+# In gaps between the summary's cells, the least bandwidth of the selection kernel that does not show them.
+DENSITY_RESOLUTION = 0.6
+REGRESSION_RESOLUTION = 2.0
+_AT_RESOLUTION = 1.1  # a choice within this factor of the resolution was held up by it
+
+# A bandwidth is chosen again when the count has grown by this factor. Doing so more often gains about 1% in
+# error, and is most of a new stream's cost.
+_DENSITY_COUNT_GROWTH = 2
+_REGRESSION_COUNT_GROWTH = 3
+_FEWEST_BETWEEN_CHOICES = 2000  # observations, which bounds the cost of a short half-life
+_OUTGROWN = 1.4  # a range that has grown by this factor is a new problem, and the last choice is dropped
+_NEW_GROUND = 1.15  # by this factor, it may have a shape of its own
+_TWO_RUNS = 1.4  # about how much the count grows while the summary deals two runs into groups
+_SCAN_EVERY = 3  # choices: a stream that forgets chooses often, and between scans only walks downhill
+
+# The last choice's share in the average with a new one. With forgetting there are more, and noisier.
+_MEMORY = 0.3
+_FORGETTING_MEMORY = 0.5
+_JUMP = math.log(2.5)  # further than cross-validation moves by chance
+
+# Sums are rebuilt when their bandwidth is off by these factors. Bias grows faster than variance does, and
+# either costs about a fifth more error.
+_TOO_WIDE = 1.3
+_TOO_NARROW = 1.5
 
 
 class Policy(NamedTuple):
     """How an estimator's streams adapt to their data."""
 
-    choosing: Basis
-    """With which bandwidths are chosen. A smooth kernel's error has a steadier minimum."""
+    selection: Basis
+    """The basis with which bandwidths are chosen. Its kernel is smooth, since a one's minimum is steadier."""
     conversion: float
-    """From a bandwidth of that kernel, to one of the estimator's own that smooths as much."""
+    """The factor from a bandwidth of the selection kernel, to one of the estimator's that smooths as much."""
     rate: float
     """The best bandwidth for n observations falls as n ** -rate."""
     recursive_factor: float
     """How much narrower than the best batch bandwidth the latest must be, as the earlier were wider."""
     per_window: bool
+    """Whether the bandwidth is the average of choices from single windows."""
     given_targets: bool
 
 
 def policy_for(basis: Basis, degree: int, *, per_window: bool, given_targets: bool) -> Policy:
-    """A density has the degree 1 here."""
-    kernel, order = kernels.TRIWEIGHT if basis.regression else kernels.GAUSSIAN, kernels.bias_order(degree)
+    """The policy of an estimator with this basis. A density has the degree 1 here."""
+    kernel = kernels.TRIWEIGHT if basis.regression else kernels.GAUSSIAN
+    order = kernels.bias_order(degree)
     ours, theirs = (kernels.canonical_bandwidth(each, degree, basis.axes) for each in (basis.kernel, kernel))
-    choosing = basis_for(basis.walls, degree if basis.regression else None, kernel, corrected=False)
+    selection = basis_for(basis.boundaries, degree if basis.regression else None, kernel, corrected=False)
     rate = 1 / (basis.axes + 2 * order)
     factor = ((1 - order * rate) ** 2 / (1 + basis.axes * rate)) ** rate
-    return Policy(choosing, ours / theirs, rate, factor, per_window, given_targets)
+    return Policy(selection, ours / theirs, rate, factor, per_window, given_targets)
 
 
 @portable
@@ -65,6 +80,7 @@ def batch_bandwidth(header: Header, policy: Policy, axis: int) -> float:
 
 @inlined
 def _has_grown(header: Header, profiles: list[Profile], factor: float) -> bool:
+    """Whether any axis's range has grown by this factor since the bandwidth was chosen."""
     grown = False
     for axis, profile in enumerate(profiles):
         grown |= profile.range > factor * header["chosen_range"][axis]
@@ -74,12 +90,12 @@ def _has_grown(header: Header, profiles: list[Profile], factor: float) -> bool:
 @inlined
 def has_outgrown(header: Header, profiles: list[Profile]) -> bool:
     """Whether the data now range much further than when the bandwidth was chosen."""
-    return _has_grown(header, profiles, _RANGE_GROWTH)
+    return _has_grown(header, profiles, _OUTGROWN)
 
 
 @inlined
 def hasten_choice(header: Header, profiles: list[Profile]) -> None:
-    """New ground may have a shape of its own, which can be judged as soon as two folds have seen it."""
+    """Bring the next choice forward if the data have reached new ground, to when two groups have seen it."""
     if _has_grown(header, profiles, _NEW_GROUND):
         header["next_choice"] = min(header["next_choice"], int(_TWO_RUNS * header["folded"]))
 
@@ -89,49 +105,50 @@ def note_resolution(header: Header, basis: Basis, policy: Policy, profiles: list
     """Record the least bandwidths at which the summary's cells can stand for their observations."""
     gaps = (REGRESSION_RESOLUTION if basis.regression else DENSITY_RESOLUTION) * policy.conversion
     for axis, profile in enumerate(profiles):
-        header["resolution"][axis] = gaps * header["joined"][axis] * profile.gap
+        header["resolution"][axis] = gaps * header["merged"][axis] * profile.gap
 
 
 @inlined
-def last_choice(header: Header, basis: Basis, policy: Policy) -> Floats:
-    """Its logs as they would be now, for the kernel that chooses."""
-    logs = np.empty(basis.axes)
-    for axis in range(basis.axes):
+def last_choice(header: Header, axes: int, policy: Policy) -> Floats:
+    """The logs of the last chosen bandwidths, brought to today's count and to the selection kernel."""
+    logs = np.empty(axes)
+    for axis in range(axes):
         logs[axis] = math.log(batch_bandwidth(header, policy, axis) / policy.conversion)
     return logs
 
 
 @inlined
-def _is_afresh(header: Header, profiles: list[Profile]) -> bool:
+def _starts_afresh(header: Header, profiles: list[Profile]) -> bool:
     """Whether there is no last choice, or none that is of use."""
     return not header["choices"] or has_outgrown(header, profiles)
 
 
 @inlined
 def search_start(
-    header: Header, basis: Basis, layout: Layout, policy: Policy, profiles: list[Profile]
+    header: Header, rules: Rules, policy: Policy, profiles: list[Profile]
 ) -> tuple[Floats, bool]:
-    """The `last_choice`, if it is of use, and whether to scan all widths."""
-    afresh = _is_afresh(header, profiles)
-    last = np.empty(0) if afresh else last_choice(header, basis, policy)
-    return last, afresh or not layout.rules.half_life or header["choices"] % _SCAN_EVERY == 0
+    """Where a search starts: the `last_choice`, or nothing if that is of no use; and whether it scans."""
+    afresh = _starts_afresh(header, profiles)
+    last = np.empty(0) if afresh else last_choice(header, rules.axes, policy)
+    return last, afresh or not rules.half_life or header["choices"] % _SCAN_EVERY == 0
 
 
 @compiled
-def search_start_of(state: Floats, basis: Basis, layout: Layout, policy: Policy) -> tuple[Floats, bool]:
-    """The same for a density, whose search is Python's."""
-    return search_start(header_of(state), basis, layout, policy, profiles_of(state, basis, layout))
+def search_start_of(state: Floats, rules: Rules, policy: Policy) -> tuple[Floats, bool]:
+    """`search_start` for Python, in which a density's search is written."""
+    return search_start(header_of(state), rules, policy, profiles_of(state, rules))
 
 
 @inlined
 def record_choice(
-    header: Header, basis: Basis, layout: Layout, policy: Policy, profiles: list[Profile], found: Floats
+    header: Header, basis: Basis, rules: Rules, policy: Policy, profiles: list[Profile], found: Floats
 ) -> None:
     """Bandwidth 2 of the regression paper: take in what a search has `found` from all observations so far."""
-    afresh = _is_afresh(header, profiles)
-    memory = _MEMORY[1] if layout.rules.half_life else _MEMORY[0]
+    afresh = _starts_afresh(header, profiles)
+    memory = _FORGETTING_MEMORY if rules.half_life else _MEMORY
     for axis, profile in enumerate(profiles):
-        h, before = found[axis] * policy.conversion, header["chosen"][axis]
+        h = found[axis] * policy.conversion
+        before = header["chosen"][axis]
         if not 0 < h < np.inf:
             raise ArithmeticError("the search found no bandwidth")
         latest = math.log(h) + policy.rate * math.log(effective_size(header))
@@ -140,22 +157,24 @@ def record_choice(
         if basis.regression and not afresh and latest >= before - _JUMP:
             # Cross-validation is noisy, so its choices are averaged, unless it has found much finer detail.
             latest = memory * before + (1 - memory) * min(latest, before + _JUMP)
-        header["chosen"][axis], header["chosen_range"][axis] = latest, profile.range
+        header["chosen"][axis] = latest
+        header["chosen_range"][axis] = profile.range
     header["choices"] += 1
 
 
 @inlined
-def next_choice(header: Header, basis: Basis, layout: Layout) -> int:
+def next_choice(header: Header, basis: Basis, rules: Rules) -> int:
     """The count at which to choose again. A stream that forgets does so as often as it renews its memory."""
-    renewal = max(effective_size(header), _FEWEST_BETWEEN) if layout.rules.half_life else np.inf
-    return int(header["folded"] + min((_COUNT_GROWTH[int(basis.regression)] - 1) * header["folded"], renewal))
+    renewal = max(effective_size(header), _FEWEST_BETWEEN_CHOICES) if rules.half_life else np.inf
+    growth = _REGRESSION_COUNT_GROWTH if basis.regression else _DENSITY_COUNT_GROWTH
+    return int(header["folded"] + min((growth - 1) * header["folded"], renewal))
 
 
 @inlined
-def schedule_ahead(header: Header, basis: Basis, policy: Policy) -> None:
+def schedule_bandwidths(header: Header, basis: Basis, policy: Policy) -> None:
     """Let the coming windows follow the power law from the latest choice."""
     # Once forgetting holds the effective size steady, the earlier windows were no wider.
-    factor = policy.recursive_factor ** (effective_size(header) / (header["folded"] + header["held"]))
+    factor = policy.recursive_factor ** (effective_size(header) / (header["folded"] + header["buffered"]))
     for axis in range(basis.axes):
         header["scale"][axis] = math.exp(header["chosen"][axis]) * factor
     header["rate"] = policy.rate
@@ -163,10 +182,11 @@ def schedule_ahead(header: Header, basis: Basis, policy: Policy) -> None:
 
 @inlined
 def needs_rebuilding(header: Header, policy: Policy, h: Floats) -> bool:
-    """Whether the sums' bandwidths were far from the latest choice. Writes those with which to redo them."""
+    """Whether the sums' bandwidths were far from the latest choice. Writes to h those to rebuild with."""
     needed = False
     for axis in range(h.size):
-        usual, best = usual_bandwidth(header, axis), batch_bandwidth(header, policy, axis)
+        usual = usual_bandwidth(header, axis)
+        best = batch_bandwidth(header, policy, axis)
         h[axis] = max(best, header["resolution"][axis])
         both_global = min(usual, best) > header["chosen_range"][axis]
         needed |= (usual > _TOO_WIDE * h[axis] or usual * _TOO_NARROW < best) and not both_global

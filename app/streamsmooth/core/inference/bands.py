@@ -1,4 +1,4 @@
-"""A completed stream's estimates and intervals, in the data's own units but for a logarithmic y."""
+"""Estimates with their intervals, in the data's own units but for a logarithmic y."""
 
 import math
 from typing import NamedTuple
@@ -10,19 +10,12 @@ from streamsmooth.core.bandwidth.policy import usual_bandwidth
 from streamsmooth.core.inference.fits import Fits, fit_density, fit_regression
 from streamsmooth.core.inference.solving import rescaling
 from streamsmooth.core.inference.student import standard_errors
-from streamsmooth.core.state.layout import (
-    Header,
-    Layout,
-    effective_size,
-    header_of,
-    mesh_of,
-    summary_of,
-    table_of,
-    usual_weight,
-)
+from streamsmooth.core.state.header import Header, effective_size, header_of, usual_weight
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums.basis import Basis, half_width
-from streamsmooth.core.targets.mesh import Mesh, count_among, count_of
+from streamsmooth.core.targets.mesh import Mesh, count_among, count_targets
 from streamsmooth.core.targets.support import is_outside, keep_near_data
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.lanes import LANES
@@ -32,11 +25,18 @@ MOST_LEVERAGE = 2
 """With anything automatic, no value rests on less than half an observation."""
 
 
-class Reading(NamedTuple):
+_PLENTY = (
+    10  # effective observations for each coefficient, which would determine them unless axes move together
+)
+
+
+class Bands(NamedTuple):
+    """A stream's estimates with their intervals, and what is unusual about its data."""
+
     points: Floats
     """(axes, targets), on the scale of the smoothing."""
     bands: Floats
-    """(4, terms, targets)."""
+    """(4, terms, targets): the VALUE, LOWER, UPPER and STDERR of the curve and of each derivative."""
     effective_count: Floats
     spread: Flags
     """By axis, whether it has had more than one value. Empty for a stream without a summary."""
@@ -49,7 +49,9 @@ class Reading(NamedTuple):
 
 @inlined
 def _is_coarse(header: Header, basis: Basis, mesh: Mesh, axis: int, profile: Profile) -> bool:
-    along, width = mesh.positions[axis, : mesh.sizes[axis]], half_width(basis, usual_bandwidth(header, axis))
+    """Whether most observations lie between positions of this axis that are over a half-width apart."""
+    along = mesh.positions[axis, : mesh.sizes[axis]]
+    width = half_width(basis, usual_bandwidth(header, axis))
     if along.size < 2 or header["on_values"][axis]:
         return False
     balance = 0.0
@@ -59,59 +61,70 @@ def _is_coarse(header: Header, basis: Basis, mesh: Mesh, axis: int, profile: Pro
 
 
 @inlined
-def _read(
-    state: Floats, basis: Basis, layout: Layout, profiles: list[Profile], fits: Fits, student: Floats
-) -> Reading:
-    header, table = header_of(state), table_of(state, basis, layout)
-    mesh, spread, discrete, coarse = (
-        mesh_of(state, header, layout),
-        np.empty(len(profiles), np.bool_),
-        False,
-        False,
-    )
+def _bands_from(
+    state: Floats, basis: Basis, rules: Rules, profiles: list[Profile], fits: Fits, student: Floats
+) -> Bands:
+    """Student's intervals around some fits, in the units of the sums."""
+    header = header_of(state)
+    table = table_of(state, basis)
+    mesh = mesh_of(state, rules)
+    spread = np.empty(len(profiles), np.bool_)
+    discrete = False
+    coarse = False
     for axis, profile in enumerate(profiles):
-        spread[axis], discrete = profile.range > 0, discrete or profile.discrete
+        spread[axis] = profile.range > 0
+        discrete = discrete or profile.discrete
         coarse |= _is_coarse(header, basis, mesh, axis, profile)
-    targets, lacking = count_of(mesh), 0
-    points, bands = np.empty((basis.axes, targets)), np.empty((4, fits.value.shape[0], targets))
+    targets = count_targets(mesh)
+    lacking = 0
+    points = np.empty((basis.axes, targets))
+    bands = np.empty((4, fits.value.shape[0], targets))
     for target in range(targets):
         for axis in range(basis.axes):
             points[axis, target] = table[target // LANES, axis, target % LANES]
-        # Scores fade as squares, so with forgetting about half as many blocks stand behind a variance.
-        errors = standard_errors(student, fits.blocks[target] * usual_weight(header) - 1)
+        # Scores fade as squares, so with forgetting about half as many segments stand behind a variance.
+        errors = standard_errors(student, fits.segments[target] * usual_weight(header) - 1)
         for term in range(bands.shape[1]):
-            centre, stderr = fits.centre[term, target], fits.stderr[term, target]
-            bands[VALUE, term, target], bands[STDERR, term, target] = fits.value[term, target], stderr
+            centre = fits.centre[term, target]
+            stderr = fits.stderr[term, target]
+            bands[VALUE, term, target] = fits.value[term, target]
+            bands[STDERR, term, target] = stderr
             bands[LOWER, term, target] = centre - errors * stderr
             bands[UPPER, term, target] = centre + errors * stderr
-        if fits.effective_count[target] > 10 * basis.terms:
+        if fits.effective_count[target] > _PLENTY * basis.terms:
             lacking += 1 if np.isnan(fits.value[0, target]) else -1
     collinear = basis.axes > 1 and lacking > 0
-    return Reading(points, bands, fits.effective_count[:targets], spread, discrete, collinear, coarse)
+    return Bands(points, bands, fits.effective_count[:targets], spread, discrete, collinear, coarse)
 
 
 @compiled
-def read_regression(
+def regression_bands(
     state: Floats,
     basis: Basis,
-    layout: Layout,
+    rules: Rules,
     logs: Flags,
     student: Floats,
     contrasts: Floats,
     automatic: bool,
-) -> Reading:
-    """`contrasts` has each derivative as a combination of coefficients, but for a factor."""
-    header, table = header_of(state), table_of(state, basis, layout)
-    profiles = profiles_of(state, basis, layout)
+) -> Bands:
+    """A regression and its derivatives, from a stream whose segments are all closed.
+
+    `contrasts` has each derivative as a combination of coefficients, but for a factor.
+    """
+    header = header_of(state)
+    table = table_of(state, basis)
+    profiles = profiles_of(state, rules)
     scales = rescaling(basis, header["bandwidth"][:], header["unit"][:])
-    fits = fit_regression(table, count_of(mesh_of(state, header, layout)), basis, scales, contrasts)
-    reading = _read(state, basis, layout, profiles, fits, student)
-    points, bands, supported = reading.points, reading.bands, np.empty(reading.points.shape[1], np.bool_)
+    fits = fit_regression(table, count_targets(mesh_of(state, rules)), basis, scales, contrasts)
+    result = _bands_from(state, basis, rules, profiles, fits, student)
+    points = result.points
+    bands = result.bands
+    supported = np.empty(result.points.shape[1], np.bool_)
     for target in range(supported.size):
         steady = not automatic or fits.leverage[target] <= MOST_LEVERAGE
-        supported[target] = steady and not is_outside(basis.walls, points, target)
+        supported[target] = steady and not is_outside(basis.boundaries, points, target)
     if automatic:
-        keep_near_data(supported, points, summary_of(state, header, basis, layout), profiles, basis.walls)
+        keep_near_data(supported, points, summary_of(state, rules), profiles, basis.boundaries)
     for term in range(bands.shape[1]):
         for target in range(supported.size):
             factor = 1.0 if supported[target] and not np.isnan(fits.value[term, target]) else np.nan
@@ -121,29 +134,36 @@ def read_regression(
             for part in range(4):
                 centre = header["y_centre"] if term == 0 and part != STDERR else 0.0
                 bands[part, term, target] = (bands[part, term, target] + centre) * factor
-    return reading
+    return result
 
 
 @compiled
-def read_density(
-    state: Floats, basis: Basis, layout: Layout, logs: Flags, student: Floats, unseen: float
-) -> Reading:
-    """Seeing nothing near a target bounds the density by Poisson's law, at `unseen` over n h^d."""
-    header, table = header_of(state), table_of(state, basis, layout)
-    profiles = profiles_of(state, basis, layout)
-    fits = fit_density(table, count_of(mesh_of(state, header, layout)), basis, header["weight"])
-    reading, least_upper, parts = (
-        _read(state, basis, layout, profiles, fits, student),
-        unseen / effective_size(header),
-        4,
-    )
+def density_bands(
+    state: Floats, basis: Basis, rules: Rules, logs: Flags, student: Floats, unseen: float
+) -> Bands:
+    """A density, from a stream whose segments are all closed.
+
+    Seeing nothing near a target bounds the density by Poisson's law, at `unseen` over n h^d.
+    """
+    header = header_of(state)
+    table = table_of(state, basis)
+    profiles = profiles_of(state, rules)
+    fits = fit_density(table, count_targets(mesh_of(state, rules)), basis, header["weight"])
+    result = _bands_from(state, basis, rules, profiles, fits, student)
+    least_upper = unseen / effective_size(header)
+    parts = 4  # how many of a band's four are known
     for axis in range(basis.axes):
         least_upper /= usual_bandwidth(header, axis)
     for profile in profiles:  # atoms have no density for an interval to contain
-        parts = min(parts, 0 if not (profile.range or layout.rules.scheduled) else 1 if profile.atomic else 4)
-    points, bands = reading.points, reading.bands
+        if not (profile.range or rules.bandwidth_given):
+            parts = 0
+        elif profile.atomic:
+            parts = min(parts, 1)
+    points = result.points
+    bands = result.bands
     for target in range(points.shape[1]):
-        outside, logged = is_outside(basis.walls, points, target), 0.0
+        outside = is_outside(basis.boundaries, points, target)
+        logged = 0.0
         bands[LOWER, 0, target] = np.maximum(bands[LOWER, 0, target], 0.0)
         bands[UPPER, 0, target] = np.maximum(bands[UPPER, 0, target], least_upper)
         for axis in range(basis.axes):
@@ -153,5 +173,5 @@ def read_density(
             bands[part, 0, target] = (
                 0.0 if outside else bands[part, 0, target] * factor if part < parts else np.nan
             )
-        reading.effective_count[target] *= not outside
-    return reading
+        result.effective_count[target] *= not outside
+    return result

@@ -1,4 +1,4 @@
-"""Reads estimates and their standard errors out of a table whose blocks are all closed."""
+"""Reads estimates and their standard errors out of a table whose segments are all closed."""
 
 from typing import NamedTuple
 
@@ -13,42 +13,47 @@ from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES, Lanes, magnitude, root, spread, where
 from streamsmooth.jit.vectors import Vectors, new_vectors, vectors_of
 
-_FEWEST_BLOCKS, _FEWEST_OBSERVATIONS = 2, 4
-_LEAST_SCORED_SHARE = 0.05
-_LEVERAGE_IN_BLOCKS = 0.6  # found by simulation, to hold the level at the edges of two axes
+_FEWEST_SEGMENTS = 2  # a variance needs two
+_FEWEST_OBSERVATIONS = 4  # one more than the default's corrected fit has coefficients
+_LEAST_SCORED_SHARE = 0.05  # with less, the variance would be scaled up from almost nothing
+_LEVERAGE_IN_SEGMENTS = 0.6  # found by simulation, to hold the level at the edges of two axes
 
 
 class Fits(NamedTuple):
-    """By term and target, or by target alone, in whole tiles. NaN is what the data do not determine."""
+    """Estimates by term and target, or by target alone, in whole tiles. NaN is what is undetermined."""
 
     value: Floats
     centre: Floats
     """The bias-corrected estimate, which the interval surrounds."""
     stderr: Floats
-    blocks: Floats
-    """The effective number of blocks behind the standard error."""
+    segments: Floats
+    """The effective number of segments behind the standard error."""
     effective_count: Floats
     leverage: Floats
     """About the variance of a fitted value, over that of one observation."""
 
 
-_BLOCKS, _EFFECTIVE_COUNT, _LEVERAGE, _BY_TERM = range(4)
+_SEGMENTS, _EFFECTIVE_COUNT, _LEVERAGE, _BY_TERM = range(4)
 """The rows of one array that holds all of `Fits`. The last is the first value; centres and errors follow."""
 
 
 @inlined
 def _named(found: Floats, terms: int) -> Fits:
+    """The rows of the one array that the fits are written to, by name."""
     by_term = found[_BY_TERM:]
-    value, centre, stderr = by_term[:terms], by_term[terms : 2 * terms], by_term[2 * terms :]
-    return Fits(value, centre, stderr, found[_BLOCKS], found[_EFFECTIVE_COUNT], found[_LEVERAGE])
+    value = by_term[:terms]
+    centre = by_term[terms : 2 * terms]
+    stderr = by_term[2 * terms :]
+    return Fits(value, centre, stderr, found[_SEGMENTS], found[_EFFECTIVE_COUNT], found[_LEVERAGE])
 
 
 @borrowing
 def _counts(tile: Vectors, basis: Basis) -> tuple[Lanes, Lanes]:
-    """The effective numbers of blocks and of observations."""
-    squared, reached = tile[basis.closed_row] * tile[basis.closed_row], tile[basis.squares_row] > 0
+    """The effective numbers of segments and of observations."""
+    squared = tile[basis.closed_row] * tile[basis.closed_row]
+    reached = tile[basis.squares_row] > 0
     return (
-        where(reached, squared / tile[basis.scored_row + 1], 0),
+        where(reached, squared / tile[basis.segment_squares_row], 0),
         where(reached, squared / tile[basis.squares_row], 0),
     )
 
@@ -64,7 +69,7 @@ def _leverage(lower: Vectors, terms: int, weight: Lanes, column: Vectors) -> Lan
 
 @borrowing
 def _variance(scores: Vectors, lower: Vectors, terms: int, contrast: Floats, column: Vectors) -> Lanes:
-    """c' S^-1 V S^-1 c."""
+    """The sandwich variance c' S^-1 V S^-1 c of a contrast c of the coefficients."""
     for k in range(terms):
         column[k] = contrast[k] if k < contrast.size else 0.0
     solve(lower, terms, column)
@@ -78,12 +83,18 @@ def _variance(scores: Vectors, lower: Vectors, terms: int, contrast: Floats, col
 @compiled
 def fit_regression(table: Floats, targets: int, basis: Basis, scales: Floats, contrasts: Floats) -> Fits:
     """Contrasts of beta = S^-1 T; and from the corrected fit, their centres and standard errors."""
-    terms, reported, tiles = scales.size, contrasts.shape[0], tiles_of(targets)
-    found, beta = np.empty((_BY_TERM + 3 * reported, tiles * LANES)), new_vectors(terms * (terms + 2))
-    column, lower = beta + terms, beta + 2 * terms
+    terms = scales.size
+    reported = contrasts.shape[0]
+    tiles = tiles_of(targets)
+    found = np.empty((_BY_TERM + 3 * reported, tiles * LANES))
+    beta = new_vectors(terms * (terms + 2))
+    column = beta + terms
+    lower = beta + 2 * terms
     for index in range(tiles):
-        tile, out = vectors_of(table) + index * basis.rows, vectors_of(found) + index
-        sums, (blocks, effective) = tile + basis.closed_row, _counts(tile, basis)
+        tile = vectors_of(table) + index * basis.rows
+        out = vectors_of(found) + index
+        sums = tile + basis.closed_row
+        segments, effective = _counts(tile, basis)
         factor(basis, sums, scales, lower)
         for size, first in ((basis.terms, _BY_TERM), (terms, _BY_TERM + reported)):
             coefficients(basis, sums, lower, size, beta)
@@ -93,12 +104,14 @@ def fit_regression(table: Floats, targets: int, basis: Basis, scales: Floats, co
                 for k in range(reported):
                     value += contrasts[term, k] * beta[k] if contrasts[term, k] else spread(0)
                 out[(first + term) * tiles] = value
-        weight, scored = sums[0] / effective, tile[basis.scored_row] / sums[0]
-        enough = (blocks >= _FEWEST_BLOCKS) & (effective >= _FEWEST_OBSERVATIONS)
+        weight = sums[0] / effective
+        scored = tile[basis.scored_row] / sums[0]
+        enough = (segments >= _FEWEST_SEGMENTS) & (effective >= _FEWEST_OBSERVATIONS)
         scored = where(enough & (scored >= _LEAST_SCORED_SHARE), scored, np.nan)
-        # Where a few observations decide the fit, the variance is as unsure as if the blocks were that few.
-        fewer = 1 / (1 / blocks + _LEVERAGE_IN_BLOCKS * _leverage(lower, terms, weight, column))
-        out[_BLOCKS * tiles], out[_EFFECTIVE_COUNT * tiles] = where(scored > 0, fewer, blocks), effective
+        # Where a few observations decide the fit, the variance is as unsure as if the segments were that few.
+        fewer = 1 / (1 / segments + _LEVERAGE_IN_SEGMENTS * _leverage(lower, terms, weight, column))
+        out[_SEGMENTS * tiles] = where(scored > 0, fewer, segments)
+        out[_EFFECTIVE_COUNT * tiles] = effective
         out[_LEVERAGE * tiles] = _leverage(lower, basis.terms, weight, column)
         for term in range(reported):
             variance = _variance(tile + basis.scores_row, lower, terms, contrasts[term], column)
@@ -113,8 +126,9 @@ def fit_density(table: Floats, targets: int, basis: Basis, total: float) -> Fits
     tiles = tiles_of(targets)
     found = np.zeros((_BY_TERM + 3, tiles * LANES))
     for index in range(tiles):
-        tile, out = vectors_of(table) + index * basis.rows, vectors_of(found) + index
-        out[_BLOCKS * tiles], out[_EFFECTIVE_COUNT * tiles] = _counts(tile, basis)
+        tile = vectors_of(table) + index * basis.rows
+        out = vectors_of(found) + index
+        out[_SEGMENTS * tiles], out[_EFFECTIVE_COUNT * tiles] = _counts(tile, basis)
         out[_BY_TERM * tiles] = tile[basis.closed_row] / total
         out[(_BY_TERM + 1) * tiles] = unbiased_mass(basis, tile + basis.closed_row) / total
         scored = tile[basis.scored_row] / total

@@ -1,6 +1,6 @@
 """Solves S beta = T in every lane, and says which coefficients the data determine.
 
-S is factored as L D L' in the order of rising degree, so the leading block of the factor serves the
+S is factored as L D L' in the order of rising degree, so the leading segment of the factor serves the
 reported fit and the whole serves its bias correction. A monomial that the earlier ones already explain
 is dropped. A coefficient is determined when no polynomial that vanishes on the data involves it.
 """
@@ -15,12 +15,12 @@ from streamsmooth.jit.vectors import Vectors
 
 _EXPLAINED = 1e-10  # a share of a monomial's own sum of squares that rounding alone could leave
 _VANISHING = 1e-24  # a mean square, in bandwidths, that rounding alone could leave
-_INVOLVED = 1e-6
+_INVOLVED = 1e-6  # a smaller coefficient, in a polynomial that vanishes on the data, is rounding
 
 
 @compiled
 def rescaling(basis: Basis, h: Floats, unit: Floats) -> Floats:
-    """What turns each monomial from units into bandwidths."""
+    """For each monomial, the factor that turns it from units into bandwidths."""
     scales = np.empty(basis.powers.shape[0])
     for term in range(scales.size):
         scales[term] = 1.0
@@ -57,6 +57,7 @@ def factor(basis: Basis, sums: Vectors, scales: Floats, lower: Vectors) -> None:
 
 @borrowing
 def _back_substitute(lower: Vectors, terms: int, vector: Vectors) -> None:
+    """Multiply a vector, in place, by the inverse of L'."""
     for i in range(terms - 2, -1, -1):
         for k in range(i + 1, terms):
             vector[i] -= lower[packed(k, i)] * vector[k]

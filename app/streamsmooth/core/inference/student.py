@@ -9,9 +9,11 @@ from streamsmooth.arrays import Floats
 from streamsmooth.jit.decorators import portable
 from streamsmooth.jit.indices import index_from
 
-_LEAST, _STEPS = 1 / 1000, 64
+# The table is even in 1 / freedom, in which the log of a quantile is all but straight.
+_LEAST = 1 / 1000  # beyond 1,000 degrees of freedom the quantile is the normal one to three digits
+_STEPS = 64
 _RECIPROCALS = np.linspace(_LEAST, 1, _STEPS + 1)
-_ANGLES = np.pi / 2 * np.linspace(0, 1, 1501)[1:] ** 3
+_ANGLES = np.pi / 2 * np.linspace(0, 1, 1501)[1:] ** 3  # dense near 0, which is the far tail
 
 
 @functools.cache
@@ -32,7 +34,7 @@ def student_table(level: float) -> Floats:
 
 @portable
 def standard_errors(table: Floats, freedom: float) -> float:
-    """How many make half of an interval. Less than one degree of freedom counts as one.
+    """How many standard errors make half an interval. Less than one degree of freedom counts as one.
 
     >>> [round(standard_errors(student_table(0.95), freedom), 2) for freedom in (1.0, 10.0)]
     [12.71, 2.23]

@@ -14,12 +14,12 @@ from streamsmooth.jit.decorators import compiled, portable
 from streamsmooth.jit.indices import index_from
 
 LEAST, MOST, PERIOD, MIRROR = range(4)
-"""The columns of `walls`, which has a row for each axis. No period is 0, and no mirror is NaN."""
+"""The columns of `boundaries`, which has a row for each axis. No period is 0, and no mirror is NaN."""
 _MOST_TURNS = 40  # the Gaussian's reach at the widest bandwidth
 
 
-def wall(bounds: tuple[float, float], period: float | None, mirrored: bool) -> list[float]:
-    """One row of `walls`."""
+def boundary(bounds: tuple[float, float], period: float | None, mirrored: bool) -> list[float]:
+    """One axis's row of `boundaries`. A density is `mirrored` at its finite bounds."""
     if period:
         return [0.0, period, period, math.nan]
     mirrors = [end for end in bounds if mirrored and math.isfinite(end)]
@@ -31,14 +31,15 @@ def wall(bounds: tuple[float, float], period: float | None, mirrored: bool) -> l
 
 
 @portable
-def has_images(walls: Floats, axis: int) -> bool:
-    return bool(walls[axis, PERIOD] > 0 or not np.isnan(walls[axis, MIRROR]))
+def has_images(boundaries: Floats, axis: int) -> bool:
+    """Whether an axis wraps or has a mirror."""
+    return bool(boundaries[axis, PERIOD] > 0 or not np.isnan(boundaries[axis, MIRROR]))
 
 
 @portable
-def period_of(walls: Floats, axis: int) -> float:
-    """Of an axis that wraps, and otherwise 0: two mirrors repeat too, but the axis still has ends."""
-    return float(walls[axis, PERIOD]) if np.isnan(walls[axis, MIRROR]) else 0.0
+def period_of(boundaries: Floats, axis: int) -> float:
+    """The period of an axis that wraps, and otherwise 0: two mirrors repeat too, but the axis has ends."""
+    return float(boundaries[axis, PERIOD]) if np.isnan(boundaries[axis, MIRROR]) else 0.0
 
 
 @portable
@@ -48,14 +49,22 @@ def turns_in(reach: float, period: float) -> int:
 
 
 @compiled
-def with_images(rows: Floats, worth: Floats, walls: Floats, axis: int, reach: float) -> tuple[Floats, Floats]:
-    """The rows with every image along one axis that reaches inside its walls, and the worth of each."""
-    period, mirror = walls[axis, PERIOD], walls[axis, MIRROR]
+def with_images(
+    rows: Floats, weights: Floats, boundaries: Floats, axis: int, reach: float
+) -> tuple[Floats, Floats]:
+    """The rows with every image along one axis that reaches inside its boundaries, and their weights."""
+    period = boundaries[axis, PERIOD]
+    mirror = boundaries[axis, MIRROR]
     turns = turns_in(reach, period)
-    least, most, size = walls[axis, LEAST] - reach, walls[axis, MOST] + reach, 0
-    images, image_worth = np.empty((0, rows.shape[1])), np.empty((0, 2))
-    for writing in (False, True):
-        images, image_worth, size = np.empty((size, rows.shape[1])), np.ones((size, 2)), 0
+    least = boundaries[axis, LEAST] - reach
+    most = boundaries[axis, MOST] + reach
+    size = 0
+    images = np.empty((0, rows.shape[1]))
+    image_weights = np.empty((0, 2))
+    for writing in (False, True):  # the first pass counts the images
+        images = np.empty((size, rows.shape[1]))
+        image_weights = np.ones((size, 2))
+        size = 0
         for i in range(rows.shape[0]):
             for origin in (rows[i, axis], 2 * mirror - rows[i, axis]):
                 for turn in range(-turns, turns + 1):
@@ -64,7 +73,8 @@ def with_images(rows: Floats, worth: Floats, walls: Floats, axis: int, reach: fl
                             for column in range(rows.shape[1]):
                                 images[size, column] = rows[i, column]
                             images[size, axis] = origin + turn * period
-                            for column in range(2 * (worth.size > 0)):
-                                image_worth[size, column] = worth[i, column]
+                            if weights.size:
+                                image_weights[size, 0] = weights[i, 0]
+                                image_weights[size, 1] = weights[i, 1]
                         size += 1
-    return images, image_worth
+    return images, image_weights

@@ -9,12 +9,12 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.jit.decorators import compiled, inlined
 
-NOW, LEAP, LEAPS, BELIEVERS, DOUBTERS = range(5)
+NOW, LAST_AHEAD, AHEAD, AGREEING, BEHIND = range(5)
 """A clock is an array of these: its time; the time of the last row far ahead of it, and how many in a row
 were; how many rows have agreed with it since it last leapt, and how many in a row have been far behind."""
-_FAR = 10  # half-lives
-_WITNESSES = 2
-_BEYOND_DOUBT = 1000  # rows
+_FAR = 10  # half-lives: a longer step would erase all but a thousandth of the stream
+_WITNESSES = 2  # further rows that must bear out such a step, so that two absurd times are not enough
+_BEYOND_DOUBT = 1000  # agreeing rows, after which older times are late data and no sign of a wrong clock
 
 
 @inlined
@@ -23,30 +23,35 @@ def _leap(clock: Floats, time: float, following: Floats, far: float) -> None:
     witnesses = 0
     for later in following:
         witnesses += later > time - far
-    clock[LEAPS] += 1
+    clock[AHEAD] += 1
     if witnesses == _WITNESSES:
-        clock[NOW], clock[BELIEVERS] = time, 0
-    elif clock[LEAPS] > _WITNESSES:
-        clock[NOW], clock[BELIEVERS] = max(clock[NOW], min(time, clock[LEAP])), 0
-    clock[LEAP] = time
+        clock[NOW] = time
+        clock[AGREEING] = 0
+    elif clock[AHEAD] > _WITNESSES:
+        clock[NOW] = max(clock[NOW], min(time, clock[LAST_AHEAD]))
+        clock[AGREEING] = 0
+    clock[LAST_AHEAD] = time
 
 
 @compiled
 def advance(clock: Floats, times: Floats, half_life: float) -> Floats:
     """Move a clock past some rows, and return the time that each counts as having: at most the clock's."""
-    dated, far = np.empty(times.size), _FAR * half_life
+    dated = np.empty(times.size)
+    far = _FAR * half_life
     for i, time in enumerate(times):
         if clock[NOW] == -np.inf and not np.isnan(time):
             clock[NOW] = time
         if time > clock[NOW] + far:
             _leap(clock, time, times[i + 1 : i + 1 + _WITNESSES], far)
         if time < clock[NOW] - far:
-            clock[LEAPS], clock[DOUBTERS] = 0, clock[DOUBTERS] + 1
-            if clock[BELIEVERS] < _BEYOND_DOUBT and clock[DOUBTERS] > 2 * clock[BELIEVERS] + _WITNESSES:
-                clock[NOW], clock[BELIEVERS], clock[DOUBTERS] = time, 0, 0
+            clock[AHEAD], clock[BEHIND] = 0, clock[BEHIND] + 1
+            if clock[AGREEING] < _BEYOND_DOUBT and clock[BEHIND] > 2 * clock[AGREEING] + _WITNESSES:
+                clock[NOW] = time
+                clock[AGREEING] = 0
+                clock[BEHIND] = 0
         elif time <= clock[NOW] + far:
-            clock[NOW], clock[BELIEVERS] = max(clock[NOW], time), clock[BELIEVERS] + 1
-            clock[LEAPS] = clock[DOUBTERS] = 0
+            clock[NOW], clock[AGREEING] = max(clock[NOW], time), clock[AGREEING] + 1
+            clock[AHEAD] = clock[BEHIND] = 0
         dated[i] = time if time <= clock[NOW] else clock[NOW]
     for i in range(dated.size):
         dated[i] = min(dated[i], clock[NOW])

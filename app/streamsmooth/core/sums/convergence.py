@@ -13,11 +13,14 @@ from streamsmooth.jit.vectors import new_vectors, vectors_of
 
 @compiled
 def current_betas(table: Floats, targets: int, basis: Basis, scales: Floats, total: float) -> Floats:
-    """The coefficients, shaped (terms, whole tiles of targets). A density's is its value."""
-    tiles, terms = tiles_of(targets), scales.size
-    betas, sums = np.empty((basis.terms, tiles * LANES)), new_vectors(basis.sums + terms * (terms + 2))
+    """Each target's coefficients, shaped (terms, whole tiles of targets). A density's is its value."""
+    tiles = tiles_of(targets)
+    terms = scales.size
+    betas = np.empty((basis.terms, tiles * LANES))
+    sums = new_vectors(basis.sums + terms * (terms + 2))
     beta = sums + basis.sums
-    scratch, lower = beta + terms, beta + 2 * terms
+    scratch = beta + terms
+    lower = beta + 2 * terms
     for index in range(tiles):
         tile = vectors_of(table) + index * basis.rows
         for k in range(basis.sums):
@@ -41,7 +44,8 @@ def moved_less(before: Floats, after: Floats, basis: Basis, unit: Floats, tolera
         squared = 0.0
         for term in range(basis.terms):
             if not np.isnan(after[term, target]):
-                step, supported = after[term, target] - before[term, target], True
+                step = after[term, target] - before[term, target]
+                supported = True
                 for axis in range(basis.axes):
                     for _ in range(basis.powers[term, axis]):
                         step /= unit[axis]

@@ -7,7 +7,9 @@ holds is scaled down to the new clock, so the newest weight is always 1 and noth
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.state.layout import Layout, header_of, summary_of, table_of
+from streamsmooth.core.state.header import header_of
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import summary_of, table_of
 from streamsmooth.core.summary.cells import fade
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.clock import NOW, advance
@@ -20,6 +22,7 @@ _VANISHED = 1e-200  # a target's squared weights, well before they would lose pr
 
 @compiled
 def _fade_table(table: Floats, basis: Basis, factor: float) -> None:
+    """Multiply every observation's weight in a table by a factor, and so every square by its square."""
     rows = vectors_of(table)
     for tile in range(0, table.shape[0] * basis.rows, basis.rows):
         once = where(rows[tile + basis.squares_row] * (factor * factor) <= _VANISHED, 0, factor)
@@ -28,45 +31,51 @@ def _fade_table(table: Floats, basis: Basis, factor: float) -> None:
 
 
 @compiled
-def _forget(state: Floats, basis: Basis, layout: Layout, count: int, times: Floats) -> Floats:
+def _forget(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats) -> Floats:
+    """`advance_clock` for a stream with a half-life."""
     header = header_of(state)
-    clock, worth = header["clock"][:], np.empty((count, 2))
+    clock = header["clock"][:]
+    weights = np.empty((count, 2))
     before = clock[NOW]
-    if layout.rules.timed:
-        for i, time in enumerate(advance(clock, times, layout.rules.half_life)):
-            worth[i, 0] = np.exp2((time - clock[NOW]) / layout.rules.half_life) if time > -np.inf else 1.0
+    if rules.timed:
+        for i, time in enumerate(advance(clock, times, rules.half_life)):
+            weights[i, 0] = np.exp2((time - clock[NOW]) / rules.half_life) if time > -np.inf else 1.0
     else:
-        weight, step, clock[NOW] = 1.0, np.exp2(-1 / layout.rules.half_life), header["folded"] + count - 1
+        weight = 1.0
+        step = np.exp2(-1 / rules.half_life)
+        clock[NOW] = header["folded"] + count - 1
         for i in range(count - 1, -1, -1):
-            worth[i, 0], weight = weight, weight * step
+            weights[i, 0] = weight
+            weight *= step
     if clock[NOW] > before > -np.inf:
-        factor = np.exp2((before - clock[NOW]) / layout.rules.half_life)
-        _fade_table(table_of(state, basis, layout), basis, factor)
-        fade(summary_of(state, header, basis, layout), factor)
+        factor = np.exp2((before - clock[NOW]) / rules.half_life)
+        _fade_table(table_of(state, basis), basis, factor)
+        fade(summary_of(state, rules), factor)
         for axis in range(basis.axes):
             header["log_bandwidths"][axis] *= factor
         header["weight"] *= factor
         header["open_weight"] *= factor
-        header["beyond"] *= factor
+        header["weight_outside"] *= factor
         header["mass"] *= factor
         header["mass_squares"] *= factor * factor
     mass = squares = 0.0
     for i in range(count):
-        worth[i, 1] = worth[i, 0] * worth[i, 0]
-        mass, squares = mass + worth[i, 0], squares + worth[i, 1]
+        weights[i, 1] = weights[i, 0] * weights[i, 0]
+        mass += weights[i, 0]
+        squares += weights[i, 1]
     header["mass"] += mass
     header["mass_squares"] += squares
-    return worth
+    return weights
 
 
 @inlined
-def age(state: Floats, basis: Basis, layout: Layout, count: int, times: Floats) -> Floats:
-    """Move the clock past `count` rows that are about to be folded, and return what they are worth.
+def advance_clock(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats) -> Floats:
+    """Move the clock past `count` rows that are about to be folded, and return their weights.
 
-    That is each row's weight and its square, or no rows at all when nothing is forgotten.
+    Those are each row's weight and its square, or no rows at all when nothing is forgotten.
     """
-    if layout.rules.half_life:
-        return _forget(state, basis, layout, count, times)
+    if rules.half_life:
+        return _forget(state, basis, rules, count, times)
     header = header_of(state)
     header["mass"] += count
     header["mass_squares"] += count

@@ -12,6 +12,7 @@ from streamsmooth.jit.vectors import vectors_of
 
 NAMES = ("epanechnikov", "biweight", "triweight", "triangular", "uniform", "gaussian")
 EPANECHNIKOV, BIWEIGHT, TRIWEIGHT, TRIANGULAR, UNIFORM, GAUSSIAN = range(len(NAMES))
+EPANECHNIKOV_VARIANCE = 0.2
 _GAUSSIAN_REACH = 9.0  # beyond it a weight is below the rounding error of the central one
 
 
@@ -22,7 +23,7 @@ def reach_of(kernel: int) -> float:
 
 @borrowing
 def weigh(kernel: int, u: Lanes) -> Lanes:
-    """K(u)."""
+    """The kernel's height K(u)."""
     square = u * u
     if kernel <= TRIWEIGHT:
         cap = where(square <= 1, 1 - square, 0)
@@ -40,6 +41,7 @@ def weigh(kernel: int, u: Lanes) -> Lanes:
 
 @compiled
 def _weigh_in_place(kernel: int, u: Floats) -> None:
+    """Replace each u with K(u). Their number is a multiple of LANES."""
     rows = vectors_of(u)
     for k in range(u.size // LANES):
         rows[k] = weigh(kernel, rows[k])
@@ -68,7 +70,7 @@ def moment(kernel: int, order: int) -> float:
 
 @functools.cache
 def peak(kernel: int) -> float:
-    """K(0)."""
+    """The kernel's greatest height, K(0)."""
     heights = np.zeros(LANES)
     _weigh_in_place(kernel, heights)
     return float(heights[0])
@@ -90,5 +92,6 @@ def canonical_bandwidth(kernel: int, degree: int, axes: int) -> float:
     powers = np.vander(u, degree + 1, increasing=True)
     equivalent = np.linalg.solve(powers.T * (widths * heights) @ powers, powers.T)[0] * heights
     order = bias_order(degree)
-    roughness, bias = widths @ equivalent**2, widths @ (equivalent * u**order)
+    roughness = widths @ equivalent**2
+    bias = widths @ (equivalent * u**order)
     return float((roughness**axes / bias**2) ** (1 / (axes + 2 * order)))

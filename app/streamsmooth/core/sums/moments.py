@@ -15,22 +15,22 @@ from streamsmooth.jit.vectors import Vectors
 
 
 class Shape(NamedTuple):
-    """As much of a `Basis` as decides the loops."""
+    """The part of a `Basis` that decides the loops' lengths."""
 
     axes: int
-    top: int
+    top_degree: int
     regression: bool
     kernel: int
 
 
 @borrowing
 def shape_of(basis: Basis) -> Shape:
-    return Shape(basis.axes, basis.top, basis.regression, basis.kernel)
+    return Shape(basis.axes, basis.top_degree, basis.regression, basis.kernel)
 
 
 @borrowing
 def capped(u: Lanes) -> Lanes:
-    """An offset in bandwidths, capped beyond every kernel's reach so that no power of it overflows."""
+    """An offset in bandwidths, capped at 10, which is beyond every kernel's reach, so no power overflows."""
     return where(u * u <= 100, u, 10)
 
 
@@ -38,15 +38,22 @@ def capped(u: Lanes) -> Lanes:
 def add_moments(
     sums: Vectors, shape: Shape, w: Lanes, v: tuple[Lanes, Lanes, Lanes, Lanes], y: Lanes
 ) -> None:
-    """For each combination of exponents of the other axes come the last axis's moments of S, then of T."""
-    index, most, by_first = 0, 2 * shape.top + 1, w
+    """Add one observation, with the weight w and the offsets v, to a target's sums.
+
+    This fixes their order: for each combination of exponents of the other axes come the last axis's moments
+    of S, then those of T.
+    """
+    index = 0
+    most = 2 * shape.top_degree + 1
+    by_first = w
     for first in range(most if shape.axes > 3 else 1):
         by_second = by_first
         for second in range(most - first if shape.axes > 2 else 1):
             by_third = by_second
             for third in range(most - first - second if shape.axes > 1 else 1):
-                moments, term = most - first - second - third, by_third
-                responses = max(moments - shape.top, 0) if shape.regression else 0
+                moments = most - first - second - third
+                term = by_third
+                responses = max(moments - shape.top_degree, 0) if shape.regression else 0
                 for power in range(moments):
                     sums[index + power] += term
                     if power < responses:

@@ -3,31 +3,31 @@
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.inference.segment_scores import close_block
+from streamsmooth.core.inference.segment_scores import close_segment
 from streamsmooth.core.inference.solving import rescaling
-from streamsmooth.core.state.layout import (
-    Header,
-    Layout,
-    effective_size,
-    header_of,
-    held_of,
-    mesh_of,
-    table_of,
-)
+from streamsmooth.core.state.header import Header, effective_size, header_of
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import buffer_of, mesh_of, table_of
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.convergence import current_betas, moved_less
-from streamsmooth.core.targets.mesh import Mesh, count_below, count_of
+from streamsmooth.core.targets.mesh import Mesh, count_below, count_targets
 from streamsmooth.jit.decorators import borrowing, compiled, inlined, portable
 
-_SHORTEST_BLOCK = 25
+# Segments grow with the stream, so that any dependence is at last much shorter than they are.
+_SHORTEST_SEGMENT = 25  # observations, so that a stream of 50 has the two that a variance needs
+_SEGMENTS_BEHIND = 5  # a segment is this many times shorter than the stream before it
+_SEGMENTS_REMEMBERED = 8  # with forgetting, so many fit into what the stream remembers
 
 
 @portable
-def block_end(header: Header, layout: Layout) -> int:
-    """Where a block that starts now ends. With forgetting, only the last few count, so they are shorter."""
-    length = min(header["folded"] / 5, header["mass"] / 8 if layout.rules.half_life else np.inf)
-    return int(header["folded"] + max(_SHORTEST_BLOCK, int(length)))
+def segment_end(header: Header, rules: Rules) -> int:
+    """The count at which a segment that starts now ends."""
+    length = min(
+        header["folded"] / _SEGMENTS_BEHIND,
+        header["mass"] / _SEGMENTS_REMEMBERED if rules.half_life else np.inf,
+    )
+    return int(header["folded"] + max(_SHORTEST_SEGMENT, int(length)))
 
 
 @portable
@@ -40,110 +40,124 @@ def volume(h: Floats, unit: Floats, basis: Basis) -> float:
 
 
 @portable
-def density_weight(h: Floats, basis: Basis, layout: Layout, count: int) -> float:
-    """w of equation (2.3), for the window that ends at this count."""
-    return float(volume(h, h, basis) ** (1 - layout.rules.ell) * float(count) ** -layout.rules.nu)
+def density_weight(h: Floats, basis: Basis, rules: Rules, count: int) -> float:
+    """A density's weight w, of equation (2.3), for the window that ends at this count."""
+    return float(volume(h, h, basis) ** (1 - rules.ell) * float(count) ** -rules.nu)
 
 
 @borrowing
 def _all_within(rows: Floats, limits: Floats, axes: int) -> bool:
+    """Whether every row lies within the limits, which are shaped (2, axes)."""
     outside = False
     for axis in range(axes):
-        least, most = limits[0, axis], limits[1, axis]
+        least = limits[0, axis]
+        most = limits[1, axis]
         for i in range(rows.shape[0]):
             outside |= (rows[i, axis] < least) | (rows[i, axis] > most)
     return not outside
 
 
 @borrowing
-def count_beyond(header: Header, axes: int, rows: Floats, worth: Floats, weight: float) -> None:
-    """Add the weight of the rows outside the targets' box to the stream's tally."""
+def weigh_outside(header: Header, axes: int, rows: Floats, weights: Floats, window_weight: float) -> None:
+    """Add the weight of the rows that lie outside the targets' box to the header's `weight_outside`."""
     box = header["box"]
-    for i in range(0 if _all_within(rows, box, axes) else rows.shape[0]):
+    if _all_within(rows, box, axes):
+        return
+    for i in range(rows.shape[0]):
         for axis in range(axes):
             if not box[0, axis] <= rows[i, axis] <= box[1, axis]:
-                header["beyond"] += weight * (worth[i, 0] if worth.size else 1)
+                header["weight_outside"] += window_weight * (weights[i, 0] if weights.size else 1)
                 break
 
 
 @compiled
-def end_block(state: Floats, basis: Basis, layout: Layout) -> None:
-    """Score the unfinished block and start the next."""
+def end_segment(state: Floats, basis: Basis, rules: Rules) -> None:
+    """Score the unfinished segment and start the next."""
     header = header_of(state)
-    targets, scales = count_of(mesh_of(state, header, layout)), _scales(header, basis)
-    close_block(
-        table_of(state, basis, layout), targets, basis, scales, header["open_weight"], header["weight"]
-    )
-    header["open_weight"], header["block_end"] = 0.0, block_end(header, layout)
+    targets = count_targets(mesh_of(state, rules))
+    scales = _scales(header, basis)
+    close_segment(table_of(state, basis), targets, basis, scales, header["open_weight"], header["weight"])
+    header["open_weight"] = 0.0
+    header["segment_end"] = segment_end(header, rules)
 
 
 @inlined
 def _scales(header: Header, basis: Basis) -> Floats:
+    """What turns each monomial of the sums into one of the latest bandwidths."""
     return rescaling(basis, header["bandwidth"][:], header["unit"][:])
 
 
 @borrowing
-def _fold_window(state: Floats, basis: Basis, layout: Layout, rows: Floats, worth: Floats) -> None:
-    header, rules, table = header_of(state), layout.rules, table_of(state, basis, layout)
-    mesh, h, end = (
-        mesh_of(state, header, layout),
-        header["bandwidth"][:],
-        header["folded"] + rules.window,
-    )
-    size = effective_size(header) if rules.half_life and not rules.scheduled else float(end)
+def _fold_window(state: Floats, basis: Basis, rules: Rules, rows: Floats, weights: Floats) -> None:
+    """Add one window to the sums, and end the segments that end in it."""
+    header = header_of(state)
+    table = table_of(state, basis)
+    mesh = mesh_of(state, rules)
+    h = header["bandwidth"][:]
+    end = header["folded"] + rules.window
+    size = effective_size(header) if rules.half_life and not rules.bandwidth_given else float(end)
     for axis in range(basis.axes):
         h[axis] = header["scale"][axis] * size ** -header["rate"]
-    unit, weight = (
-        (header["unit"][:], 1.0) if basis.regression else (h, density_weight(h, basis, layout, end))
-    )
+    unit, weight = (header["unit"][:], 1.0) if basis.regression else (h, density_weight(h, basis, rules, end))
     if not basis.regression:
-        count_beyond(header, basis.axes, rows, worth, weight)
-    header["block_end"] = min(header["block_end"], block_end(header, layout))  # sooner after a long silence
+        weigh_outside(header, basis.axes, rows, weights, weight)
+    header["segment_end"] = min(
+        header["segment_end"], segment_end(header, rules)
+    )  # sooner after a long silence
     while rows.shape[0]:
-        count = min(rows.shape[0], header["block_end"] - header["folded"])
-        accumulate(table, mesh, basis, rows[:count], worth[:count], h, unit, weight / volume(h, unit, basis))
-        mass = 0.0 if worth.size else float(count)
-        for i in range(min(count, worth.shape[0])):
-            mass += worth[i, 0]
+        count = min(rows.shape[0], header["segment_end"] - header["folded"])
+        accumulate(
+            table, mesh, basis, rows[:count], weights[:count], h, unit, weight / volume(h, unit, basis)
+        )
+        mass = 0.0 if weights.size else float(count)
+        for i in range(min(count, weights.shape[0])):
+            mass += weights[i, 0]
         for axis in range(basis.axes):
             header["log_bandwidths"][axis] += mass * np.log(h[axis])
-        rows, worth = rows[count:], worth[count:]
+        rows = rows[count:]
+        weights = weights[count:]
         header["folded"] += count
         header["weight"] += mass * weight
         header["open_weight"] += mass * weight
-        if header["folded"] == header["block_end"]:
-            end_block(state, basis, layout)
+        if header["folded"] == header["segment_end"]:
+            end_segment(state, basis, rules)
 
 
 @compiled
-def betas_of(state: Floats, basis: Basis, layout: Layout) -> Floats:
+def betas_of(state: Floats, basis: Basis, rules: Rules) -> Floats:
     """The fit at each target, from the observations that have been folded."""
     header = header_of(state)
-    targets, scales = count_of(mesh_of(state, header, layout)), _scales(header, basis)
-    return current_betas(table_of(state, basis, layout), targets, basis, scales, header["weight"])
+    targets = count_targets(mesh_of(state, rules))
+    scales = _scales(header, basis)
+    return current_betas(table_of(state, basis), targets, basis, scales, header["weight"])
 
 
 @inlined
-def _fold_judging(state: Floats, basis: Basis, layout: Layout, rows: Floats, worth: Floats) -> None:
-    header, before = header_of(state), betas_of(state, basis, layout)
-    _fold_window(state, basis, layout, rows, worth)
-    after = betas_of(state, basis, layout)
-    header["converged"] = moved_less(before, after, basis, header["unit"][:], layout.rules.tolerance)
+def _fold_testing_convergence(
+    state: Floats, basis: Basis, rules: Rules, rows: Floats, weights: Floats
+) -> None:
+    """Add one whole window to the sums, and apply the stopping rule to the change."""
+    header = header_of(state)
+    before = betas_of(state, basis, rules)
+    _fold_window(state, basis, rules, rows, weights)
+    after = betas_of(state, basis, rules)
+    header["converged"] = moved_less(before, after, basis, header["unit"][:], rules.tolerance)
 
 
 @borrowing
-def fold_windows(state: Floats, basis: Basis, layout: Layout, rows: Floats, worth: Floats) -> None:
+def fold_windows(state: Floats, basis: Basis, rules: Rules, rows: Floats, weights: Floats) -> None:
     """Add whole windows to the sums. The last may be unfinished if nothing more is folded after it."""
-    for start in range(0, rows.shape[0], layout.rules.window):
-        stop = start + layout.rules.window
-        if layout.rules.tolerance and stop <= rows.shape[0]:
-            _fold_judging(state, basis, layout, rows[start:stop], worth[start:stop])
+    for start in range(0, rows.shape[0], rules.window):
+        stop = start + rules.window
+        if rules.tolerance and stop <= rows.shape[0]:
+            _fold_testing_convergence(state, basis, rules, rows[start:stop], weights[start:stop])
         else:
-            _fold_window(state, basis, layout, rows[start:stop], worth[start:stop])
+            _fold_window(state, basis, rules, rows[start:stop], weights[start:stop])
 
 
 @compiled
 def _on_targets(mesh: Mesh, axis: int, rows: Floats) -> bool:
+    """Whether every row's coordinate on this axis is one of the targets' positions."""
     found = True
     for i, index in enumerate(count_below(mesh, axis, rows, 0.0)):
         found &= index < mesh.sizes[axis] and mesh.positions[axis, index] == rows[i, axis]
@@ -151,12 +165,13 @@ def _on_targets(mesh: Mesh, axis: int, rows: Floats) -> bool:
 
 
 @borrowing
-def is_served(state: Floats, basis: Basis, layout: Layout) -> bool:
-    """Whether the targets that the held observations call for all exist."""
+def is_covered(state: Floats, rules: Rules) -> bool:
+    """Whether the targets that the buffered observations call for all exist."""
     header = header_of(state)
-    rows, mesh = held_of(state, layout.columns, header["held"]), mesh_of(state, header, layout)
-    served = _all_within(rows, header["served"], basis.axes)
-    for axis in range(basis.axes):
-        if served and header["on_values"][axis]:
-            served = _on_targets(mesh, axis, rows)
-    return served
+    rows = buffer_of(state, rules)
+    mesh = mesh_of(state, rules)
+    covered = _all_within(rows, header["covered"], rules.axes)
+    for axis in range(rules.axes):
+        if covered and header["on_values"][axis]:
+            covered = _on_targets(mesh, axis, rows)
+    return covered

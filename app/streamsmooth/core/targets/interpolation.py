@@ -15,7 +15,8 @@ from streamsmooth.jit.decorators import compiled, inlined
 def _brackets(mesh: Mesh, x: Floats) -> tuple[Integers, Floats]:
     """By row and axis: the position at or before x, short of the last, and how far x is towards the next."""
     shape = x.shape[0], mesh.sizes.size
-    lefts, shares = np.zeros(shape, np.int64), np.zeros(shape)
+    lefts = np.zeros(shape, np.int64)
+    shares = np.zeros(shape)
     for axis, size in enumerate(mesh.sizes):
         if size > 1:
             for i, below in enumerate(count_below(mesh, axis, x, 0.0)):
@@ -27,7 +28,7 @@ def _brackets(mesh: Mesh, x: Floats) -> tuple[Integers, Floats]:
 
 @inlined
 def damping_of(powers: Integers) -> Floats:
-    """The factor of each term in the blend."""
+    """The factor 1 - k / (degree + 1) of each term in the blend."""
     damping = np.zeros(powers.shape[0])
     for term in range(damping.size):
         for axis in range(powers.shape[1]):
@@ -43,19 +44,25 @@ def interpolate(mesh: Mesh, powers: Integers, betas: Floats, unit: Floats, x: Fl
 
     The result is NaN where a target with any share in it has a NaN coefficient.
     """
-    axes, terms = powers.shape[1], betas.shape[1]
-    (lefts, shares), offsets = _brackets(mesh, x), np.empty(axes)
-    damping, values = damping_of(powers), np.zeros(x.shape[0])
+    axes = powers.shape[1]
+    terms = betas.shape[1]
+    lefts, shares = _brackets(mesh, x)
+    offsets = np.empty(axes)
+    damping = damping_of(powers)
+    values = np.zeros(x.shape[0])
     for i in range(x.shape[0]):
         for corner in range(1 << axes):
-            target, share = 0, 1.0
+            target = 0
+            share = 1.0
             for axis in range(axes):
                 side = corner >> axis & 1
                 index = min(lefts[i, axis] + side, mesh.sizes[axis] - 1)
                 target = target * mesh.sizes[axis] + index
                 share *= shares[i, axis] if side else 1 - shares[i, axis]
                 offsets[axis] = (x[i, axis] - mesh.positions[axis, index]) / unit[axis]
-            for term in range(terms if share else 0):
+            if not share:
+                continue
+            for term in range(terms):
                 part = share * damping[term]
                 for axis in range(axes):
                     for _ in range(powers[term, axis]):

@@ -10,7 +10,7 @@ from streamsmooth.jit.lanes import LANES, count
 from streamsmooth.jit.vectors import Vectors, vectors_of
 from streamsmooth.jit.views import on_stack, part_of
 
-_SPACED = 4 * LANES  # positions with which a search begins
+_SPACED = 4 * LANES  # a search first compares with so many evenly spaced positions, in four vectors
 
 
 class Mesh(NamedTuple):
@@ -21,7 +21,7 @@ class Mesh(NamedTuple):
     """
 
     positions: Floats
-    """(axes, room): each axis's ascending positions, at the start of its row."""
+    """(axes, capacity): each axis's ascending positions, at the start of its row."""
     sizes: Integers
 
     def copy(self) -> "Mesh":
@@ -33,7 +33,8 @@ class Mesh(NamedTuple):
 
 
 @borrowing
-def _count_among_rows(numbers: Vectors, size: int, x: float) -> int:
+def _count_in_vectors(numbers: Vectors, size: int, x: float) -> int:
+    """How many numbers in so many vectors lie below x."""
     below = 0
     for k in range(size):
         below += count(numbers[k] < x)
@@ -47,12 +48,15 @@ def find_below(mesh: Mesh, axis: int, rows: Floats, shift: float, step: int, cou
     A count may be rounded down to a multiple of `step`. All rows take each stage of the search together,
     and no stage has a branch: a plain binary search would cost as much as the sums do.
     """
-    positions, size, column = mesh.positions[axis], mesh.sizes[axis], np.uint64(axis)
-    span, spaced = max(step, -(-size // _SPACED)), on_stack(1, _SPACED, 0.0)
+    positions = mesh.positions[axis]
+    size = mesh.sizes[axis]
+    column = np.uint64(axis)
+    span = max(step, -(-size // _SPACED))
+    spaced = on_stack(1, _SPACED, 0.0)
     for k in range(_SPACED):
         spaced[0, k] = positions[np.uint64((k + 1) * span - 1)] if (k + 1) * span <= size else np.inf
     for i in range(counts.size):
-        counts[i] = span * _count_among_rows(vectors_of(spaced), _SPACED // LANES, rows[i, column] + shift)
+        counts[i] = span * _count_in_vectors(vectors_of(spaced), _SPACED // LANES, rows[i, column] + shift)
     if span == step:
         return
     while span > 2 * LANES:
@@ -63,14 +67,14 @@ def find_below(mesh: Mesh, axis: int, rows: Floats, shift: float, step: int, cou
         span -= half
     for i in range(counts.size):
         start = min(counts[i], size - 2 * LANES)
-        counts[i] = start + _count_among_rows(
+        counts[i] = start + _count_in_vectors(
             vectors_of(part_of(positions, start, (2 * LANES,))), 2, rows[i, column] + shift
         )
 
 
 @compiled
 def count_below(mesh: Mesh, axis: int, rows: Floats, shift: float) -> Integers:
-    """What `find_below` writes."""
+    """For each row, how many of an axis's positions lie below its coordinate plus `shift`."""
     counts = np.empty(rows.shape[0], np.int64)
     find_below(mesh, axis, rows, shift, 1, counts)
     return counts
@@ -78,13 +82,13 @@ def count_below(mesh: Mesh, axis: int, rows: Floats, shift: float) -> Integers:
 
 @compiled
 def count_among(positions: Floats, x: Floats, shift: float) -> Integers:
-    """The same for some ascending positions and a list of coordinates."""
+    """For each x, how many of some ascending positions lie below it plus `shift`."""
     line = Mesh(part_of(positions, 0, (1, positions.size)), np.full(1, positions.size))
     return count_below(line, 0, part_of(x, 0, (x.size, 1)), shift)
 
 
 @borrowing
-def count_of(mesh: Mesh) -> int:
+def count_targets(mesh: Mesh) -> int:
     """The number of targets."""
     targets = 1
     for axis in range(mesh.positions.shape[0]):
@@ -99,9 +103,9 @@ def tiles_of(targets: int) -> int:
 
 
 @compiled
-def place(table: Floats, mesh: Mesh) -> None:
+def write_coordinates(table: Floats, mesh: Mesh) -> None:
     """Write each target's coordinates into a table. Spare lanes of the last tile repeat the last target."""
-    targets = count_of(mesh)
+    targets = count_targets(mesh)
     for target in range(tiles_of(targets) * LANES):
         rest = min(target, targets - 1)
         for axis in range(mesh.positions.shape[0] - 1, -1, -1):

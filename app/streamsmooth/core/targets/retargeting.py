@@ -6,14 +6,16 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.bandwidth.policy import usual_bandwidth
-from streamsmooth.core.inference.segment_scores import close_block
+from streamsmooth.core.inference.segment_scores import close_segment
 from streamsmooth.core.inference.solving import rescaling
-from streamsmooth.core.state.layout import Layout, header_of, mesh_of, summary_of, table_of, usual_weight
-from streamsmooth.core.summary.samples import sample_of
+from streamsmooth.core.state.header import header_of, usual_weight
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
+from streamsmooth.core.summary.samples import binned_rows
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
-from streamsmooth.core.sums.windows import block_end, count_beyond, density_weight, volume
-from streamsmooth.core.targets.mesh import Mesh, count_of, place, tiles_of
+from streamsmooth.core.sums.windows import density_weight, segment_end, volume, weigh_outside
+from streamsmooth.core.targets.mesh import Mesh, count_targets, tiles_of, write_coordinates
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES
 from streamsmooth.jit.vectors import vectors_of
@@ -21,68 +23,84 @@ from streamsmooth.jit.vectors import vectors_of
 
 @borrowing
 def _clear(table: Floats, basis: Basis) -> None:
+    """Set every sum of a table to 0, and keep the targets' coordinates."""
     for tile in range(table.shape[0]):
         for row in range(basis.axes, basis.rows):
             vectors_of(table)[tile * basis.rows + row] = 0
 
 
 @compiled
-def lay_out(state: Floats, basis: Basis, layout: Layout, planned: Mesh) -> None:
+def set_targets(state: Floats, basis: Basis, rules: Rules, planned: Mesh) -> None:
     """Give the stream these targets. Its sums are left as they are."""
     header = header_of(state)
-    mesh = mesh_of(state, header, layout)
+    mesh = mesh_of(state, rules)
     for axis, size in enumerate(planned.sizes):
-        for i in range(layout.positions):
+        for i in range(header["position_capacity"]):
             mesh.positions[axis, i] = planned.positions[axis, i]
         mesh.sizes[axis] = size
-        header["box"][0, axis], header["box"][1, axis] = (
-            mesh.positions[axis, 0],
-            mesh.positions[axis, size - 1],
-        )
-    place(table_of(state, basis, layout), mesh)
+        header["box"][0, axis] = mesh.positions[axis, 0]
+        header["box"][1, axis] = mesh.positions[axis, size - 1]
+    write_coordinates(table_of(state, basis), mesh)
 
 
 @compiled
-def _fill_from_summary(state: Floats, basis: Basis, layout: Layout, h: Floats) -> None:
-    """Replace the sums with the summary's, with each fold as a block."""
-    header, table = header_of(state), table_of(state, basis, layout)
-    rows, worth, starts = sample_of(summary_of(state, header, basis, layout).cells, usual_weight(header))
-    mesh, unit = mesh_of(state, header, layout), header["unit"][:] if basis.regression else h
-    scales, weight, total = rescaling(basis, h, unit), header["weight"] / header["mass"], 0.0
+def _fill_from_summary(state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
+    """Replace the sums with the summary's, with each group as a segment."""
+    header = header_of(state)
+    table = table_of(state, basis)
+    rows, weights, starts = binned_rows(summary_of(state, rules).cells, usual_weight(header))
+    mesh = mesh_of(state, rules)
+    unit = header["unit"][:] if basis.regression else h
+    scales = rescaling(basis, h, unit)
+    weight = header["weight"] / header["mass"]
+    total = 0.0
     _clear(table, basis)
-    for fold in range(starts.size - 1):
-        start, stop, its_weight = starts[fold], starts[fold + 1], 0.0
+    for group in range(starts.size - 1):
+        start = starts[group]
+        stop = starts[group + 1]
+        group_weight = 0.0
         accumulate(
-            table, mesh, basis, rows[start:stop], worth[start:stop], h, unit, weight / volume(h, unit, basis)
+            table,
+            mesh,
+            basis,
+            rows[start:stop],
+            weights[start:stop],
+            h,
+            unit,
+            weight / volume(h, unit, basis),
         )
         for i in range(start, stop):
-            its_weight += worth[i, 0] * weight
-        total += its_weight
-        if its_weight:
-            close_block(table, count_of(mesh), basis, scales, its_weight, total)
-    header["beyond"] = 0
-    count_beyond(header, basis.axes, rows, worth, weight)
+            group_weight += weights[i, 0] * weight
+        total += group_weight
+        if group_weight:
+            close_segment(table, count_targets(mesh), basis, scales, group_weight, total)
+    header["weight_outside"] = 0
+    weigh_outside(header, basis.axes, rows, weights, weight)
 
 
 @inlined
-def rebuild(state: Floats, basis: Basis, layout: Layout, h: Floats) -> None:
+def rebuild_sums(state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
     """Replace all sums with those of the summary at a new bandwidth."""
     header = header_of(state)
-    weight = 1.0 if basis.regression else density_weight(h, basis, layout, header["folded"])
-    header["weight"], header["open_weight"] = header["mass"] * weight, 0.0
-    header["block_end"] = block_end(header, layout)
+    weight = 1.0 if basis.regression else density_weight(h, basis, rules, header["folded"])
+    header["weight"] = header["mass"] * weight
+    header["open_weight"] = 0.0
+    header["segment_end"] = segment_end(header, rules)
     for axis in range(basis.axes):
         header["unit"][axis] = header["bandwidth"][axis] = h[axis]
         header["log_bandwidths"][axis] = header["mass"] * math.log(h[axis])
-    _fill_from_summary(state, basis, layout, h)
+    _fill_from_summary(state, basis, rules, h)
 
 
 @inlined
 def _origins(mesh: Mesh, before: Mesh) -> Integers:
     """For each target, its number in the mesh before, or -1 if it is new."""
-    origins, found, size = np.zeros(count_of(mesh), np.int64), np.empty(mesh.positions.shape[1], np.int64), 1
+    origins = np.zeros(count_targets(mesh), np.int64)
+    found = np.empty(mesh.positions.shape[1], np.int64)
+    size = 1
     for axis, length in enumerate(mesh.sizes):
-        at, last = 0, before.sizes[axis] - 1
+        at = 0
+        last = before.sizes[axis] - 1
         for i in range(length):
             while at < last and before.positions[axis, at] < mesh.positions[axis, i]:
                 at += 1
@@ -98,34 +116,38 @@ def _origins(mesh: Mesh, before: Mesh) -> Integers:
 
 @borrowing
 def _carry_over(table: Floats, basis: Basis, old: Floats, origins: Integers, open_share: float) -> None:
+    """Give the targets that stay their `old` sums. New ones have the summary's, as closed segments."""
     for index in range(table.shape[0]):
         tile = vectors_of(table) + index * basis.rows
-        # The unfinished block gets its share, or its score would take the rest of it for a shortfall.
+        # The unfinished segment gets its share, or its score would take the rest of it for a shortfall.
         for k in range(basis.sums):
             tile[basis.open_row + k] = tile[basis.closed_row + k] * open_share
             tile[basis.closed_row + k] -= tile[basis.open_row + k]
     for target in range(table.shape[0] * LANES):
         origin = origins[min(target, origins.size - 1)]
-        for row in range(basis.rows if origin >= 0 else 0):
-            table[target // LANES, row, target % LANES] = old[origin // LANES, row, origin % LANES]
+        if origin >= 0:
+            for row in range(basis.rows):
+                table[target // LANES, row, target % LANES] = old[origin // LANES, row, origin % LANES]
 
 
 @compiled
-def move(state: Floats, basis: Basis, layout: Layout, planned: Mesh) -> None:
+def move_targets(state: Floats, basis: Basis, rules: Rules, planned: Mesh) -> None:
     """Change targets. Those that stay keep their sums, and new ones get theirs from the summary."""
-    header, table = header_of(state), table_of(state, basis, layout)
-    origins, h = _origins(planned, mesh_of(state, header, layout)), np.empty(basis.axes)
+    header = header_of(state)
+    table = table_of(state, basis)
+    origins = _origins(planned, mesh_of(state, rules))
+    h = np.empty(basis.axes)
     staying = 0
     for origin in origins:
         staying += origin >= 0
-    if staying == origins.size == count_of(mesh_of(state, header, layout)):
+    if staying == origins.size == count_targets(mesh_of(state, rules)):
         return
     old = table.copy()
     for axis in range(basis.axes):
         chosen = max(usual_bandwidth(header, axis), header["resolution"][axis])
-        h[axis] = header["bandwidth"][axis] if layout.rules.scheduled else chosen
-    lay_out(state, basis, layout, planned)
-    _fill_from_summary(state, basis, layout, h)
+        h[axis] = header["bandwidth"][axis] if rules.bandwidth_given else chosen
+    set_targets(state, basis, rules, planned)
+    _fill_from_summary(state, basis, rules, h)
     _carry_over(
         table[: tiles_of(origins.size)], basis, old, origins, header["open_weight"] / header["weight"]
     )

@@ -1,0 +1,36 @@
+"""An estimator's settings, as the plain numbers that compiled code follows."""
+
+from typing import NamedTuple
+
+from streamsmooth.jit.decorators import portable
+
+
+class Rules(NamedTuple):
+    """What is the same for all of an estimator's streams, beside the `Basis` of its sums."""
+
+    axes: int
+    columns: int
+    """Of an observation: each x, then y for a regression."""
+    window: int
+    ell: float
+    nu: float
+    """With `ell`, the exponents of a density's window weights."""
+    tolerance: float
+    """Of the stopping rule; 0 for none."""
+    half_life: float
+    """In observations, or in milliseconds if `timed`; 0 for none."""
+    timed: bool
+    bandwidth_given: bool
+    summarised: bool
+    """Whether streams keep a summary. They need none when bandwidth and targets are both given."""
+    anomaly_rate: float
+    """The share of observations to flag; 0 for none."""
+    anomaly_side: int
+    """-1 to flag those below the curve, 1 those above, and 0 both."""
+    drift: bool
+
+
+@portable
+def is_monitored(rules: Rules) -> bool:
+    """Whether streams are monitored for anomalies or drift."""
+    return bool(rules.anomaly_rate or rules.drift)

@@ -1,0 +1,79 @@
+"""Views of the sections of a stream's state, for Python and for compiled code."""
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE, Monitor, monitor_at_start
+from streamsmooth.core.state.header import header_of
+from streamsmooth.core.state.layout import BUFFER_AT
+from streamsmooth.core.state.rules import Rules, is_monitored
+from streamsmooth.core.summary.cells import GROUPS, JOINING_POWERS, Summary
+from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.targets.mesh import Mesh
+from streamsmooth.jit.decorators import portable
+from streamsmooth.jit.lanes import LANES
+from streamsmooth.jit.views import part_of
+
+
+@portable
+def buffer_of(state: Floats, rules: Rules) -> Floats:
+    """The buffered observations, one a row: x, then y for a regression."""
+    return part_of(state, BUFFER_AT, (header_of(state)["buffered"], rules.columns))
+
+
+@portable
+def times_of(state: Floats, rules: Rules) -> Floats:
+    """The times of the buffered observations, which are kept only for a half-life in time."""
+    header = header_of(state)
+    start = BUFFER_AT + header["buffer_capacity"] * rules.columns
+    return part_of(state, start, (header["buffered"] * rules.timed,))
+
+
+@portable
+def mesh_of(state: Floats, rules: Rules) -> Mesh:
+    """The positions of the targets."""
+    header = header_of(state)
+    positions = part_of(state, header["positions_at"], (rules.axes, header["position_capacity"]))
+    return Mesh(positions, header["sizes"][: rules.axes])
+
+
+@portable
+def table_of(state: Floats, basis: Basis) -> Floats:
+    """The targets' sums, shaped (tiles, rows, LANES)."""
+    header = header_of(state)
+    return part_of(state, header["table_at"], (header["tiles"], basis.rows, LANES))
+
+
+@portable
+def summary_of(state: Floats, rules: Rules) -> Summary:
+    """The summary, which has no anchors when bandwidth and targets are both given."""
+    header = header_of(state)
+    axes = rules.axes
+    capacity = header["anchor_capacity"]
+    return Summary(
+        part_of(state, header["anchors_at"], (axes, capacity)),
+        part_of(state, header["anchors_at"] + axes * capacity, (axes, capacity)),
+        header["joining_limits"][:axes],
+        JOINING_POWERS[rules.columns - axes][axes - 1],
+        header["anchor_sizes"][:axes],
+        header["merged"][:axes],
+        part_of(state, header["cells_at"], (GROUPS, capacity**axes, 1 + rules.columns)),
+        header["group_counts"][:],
+        header["run"][:],
+    )
+
+
+@portable
+def monitor_of(state: Floats) -> Monitor:
+    """The record in which a monitored stream follows anomalies and drift."""
+    return monitor_at_start(state[header_of(state)["monitor_at"] :])
+
+
+@portable
+def monitor_columns_of(state: Floats, targets: int) -> Floats:
+    """What the monitor keeps for each target, shaped (targets, COLUMNS)."""
+    return part_of(state, header_of(state)["monitor_at"] + MONITOR_SIZE, (targets, COLUMNS))
+
+
+@portable
+def has_alert(state: Floats, rules: Rules) -> bool:
+    """Whether the stream's last row has raised an alert that is not yet reported."""
+    return bool(is_monitored(rules) and header_of(state)["warmed_up"] and monitor_of(state)["alert"])

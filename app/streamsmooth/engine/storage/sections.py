@@ -1,0 +1,92 @@
+"""A stream's state as named arrays: the form in which it is stored, whatever its layout in memory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamsmooth.core.alerts.monitor import MONITOR, TARGET_COLUMNS
+from streamsmooth.core.state.header import FIT_FIELDS, PROGRESS_FIELDS
+from streamsmooth.core.state.layout import BUFFER_AT, full_layout, warmup_layout
+from streamsmooth.core.state.rules import is_monitored
+from streamsmooth.core.state.sections import monitor_columns_of
+from streamsmooth.engine.design import Design
+from streamsmooth.engine.stream import Stream
+from streamsmooth.jit.lanes import LANES
+from streamsmooth.jit.views import part_of
+
+Sections = Mapping[str, NDArray[Any]]
+"""By name. A record is a structured array, whose fields have names of their own."""
+
+_PROGRESS = np.dtype(PROGRESS_FIELDS)
+_FIT = np.dtype(FIT_FIELDS)
+_MONITORED_TARGET = np.dtype([(column, "<f8") for column in TARGET_COLUMNS])
+
+
+def sections_of(stream: Stream) -> Sections:
+    """Views of all that a stream remembers."""
+    state, header, rules = stream.state, stream.header, stream.rules
+    capacity = int(header["buffer_capacity"])
+    sections = {
+        "progress": np.frombuffer(state, _PROGRESS, 1),
+        "buffer": part_of(state, BUFFER_AT, (capacity, rules.columns)),
+    }
+    if rules.timed:
+        sections["buffer_times"] = part_of(state, BUFFER_AT + capacity * rules.columns, (capacity,))
+    if not header["tiles"]:
+        return sections
+    basis, table, summary = stream.basis, stream.table, stream.summary
+    sections |= {
+        "fit": np.frombuffer(state, _FIT, 1, _PROGRESS.itemsize),
+        "positions": stream.mesh.positions,
+        "coordinates": table[:, : basis.axes],
+        "open_sums": table[:, basis.open_row : basis.squares_row],
+        "squared_weights": table[:, basis.squares_row],
+        "closed_sums": table[:, basis.closed_row : basis.scored_row],
+        "scored_weight": table[:, basis.scored_row],
+        "squared_segment_weights": table[:, basis.segment_squares_row],
+        "score_products": table[:, basis.scores_row :],
+        "anchors": summary.anchors,
+        "anchor_counts": summary.anchor_counts,
+        "cells": summary.cells,
+    }
+    if is_monitored(rules):
+        columns = monitor_columns_of(state, len(table) * LANES)
+        sections["monitor"] = np.frombuffer(state, MONITOR, 1, 8 * header["monitor_at"])
+        sections["monitored_targets"] = columns.view(_MONITORED_TARGET)[:, 0]
+    return sections
+
+
+def stream_from(design: Design, stored: Sections) -> Stream:
+    """The stream that has these sections, in their own capacities and not in today's defaults.
+
+    A section or a field that is absent keeps its value for no observations. One that does not fit the design
+    is a `ValueError`.
+    """
+    if "fit" in stored:
+        capacities = stored["positions"].shape[1], len(stored["coordinates"]), stored["anchors"].shape[1]
+        layout = full_layout(design.basis, design.rules, *capacities)
+    else:
+        layout = warmup_layout(design.rules, len(stored["buffer"]))
+    stream = Stream.empty(design, layout)
+    views = sections_of(stream)
+    for name, section in stored.items():
+        if name not in views or views[name].shape != section.shape:
+            wanted = f"the shape {views[name].shape}" if name in views else "no place"
+            raise ValueError(f"its section {name} has the shape {section.shape}, and they give it {wanted}")
+        _copy_by_name(section, views[name])
+    if not 0 <= stream.header["buffered"] < stream.header["buffer_capacity"] <= design.warmup:
+        raise ValueError(
+            f"it buffers {stream.header['buffered']} observations, in a warm-up of {design.warmup}"
+        )
+    return stream
+
+
+def _copy_by_name(section: NDArray[Any], view: NDArray[Any]) -> None:
+    """NumPy would match the fields of two different records by their order."""
+    if section.dtype == view.dtype:
+        view[...] = section
+    else:
+        for field in section.dtype.names or ():
+            view[field] = section[field]
