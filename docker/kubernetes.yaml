@@ -25,6 +25,7 @@ metadata:
   name: windfarm-worker
 spec:
   replicas: 2
+  minReadySeconds: 30 # so that a new worker has its shards before the next old one stops
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:

@@ -1,4 +1,7 @@
-"""Quantiles of Student's t, for a different fractional number of degrees of freedom at every target."""
+"""Quantiles of Student's t, for a different fractional number of degrees of freedom at every target.
+
+SciPy's `stdtrit` would add 67 µs to every event of 128 targets, and its import a fifth to a small `fit`.
+"""
 
 import functools
 import math
@@ -21,8 +24,6 @@ def student_table(level: float) -> Floats:
     """The logs of the quantiles at `_RECIPROCALS` of the degrees of freedom.
 
     With t = sqrt(freedom) / tan(angle), the density of the angle is sin(angle) ** (freedom - 1).
-
-    SciPy has these quantiles, but importing it would take longer than all the rest of a small `fit`.
     """
     middles = (np.r_[0, _ANGLES[:-1]] + _ANGLES) / 2
     tails = np.cumsum(

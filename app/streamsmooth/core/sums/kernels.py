@@ -1,4 +1,7 @@
-"""The kernels. A bandwidth is the half-width of a compact kernel and the deviation of the Gaussian."""
+"""The kernel functions K, and the constants that follow from their shapes.
+
+A bandwidth is the half-width of a compact kernel, and the deviation of the Gaussian.
+"""
 
 import functools
 import math
