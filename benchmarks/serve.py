@@ -24,7 +24,7 @@ from streamsmooth.demo.serve_process import address_of, start_serve
 from streamsmooth.kafka.topics import Topics
 from streamsmooth.settings.loading import load
 from streamsmooth.settings.service import Settings, Worker
-from streamsmooth.web.packing import Packed
+from streamsmooth.web.compression import CompressedEvent
 
 _SETTINGS = """name = "bench"
 kafka.bootstrap_servers = "{broker}"
@@ -134,7 +134,7 @@ def _publish(feed: _Feed, versions: range, rate: float) -> None:
     }
     producer = Producer({"bootstrap.servers": broker, "transactional.id": "bench", **batching})
     producer.init_transactions()
-    sent_bytes = sum(map(len, Packed.of(event)))  # max_publish_rate counts them compressed
+    sent_bytes = sum(map(len, CompressedEvent.of(event)))  # max_publish_rate counts them compressed
     head, _, arrays = event.partition(b',"points":')
     fields, due = orjson.loads(head + b"}"), time.monotonic()
     for version in versions:

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from streamsmooth.cli.demo.frame import Frame
 from streamsmooth.demo import farm
-from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Heard
+from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Received
 from streamsmooth.engine.alerts import Drift
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
@@ -20,12 +20,12 @@ from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_ev
 from streamsmooth.settings.estimator import Estimator
 
 
-def hear(days):
-    """What a subscriber has heard after so many days, and every drift event."""
+def receive(days):
+    """What a subscriber has received after so many days, and every drift event."""
     settings = tomllib.loads(ESTIMATOR)["estimators"]["power_curve"]
     del settings["topic"]
     estimator = Estimator.checked(settings)
-    engine, heard, drifts = Engine("power_curve", estimator), Heard(), []
+    engine, received, drifts = Engine("power_curve", estimator), Received(), []
     names, periods = [turbine.name for turbine in farm.TURBINES], farm.readings(SEED, FAULT)
     for stretch in (FAULT.day - 1, days - FAULT.day + 1):
         rows = [row for period in islice(periods, stretch * farm.READINGS_A_DAY) for row in period]
@@ -34,16 +34,18 @@ def hear(days):
         for alert in engine.take_alerts():
             if isinstance(alert, Drift):
                 drifts.append(orjson.loads(drift_event(alert)))
-                heard.add("drift", drifts[-1])
+                received.add("drift", drifts[-1])
             else:
-                heard.add("anomalies", orjson.loads(anomaly_event(alert, Origin("scada", 0, alert.row, 0))))
+                received.add(
+                    "anomalies", orjson.loads(anomaly_event(alert, Origin("scada", 0, alert.row, 0)))
+                )
         for name in names:
-            heard.add("estimates", orjson.loads(estimate_event(engine.curve(name), estimator)))
-    return heard, drifts
+            received.add("estimates", orjson.loads(estimate_event(engine.curve(name), estimator)))
+    return received, drifts
 
 
 def test_the_loss_is_caught_within_days_and_no_other_turbine_drifts():
-    _, [drift] = hear(days=90)
+    _, [drift] = receive(days=90)
     assert (drift["stream"], drift["state"]) == (FAULT.turbine, "started")
     assert FAULT.day <= farm.day_of(drift["count"]) <= FAULT.day + 4
     # The recent curve still holds some readings from before the fault, so it falls a little short.
@@ -51,16 +53,16 @@ def test_the_loss_is_caught_within_days_and_no_other_turbine_drifts():
 
 
 def test_the_smallest_usual_terminal_shows_the_catch_and_the_anomalies():
-    heard, [drift] = hear(days=20)
+    received, [drift] = receive(days=20)
     console = Console(width=80, height=24)
     with console.capture() as capture:
-        console.print(Frame(heard, "http://127.0.0.1:8080", "A footer"))
+        console.print(Frame(received, "http://127.0.0.1:8080", "A footer"))
     shown = capture.get()
     assert len(shown.splitlines()) <= 24
     assert f"T02 is {-drift['change']:.0f} kW short at {drift['at']['wind']:.1f} m/s" in shown
     assert f"T02 on day {FAULT.day - 1}" in shown
     counts = {turbine: int(count) for turbine, count in re.findall(r"(T0\d) .* m/s +(\d+)\n", shown)}
-    assert counts == {turbine.name: heard.anomalies[turbine.name] for turbine in farm.TURBINES}
+    assert counts == {turbine.name: received.anomalies[turbine.name] for turbine in farm.TURBINES}
     assert max(counts, key=counts.get) == FAULT.turbine
 
 

@@ -10,7 +10,7 @@ from aiohttp import test_utils, web
 from streamsmooth.settings.loading import load
 from streamsmooth.settings.service import Serve
 from streamsmooth.web.access import guard
-from streamsmooth.web.replies import finishing
+from streamsmooth.web.replies import finish_reply
 from tests.web.served import Served, settings_file
 
 TOKEN = "s3cret-of-the-test"
@@ -96,7 +96,7 @@ def test_a_field_that_is_named_token_is_no_secret(cluster, tmp_path):
 
 def test_off_loopback_any_host_is_answered_but_only_with_the_token():
     async def statuses():
-        app = web.Application(middlewares=[finishing, guard(Serve(host="0.0.0.0", token=TOKEN))])
+        app = web.Application(middlewares=[finish_reply, guard(Serve(host="0.0.0.0", token=TOKEN))])
         # The guard goes by the settings, so the test itself can stay on loopback.
         async with test_utils.TestClient(test_utils.TestServer(app), headers={"Host": "a.test"}) as client:
             sent = ({}, {"Authorization": f"Bearer {TOKEN}"})

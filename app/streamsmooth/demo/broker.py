@@ -11,8 +11,8 @@ from typing import Self
 from streamsmooth.demo.lifetime import Child, scratch_folder
 from streamsmooth.demo.runtimes import Node, find_runtime
 
-_START_SECONDS = 120
-_LONE_AND_SMALL = {
+_START_SECONDS = 120  # long enough for a JVM on a busy machine
+_SINGLE_NODE_PROPERTIES = {
     "offsets.topic.replication.factor": 1,
     "offsets.topic.num.partitions": 1,
     "transaction.state.log.replication.factor": 1,
@@ -48,7 +48,7 @@ class Broker:
         runtime = find_runtime()
         with ExitStack() as stack:
             self.folder = stack.enter_context(scratch_folder("streamsmooth-kafka-"))
-            properties = {**_LONE_AND_SMALL, **self._network(runtime.listen_host), **self._properties}
+            properties = {**_SINGLE_NODE_PROPERTIES, **self._network(runtime.listen_host), **self._properties}
             node = Node(self.folder, self.cluster_id, self.port, properties, self._heap)
             self._launch = stack.enter_context(runtime.install(node))
             stack.callback(self.kill)
@@ -60,12 +60,12 @@ class Broker:
         self._cleanup.close()
 
     def start(self) -> None:
-        """Start it on the same ports and data as before, and wait until it serves."""
+        """Start the node on the same ports and data as before, and wait until it serves."""
         self._running = Child("Kafka", self._launch.start, self.folder / "kafka.log")
         self._running.wait_for("Kafka Server started", _START_SECONDS)
 
     def kill(self) -> None:
-        """End it at once, as a crash would. Its data stay."""
+        """End the node at once, as a crash would. Its data stay."""
         if self._running:
             if self._launch.kill:
                 subprocess.run(self._launch.kill, capture_output=True)

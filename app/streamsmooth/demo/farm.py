@@ -7,18 +7,24 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-READINGS_A_DAY = 144
+READINGS_A_DAY = 144  # one every ten minutes
 
-_WEIBULL_SCALE, _WEIBULL_SHAPE = 9.5, 2.2
+_WEIBULL_SCALE = 9.5  # m/s: a windy site, so that turbines often reach their rated power
+_WEIBULL_SHAPE = 2.2  # near the Rayleigh law's 2, as wind speeds are
 _WEATHER_MEMORY = 0.97
 """The correlation of the weather with that of ten minutes before."""
-_CUT_IN = 3.0
-_TURBULENCE = 0.12
+_CUT_IN = 3.0  # m/s, below which a turbine gives no power
+_TURBULENCE = 0.12  # the gusts' standard deviation over the mean wind
+_AIR_DENSITY_SPREAD = 0.04  # relative, as the weather changes it
+_ANEMOMETER_ERROR = 0.3  # m/s
+_METER_ERROR = 0.015  # relative
 _GUSTS = 20
 """How many independent winds a turbine meets within ten minutes."""
 
 
 class Reading(TypedDict):
+    """One record of the farm's topic."""
+
     turbine: str
     wind: float
     """Metres a second."""
@@ -27,11 +33,13 @@ class Reading(TypedDict):
 
 
 class Turbine(NamedTuple):
+    """A turbine, with the power in kilowatts that it holds from its rated wind on."""
+
     name: str
     rated_power: float
     rated_wind: float
     exposure: float
-    """Its share of the free wind, which hills and wakes change."""
+    """The turbine's share of the free wind, which hills and wakes change."""
 
 
 class Fault(NamedTuple):
@@ -60,7 +68,7 @@ def readings(seed: int, fault: Fault | None = None) -> Iterator[list[Reading]]:
         exceeded = math.erfc(weather[0] / math.sqrt(2)) / 2
         wind = _WEIBULL_SCALE * (-math.log(exceeded)) ** (1 / _WEIBULL_SHAPE)
         losses = {fault.turbine: fault.loss} if fault and day_of(period + 1) >= fault.day else {}
-        air = 1 + 0.04 * weather[1]
+        air = 1 + _AIR_DENSITY_SPREAD * weather[1]
         yield [_reading(turbine, wind, air, losses.get(turbine.name, 0), random) for turbine in TURBINES]
 
 
@@ -75,6 +83,6 @@ def _reading(turbine: Turbine, wind: float, air: float, loss: float, random: np.
     load = np.clip((air * gusts**3 - _CUT_IN**3) / (turbine.rated_wind**3 - _CUT_IN**3), 0, 1).mean()
     return {
         "turbine": turbine.name,
-        "wind": round(abs(float(gusts.mean()) + random.normal(0, 0.3)), 2),
-        "power": round(turbine.rated_power * float(load) * (1 - loss) * random.normal(1, 0.015), 1),
+        "wind": round(abs(float(gusts.mean()) + random.normal(0, _ANEMOMETER_ERROR)), 2),
+        "power": round(turbine.rated_power * float(load) * (1 - loss) * random.normal(1, _METER_ERROR), 1),
     }

@@ -16,6 +16,8 @@ from typing import Self
 
 from streamsmooth.errors import StreamsmoothError
 
+_QUOTED_LINES = 12  # of a failed program's output: enough for its error, and less than a screen
+
 
 class LastWill:
     """A shell script that runs if this process dies before `revoke` is called."""
@@ -30,6 +32,7 @@ class LastWill:
         )
 
     def revoke(self) -> None:
+        """Dismiss the shell without running the script."""
         if self._shell.returncode is None:
             self._shell.communicate(b"\n")
 
@@ -75,15 +78,16 @@ class Child:
         self.kill()
 
     def output(self) -> str:
+        """All that the program has printed so far."""
         return self._log.read_bytes()[self._log_start :].decode(errors="replace")
 
     def check(self) -> None:
-        """Raise, with its last words, if it has ended."""
+        """Raise, with the end of its output, if the program has ended."""
         if (status := self.process.poll()) is not None:
             raise self._failure(f"ended with status {status}")
 
     def wait_for(self, pattern: str, seconds: float) -> Match[str]:
-        """Wait until its output matches a regular expression."""
+        """Wait until the program's output matches a regular expression."""
         deadline = time.monotonic() + seconds
         while not (found := search(pattern, self.output())):
             self.check()
@@ -93,16 +97,17 @@ class Child:
         return found
 
     def finish(self) -> None:
-        """Wait for it to end, and raise unless it succeeded."""
+        """Wait for the program to end, and raise unless it succeeded."""
         with self:
             if self.process.wait():
                 self.check()
 
     def kill(self) -> None:
+        """End the program at once, and wait until it is gone."""
         self.process.kill()
         self.process.wait()
         self._will.revoke()
 
     def _failure(self, what: str) -> StreamsmoothError:
         lines = [line for line in self.output().splitlines() if not line.startswith("\tat ")]
-        return StreamsmoothError("\n".join([f"{self._title} {what}", *lines[-12:]]))
+        return StreamsmoothError("\n".join([f"{self._title} {what}", *lines[-_QUOTED_LINES:]]))

@@ -52,27 +52,29 @@ port = 0
 SEED = 4
 """A calm start, so that the curves grow towards their plateaus as the wind rises."""
 FAULT = farm.Fault("T02", day=14, loss=0.15)
-"""It comes soon after the drift charts have learnt what is ordinary, which takes them 11 days."""
+"""The fault comes soon after the drift charts have learnt what is ordinary, which takes them 11 days."""
 _TICK_SECONDS = 0.1
+"""The pause between the farm's batches, short enough for the curves to move smoothly."""
 _READINGS_A_TICK = 15
-"""Of each turbine, so that a day passes in about a second."""
+"""Each turbine's readings in a batch, so that a day passes in about a second."""
 _FIRST_CURVE_SECONDS = 900
-"""Room for a slow machine to compile."""
+"""Long enough for a slow machine to compile."""
 
 
 @dataclass
-class Heard:
+class Received:
     """What the subscriber has read from the worker's topics."""
 
     curves: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each turbine's latest estimate event."""
     before_fault: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The same, as it was on the eve of the fault."""
+    """Each turbine's estimate event as it was on the eve of the fault."""
     anomalies: Counter[str] = field(default_factory=Counter)
     drifts: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=2))
-    """The latest events."""
+    """The latest drift events."""
 
     def add(self, kind: Kind, event: dict[str, Any]) -> None:
+        """Take the next event of one of the topics."""
         if kind == "anomalies":
             self.anomalies[event["stream"]] += 1
         elif kind == "drift":
@@ -93,7 +95,7 @@ class Pipeline:
     page: str
     """The address of the live page."""
     tasks: list[asyncio.Task[None]] = field(default_factory=list)
-    heard: Heard = field(default_factory=Heard)
+    received: Received = field(default_factory=Received)
 
     def check(self) -> None:
         """Raise if any part has failed."""
@@ -118,9 +120,10 @@ async def running(broker: Broker) -> AsyncIterator[Pipeline]:
     with start_worker(path) as worker, start_serve(path) as serve:
         await prepare(settings)
         pipeline = Pipeline(path, worker, serve, await asyncio.to_thread(address_of, serve))
-        sender, ticks = Sender(settings, topic), _ticks()
+        sender = Sender(settings, topic)
+        ticks = _ticks()
         try:
-            pipeline.tasks.append(asyncio.create_task(_collect(settings, pipeline.heard)))
+            pipeline.tasks.append(asyncio.create_task(_collect(settings, pipeline.received)))
             # The farm waits for the worker, so that the curves are seen to form.
             await sender.send(islice(ticks, 1))
             await _first_curves(pipeline)
@@ -140,16 +143,16 @@ def _ticks() -> Iterator[list[Row]]:
         time.sleep(_TICK_SECONDS)
 
 
-async def _collect(settings: Settings, heard: Heard) -> None:
+async def _collect(settings: Settings, received: Received) -> None:
     async with aclosing(follow(settings, settings.estimators, get_args(Kind))) as updates:
         async for update in updates:
             if update.event:
-                heard.add(update.kind, orjson.loads(update.event))
+                received.add(update.kind, orjson.loads(update.event))
 
 
 async def _first_curves(pipeline: Pipeline) -> None:
     deadline = time.monotonic() + _FIRST_CURVE_SECONDS
-    while len(pipeline.heard.curves) < len(farm.TURBINES):
+    while len(pipeline.received.curves) < len(farm.TURBINES):
         pipeline.check()
         if time.monotonic() > deadline:
             raise StreamsmoothError(

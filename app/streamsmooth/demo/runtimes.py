@@ -14,10 +14,10 @@ from streamsmooth.demo.maven import class_path, jar_folder
 from streamsmooth.errors import StreamsmoothError
 
 KAFKA_VERSION = "4.1.1"
-OLDEST_JAVA = 17
+OLDEST_JAVA = 17  # which Kafka 4's brokers require
 _ARTIFACTS = (f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}", "org.slf4j:slf4j-simple:1.7.36")
 # One collector thread and only the quick compiler: the broker shares a laptop with what it serves.
-_FRUGAL = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+_JVM_OPTIONS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Launch:
 
 @dataclass(frozen=True)
 class Java:
+    """Runs a node on this machine's Java, from jars that Maven fetches."""
+
     program: str
     listen_host = "127.0.0.1"
 
@@ -52,7 +54,7 @@ class Java:
         java = [
             self.program,
             f"-Xmx{node.heap}",
-            *_FRUGAL,
+            *_JVM_OPTIONS,
             f"-Djava.io.tmpdir={node.folder}",  # where the codecs unpack their native code
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
@@ -64,6 +66,8 @@ class Java:
 
 
 class Docker:
+    """Runs a node in a container of Apache's image."""
+
     # The container's own interfaces. Its port is published on the host's loopback alone.
     listen_host = "0.0.0.0"
 
@@ -109,4 +113,5 @@ def find_java() -> str | None:
 
 
 def _variable(key: str) -> str:
+    """The environment variable from which Apache's image reads a server property."""
     return "KAFKA_" + key.replace("_", "__").replace("-", "___").replace(".", "_").upper()

@@ -7,5 +7,5 @@ from streamsmooth.demo.lifetime import Child
 
 
 def start_worker(settings: Path) -> Child:
-    """Its log is written beside the settings file."""
+    """Start a worker, with its log beside the settings file."""
     return launch("The worker", "worker", settings, settings.with_suffix(".log"))

@@ -21,14 +21,14 @@ def spec(events: Sequence[Event]) -> Spec:
 
 
 def figure(events: Sequence[Event]) -> "Figure":
-    """The same as Plotly's object, whose checks take longer than the drawing."""
+    """`spec` as a Plotly `Figure`, whose checks take longer than the drawing."""
     from plotly.graph_objects import Figure
 
     return Figure(spec(events))
 
 
 def guide(events: Sequence[Event]) -> str:
-    """How to read their figure."""
+    """A few sentences on how to read the figure of these events."""
     if len(events[0]["points"]) > 1:
         return "Blank cells are where the data determine nothing."
     bands = f"Bands are pointwise {100 * events[0]['level']:g}% confidence intervals."

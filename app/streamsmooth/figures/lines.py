@@ -9,15 +9,19 @@ from streamsmooth.figures import styling
 from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, numbers
 
 COLOURS = ("59,125,235", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
+"""Red, green and blue of each stream's curve. All show on a light page and on a dark one."""
+_CURVE_HEIGHT = 380  # pixels
+_DERIVATIVE_HEIGHT = 170  # pixels: under half of the curve's, which is the main thing
+_ROUNDING = 1e-6  # a relative change in a curve that is too small to draw
 
 
 def lines(events: Sequence[Event]) -> Spec:
-    """Streams beyond the number of colours wait in the legend."""
+    """The figure of events on one axis. Streams beyond the number of colours wait in the legend."""
     first = events[0]
     (field,) = first["points"]
     panels = [(None, styling.quantity(first)), *styling.derivatives(events).items()]
     layout, shares = styling.stacked(
-        [380] + [170] * (len(panels) - 1), gap=28, top=36 if len(events) > 1 else 12
+        [_CURVE_HEIGHT] + [_DERIVATIVE_HEIGHT] * (len(panels) - 1), gap=28, top=36 if len(events) > 1 else 12
     )
     layout |= {
         "xaxis": styling.axis(label(field), styling.is_log(first, field))
@@ -25,7 +29,8 @@ def lines(events: Sequence[Event]) -> Spec:
         "showlegend": len(events) > 1,
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 90},
     }
-    bands, curves = [], []
+    bands = []
+    curves = []
     for panel, (name, title) in enumerate(panels):
         parts = [event if name is None else event["derivatives"][name] for event in events]
         logarithmic = name is None and styling.is_log(first, first["y"])
@@ -34,7 +39,8 @@ def lines(events: Sequence[Event]) -> Spec:
             axis["autorangeoptions"] = _clip(parts)
         layout[numbered("yaxis", panel)] = axis
         for at, (event, part) in enumerate(zip(events, parts, strict=True)):
-            x, colour = numbers(event["points"][field]), COLOURS[at % len(COLOURS)]
+            x = numbers(event["points"][field])
+            colour = COLOURS[at % len(COLOURS)]
             shared = {
                 "type": "scatter",
                 "name": label(event["stream"]),
@@ -51,7 +57,7 @@ def lines(events: Sequence[Event]) -> Spec:
 
 
 def _clip(parts: Sequence[Event]) -> Spec:
-    """A band that flares where data are thin must not flatten the curves."""
+    """Limits for a panel's range, so that a band that flares where data are thin flattens no curve."""
     values = np.concatenate([numbers(part["value"]) for part in parts])
     values = values[np.isfinite(values)]
     if not len(values):
@@ -59,16 +65,18 @@ def _clip(parts: Sequence[Event]) -> Spec:
     widths = np.concatenate([numbers(part["upper"]) - numbers(part["lower"]) for part in parts])
     widths = widths[np.isfinite(widths)]
     # Nor may rounding errors be blown up to fill the panel of a constant.
-    least = 1e-6 * np.abs(values).max()
+    least = _ROUNDING * np.abs(values).max()
     margin = max(np.ptp(values) / 4, 2 * np.median(widths) if len(widths) else 0, least) or 1
     include = [values.min() - least, values.max() + least]
     return {"clipmin": values.min() - margin, "clipmax": values.max() + margin, "include": include}
 
 
 def _band(x: Floats, part: Event, colour: str) -> Spec:
-    """A closed outline round each run of known targets, so that no gap is bridged."""
+    """The band's trace: a closed outline round each run of known targets, so that no gap is bridged."""
     order = np.argsort(x)
-    x, lower, upper = x[order], numbers(part["lower"])[order], numbers(part["upper"])[order]
+    x = x[order]
+    lower = numbers(part["lower"])[order]
+    upper = numbers(part["upper"])[order]
     known = np.flatnonzero(np.isfinite(lower + upper))
     runs = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
     return {
@@ -83,6 +91,7 @@ def _band(x: Floats, part: Event, colour: str) -> Spec:
 
 
 def _curve(x: Floats, part: Event, colour: str, field: str, title: str) -> Spec:
+    """The curve's trace, with a dot at each known target that has no known neighbour to join."""
     order = np.argsort(x)
     value, lower, upper = (numbers(part[measure])[order] for measure in ("value", "lower", "upper"))
     known = np.pad(np.isfinite(value), 1)
@@ -90,6 +99,7 @@ def _curve(x: Floats, part: Event, colour: str, field: str, title: str) -> Spec:
     return {
         "x": x[order].tolist(),
         "y": listed(value),
+        # Adding 0 turns -0 into 0.
         "text": [
             f"<br>{a:.5g} to {b:.5g}" if a <= b else "" for a, b in zip(lower + 0, upper + 0, strict=True)
         ],
@@ -101,8 +111,10 @@ def _curve(x: Floats, part: Event, colour: str, field: str, title: str) -> Spec:
 
 
 def _quantiles(x: Floats, event: Event, colour: str, labelled: bool) -> Spec:
+    """The trace of a density's quantiles, as dots on its curve."""
     known = {float(share): at for share, at in event["quantiles"].items() if at is not None}
-    order, places = np.argsort(x), list(known.values())
+    order = np.argsort(x)
+    places = list(known.values())
     return {
         "x": places,
         "y": np.interp(places, x[order], np.nan_to_num(numbers(event["value"])[order])).tolist(),

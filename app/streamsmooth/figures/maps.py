@@ -11,32 +11,39 @@ from streamsmooth.figures.styling import Event, Spec, label, listed, numbered, n
 
 _RISING = [[0, "rgb(232,227,246)"], [1, "rgb(70,24,140)"]]
 _DIVERGING = [[0, "rgb(33,92,190)"], [0.5, "rgb(240,240,238)"], [1, "rgb(200,62,38)"]]
+_ESTIMATE_HEIGHT = 380  # pixels
+_OTHER_HEIGHT = 260  # pixels: less than the estimate's, which is the main thing
+_COLOURED_SHARE = 0.97  # of errors and derivatives; the few beyond would leave the rest one colour
 
 
 class _View(NamedTuple):
     """One stream's targets at one place on the axes beyond the second."""
 
     name: str
-    """As plain text."""
+    """The view's title as plain text. `label` is the same, escaped for Plotly."""
     label: str
     x: Floats
     y: Floats
     panels: Floats
     """(panels, targets)."""
     support: float
+    """How well observations cover the view. The best covered one is shown first."""
 
 
 def maps(events: Sequence[Event]) -> Spec:
-    """The estimate, its standard error and its derivatives. Colours mean the same in every view."""
+    """Maps of the estimate, its standard error and its derivatives, with the same colours in every view."""
     first = events[0]
     fields = list(first["points"])[:2]
     derivatives = styling.derivatives(events)
     titles = [styling.quantity(first), "standard error", *derivatives.values()]
     views = [view for event in events for view in _views(event, derivatives, len(events) > 1)]
     shown = max(range(len(views)), key=lambda at: views[at].support)
+    # Targets count as a grid if they fill at least half of the mesh of their positions.
     gridded = all(len(set(view.x)) * len(set(view.y)) <= 2 * len(view.x) for view in views)
-    layout, shares = styling.stacked([380] + [260] * (len(titles) - 1), 96, 90 if len(views) > 1 else 36)
-    data, layout["annotations"], layout["showlegend"] = [], [], False
+    heights = [_ESTIMATE_HEIGHT] + [_OTHER_HEIGHT] * (len(titles) - 1)
+    layout, shares = styling.stacked(heights, gap=96, top=90 if len(views) > 1 else 36)
+    layout |= {"annotations": [], "showlegend": False}
+    data = []
     for panel, (title, (bottom, top)) in enumerate(zip(titles, shares, strict=True)):
         x, y = numbered("x", panel), numbered("y", panel)
         for letter, field, anchor in zip("xy", fields, (y, x), strict=True):
@@ -57,6 +64,7 @@ def maps(events: Sequence[Event]) -> Spec:
 
 
 def _views(event: Event, derivatives: Collection[str], named: bool) -> Iterator[_View]:
+    """An event's views: one for each place on the axes beyond the second."""
     (_, x), (_, y), *others = event["points"].items()
     columns = [
         event["value"],
@@ -81,17 +89,18 @@ def _title(stream: str | None, where: dict[str, float], form: Callable[[str], st
 
 
 def _colours(values: Floats, panel: int) -> Spec:
-    """Errors and derivatives run wild where data are thin, so their extremes share the last colour."""
+    """A panel's colour scale. Errors and derivatives run wild where data are thin, so theirs are cut off."""
     known = values[np.isfinite(values)] if np.isfinite(values).any() else numbers([0])
     if panel == 0:
         return {"colorscale": "Viridis", "cmin": known.min(), "cmax": known.max()}
-    most = np.quantile(np.abs(known), 0.97) or np.abs(known).max() or 1
+    most = np.quantile(np.abs(known), _COLOURED_SHARE) or np.abs(known).max() or 1
     if panel == 1:
         return {"colorscale": _RISING, "cmin": 0, "cmax": most}
     return {"colorscale": _DIVERGING, "cmin": -most, "cmax": most}
 
 
 def _trace(panel: int, gridded: bool, hover: str) -> Spec:
+    """The parts of a panel's trace that are the same in every view."""
     trace: Spec = {"xaxis": numbered("x", panel), "yaxis": numbered("y", panel)}
     trace["hovertemplate"] = f"{hover} <b>%{{{'z' if gridded else 'marker.color'}:.5~g}}</b><extra></extra>"
     if gridded:
@@ -100,7 +109,7 @@ def _trace(panel: int, gridded: bool, hover: str) -> Spec:
 
 
 def _cells(view: _View, panel: int, gridded: bool) -> Spec:
-    """Targets that form no grid are drawn as dots."""
+    """One panel's data in one view: a heat map's cells, or dots for targets that form no grid."""
     values = view.panels[panel]
     if not gridded:
         known = np.isfinite(values)
@@ -113,6 +122,7 @@ def _cells(view: _View, panel: int, gridded: bool) -> Spec:
 
 
 def _menu(views: Sequence[_View], shown: int, gridded: bool) -> Spec:
+    """The drop-down list that switches every panel to another view."""
     buttons = []
     for view in views:
         cells = [_cells(view, panel, gridded) for panel in range(len(view.panels))]

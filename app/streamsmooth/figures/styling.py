@@ -12,9 +12,10 @@ Spec = dict[str, Any]
 """A part of a figure, as Plotly's JSON has it."""
 
 # Translucent grey suits a light page and a dark one.
-FAINT, RULE = "rgba(128,138,152,0.16)", "rgba(128,138,152,0.55)"
+_GRID_COLOUR = "rgba(128,138,152,0.16)"
+_ZERO_LINE_COLOUR = "rgba(128,138,152,0.55)"
 _MARKUP = str.maketrans({sign: f"&#{ord(sign)};" for sign in "&<>%$"})
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 40  # characters, about as many as fit along a panel's side
 _ORDINALS = ("", "2nd ", "3rd ", "4th ", "5th ")
 
 
@@ -44,16 +45,19 @@ def quantity(event: Event) -> str:
 
 def derivatives(events: Sequence[Event]) -> dict[str, str]:
     """By name, the label of each derivative that is known anywhere."""
-    fields, labels = events[0]["points"], {}
+    fields = events[0]["points"]
+    labels = {}
     for name in events[0]["derivatives"]:
         bands = [event["derivatives"].get(name) for event in events]
         # Events from before and after a change of `derivatives` may meet.
         if all(bands) and any(value is not None for band in bands for value in band["value"]):
             title = "slope" if name in fields else "derivative"
-            order = len(name) // len(next(iter(fields)) + ",") + 1
             if len(fields) > 1:
                 labels[name] = f"{title} along {label(name)}"
             else:
+                # The name is the field's, repeated with commas, and the field's may have commas of its own.
+                (field,) = fields
+                order = len(f"{name},") // len(f"{field},")
                 labels[name] = f"{_ORDINALS[order - 1]}{title}"
     return labels
 
@@ -63,8 +67,8 @@ def axis(title: str, log: bool = False) -> Spec:
     return {
         "title": {"text": title, "standoff": 10},
         "type": "log" if log else "linear",
-        "gridcolor": FAINT,
-        "zerolinecolor": RULE,
+        "gridcolor": _GRID_COLOUR,
+        "zerolinecolor": _ZERO_LINE_COLOUR,
         "automargin": True,
         "ticklabelstandoff": 4,
         "exponentformat": "power",

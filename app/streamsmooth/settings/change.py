@@ -10,6 +10,7 @@ from streamsmooth.settings.units import seconds
 from streamsmooth.settings.validation import Section, is_number, require, wrong
 
 SHORTEST_HALF_LIFE = 5
+"""In observations. A shorter memory holds too few of them for a local fit."""
 
 
 class Anomalies(Section):

@@ -6,18 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from streamsmooth.settings.validation import is_number, wrong
+from streamsmooth.settings.validation import as_list, is_number, wrong
 
 _KEYS = ("in", "not", "min", "max")
 _FORMS = 'a value, a list of values, or a table of not, min and max (write a nested field as "a.b")'
 
 
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
-
-
 def _values(given: Any) -> tuple[Any, ...]:
-    values = _listed(given)
+    values = as_list(given)
     if not values or not all(isinstance(value, str | int) or is_number(value) for value in values):
         raise wrong("text, a number, true or false, or a list of those", given)
     # In a fixed order, so that rearranging a list is no change to the stored sums.
@@ -42,8 +38,8 @@ def _condition(given: Any) -> dict[str, Any]:
 
 
 def _where(given: Any) -> Any:
-    """A flag that is repeated gives a list of tables."""
-    tables = _listed(given)
+    """The conditions as one table. They may come as a list of tables, from a flag that is repeated."""
+    tables = as_list(given)
     if not all(isinstance(table, Mapping) and all(table) for table in tables):
         raise wrong('a table by field, such as { status = "ok", wind = { min = 0 } }', given)
     merged = {field: condition for table in tables for field, condition in table.items()}
@@ -53,12 +49,12 @@ def _where(given: Any) -> Any:
 
 
 def _missing(given: Any) -> Any:
-    if not all(map(is_number, _listed(given))):
+    if not all(map(is_number, as_list(given))):
         raise wrong("a number, or a list of numbers (null, NaN and NA are always skipped)", given)
-    return sorted(set(_listed(given)))
+    return sorted(set(as_list(given)))
 
 
 Condition = Annotated[dict[str, Any], BeforeValidator(_condition)]
-"""Any of `in` and `not`, which hold values, and `min` and `max`."""
+"""A table with any of `in` and `not`, which hold values, and `min` and `max`."""
 Where = Annotated[dict[str, Condition], BeforeValidator(_where)]
 Missing = Annotated[tuple[float, ...], BeforeValidator(_missing)]

@@ -11,7 +11,7 @@ from streamsmooth.settings.change import AnomaliesOrNone, DriftsOrNone
 from streamsmooth.settings.conditions import Missing, Where
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
 from streamsmooth.settings.time_format import EPOCH_UNITS, TimeFormat
-from streamsmooth.settings.units import duration
+from streamsmooth.settings.units import seconds
 from streamsmooth.settings.validation import Conflict, require, whole, wrong
 
 log = logging.getLogger(__name__)
@@ -26,13 +26,17 @@ def _fields(given: Any) -> Any:
 
 def _idle_time(given: Any) -> Any:
     # It stays text, so that checked settings can be checked again.
-    return None if given is None else f"{duration('1s', '36500d').func(given):.15g}s"  # type: ignore[call-arg]
+    return None if given is None else f"{seconds(given, least='1s'):.15g}s"
 
 
 NAMING_FIELDS = ("x", "y", "stream", "time")
 """The settings whose values are names of fields, and so always text."""
-_FEWEST_WATCHED_POINTS, _SHORTEST_WATCHED_HALF_LIFE = 5, 50
+_FEWEST_MONITORED_POINTS = 5
+"""Anomalies and drift judge rows by the curve between the targets, which a few points do not describe."""
+_SHORTEST_MONITORED_HALF_LIFE = 50
+"""In observations. A fit that remembers fewer is too unsure to judge rows by."""
 KEY_PART = "@key"
+"""In `stream`, the Kafka message's key."""
 PERIODS = ("@day", "@week", "@month", "@year")
 """With `KEY_PART`, the parts of a stream's name that are not fields."""
 
@@ -80,25 +84,27 @@ class Estimator(Smoothing):
         """Raise a `SettingsError` if these settings need what only a Kafka message has."""
         if KEY_PART in self.stream:
             raise SettingsError(f"stream: {KEY_PART} is a Kafka key, and a file has none: name a column")
-        for part in () if self.time else (part for part in self.stream if part in PERIODS):
-            raise SettingsError(f"stream: {part} needs each row's time: name its column with --time")
+        periods = [part for part in self.stream if part in PERIODS]
+        if periods and not self.time:
+            raise SettingsError(f"stream: {periods[0]} needs each row's time: name its column with --time")
         if isinstance(self.half_life, str) and not self.time:
             raise SettingsError("half_life: a duration needs each row's time: name its column with --time")
         if self.expire_after:
             log.warning("expire_after: does not apply to a file, so every stream is kept")
 
-    def _check_can_watch(self, setting: str) -> None:
-        """Rows are judged between the targets, by a fit that must have enough observations behind it."""
+    def _check_can_monitor(self, setting: str) -> None:
+        """Raise a `Conflict` unless the curve is fit to judge rows by, as `anomalies` and `drift` do."""
         if self.period and (self.points is not None or isinstance(self.grid, tuple)):
             raise Conflict(setting, "needs the automatic grid when an axis has a period")
-        if self.points is not None and (len(self.x) > 1 or len(set(self.points)) < _FEWEST_WATCHED_POINTS):
-            raise Conflict(setting, f"needs a grid, or on one axis at least {_FEWEST_WATCHED_POINTS} points")
-        if isinstance(self.half_life, float) and self.half_life < _SHORTEST_WATCHED_HALF_LIFE:
-            need = f"must be at least {_SHORTEST_WATCHED_HALF_LIFE} observations for {setting}"
+        if self.points is not None and (len(self.x) > 1 or len(set(self.points)) < _FEWEST_MONITORED_POINTS):
+            need = f"needs a grid, or on one axis at least {_FEWEST_MONITORED_POINTS} points"
+            raise Conflict(setting, need)
+        if isinstance(self.half_life, float) and self.half_life < _SHORTEST_MONITORED_HALF_LIFE:
+            need = f"must be at least {_SHORTEST_MONITORED_HALF_LIFE} observations for {setting}"
             raise Conflict("half_life", f"{need}, got {self.half_life:g}")
 
     @model_validator(mode="after")
-    def _fits(self) -> Self:
+    def _settings_agree(self) -> Self:
         if not 1 <= len(self.x) <= MOST_AXES:
             raise Conflict("x", f"must be 1 to {MOST_AXES} fields, got {len(self.x)}")
         if len(self.time) > 2:
@@ -114,6 +120,6 @@ class Estimator(Smoothing):
             raise Conflict("anomalies", "side is for regressions only: name a y")
         for setting in ("anomalies", "drift"):
             if getattr(self, setting):
-                self._check_can_watch(setting)
+                self._check_can_monitor(setting)
         self.check_fit(self.x, self.y)
         return self

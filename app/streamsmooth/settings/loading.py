@@ -12,10 +12,15 @@ from streamsmooth.settings.service import Kafka, Serve, Settings, TopicEstimator
 from streamsmooth.settings.validation import Section
 
 MOST_FILE_BYTES = 16_000_000
+"""Enough for long lists of `points`, and stops a data file or a device that was named by mistake."""
 
 _PREFIX = "STREAMSMOOTH_"
 _SECRETS = {key for key, kind in get_type_hints(Kafka).items() if kind == SecretStr | None}
 _TEXTS = (str, str | None, SecretStr | None, Path | None)
+_CONCEALED_DEPTHS = 5
+"""The file, `estimators`, an estimator, its `where` and a condition: no setting lies deeper."""
+_FIELD_NAMES_DEPTH = 3
+"""From this depth on, as in `where`, a key named token may be a record's field and no secret."""
 _SECTIONS: dict[str, type[Section]] = {
     "kafka": Kafka,
     "worker": Worker,
@@ -60,21 +65,25 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _anchor_paths(table: Any, folder: Path) -> None:
-    """A path in the file means the same from any working directory."""
-    for key, given in table.items() if isinstance(table, dict) else ():
+    """Make a table's paths start from the file's folder, so that they hold in any working directory."""
+    if not isinstance(table, dict):
+        return
+    for key, given in table.items():
         if key.endswith(("_location", "_file")) and isinstance(given, str) and given:
             table[key] = str(folder / os.path.expanduser(given))  # noqa: PTH111 (Path's raises for ~nobody)
 
 
-def _concealed(given: Any, depth: int = 5) -> Any:
-    """Wrap passwords wherever they stand: an error about a misplaced one would quote it."""
-    if depth and isinstance(given, list):
-        return [_concealed(entry, depth - 1) for entry in given]
-    if depth and isinstance(given, dict):
-        # Deeper down, as in `where`, token may be the name of a field.
-        secrets = _SECRETS | {"token"} if depth > 2 and isinstance(given.get("token"), str) else _SECRETS
+def _concealed(given: Any, depth: int = 0) -> Any:
+    """The settings with passwords wrapped wherever they stand, since an error quotes a misplaced one."""
+    if depth == _CONCEALED_DEPTHS:
+        return given
+    if isinstance(given, list):
+        return [_concealed(entry, depth + 1) for entry in given]
+    if isinstance(given, dict):
+        has_token = depth < _FIELD_NAMES_DEPTH and isinstance(given.get("token"), str)
+        secrets = _SECRETS | {"token"} if has_token else _SECRETS
         return {
-            key: SecretStr(value) if key in secrets else _concealed(value, depth - 1)
+            key: SecretStr(value) if key in secrets else _concealed(value, depth + 1)
             for key, value in given.items()
         }
     return given
@@ -85,7 +94,8 @@ def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
     section, _, key = variable.removeprefix(_PREFIX).lower().partition("__")
     if section not in _SECTIONS or not key:
         return None
-    table, place = given.setdefault(section, {}), section
+    table = given.setdefault(section, {})
+    place = section
     if section == "estimators" and isinstance(table, dict):
         wanted, _, key = key.rpartition("__")
         # A shell's variables can hold no hyphen, and are written in capitals.
@@ -93,7 +103,8 @@ def _override(given: dict[str, Any], variable: str, text: str) -> str | None:
         if len(names) != 1:
             need = f"{_PREFIX}ESTIMATORS__NAME__KEY, with the name of one estimator in the file"
             raise SettingsError(f"{variable}: must be {need} ({', '.join(table)})")
-        table, place = table[names[0]], f"{section}.{names[0]}"
+        table = table[names[0]]
+        place = f"{section}.{names[0]}"
     if not isinstance(table, dict):
         return None
     kind = get_type_hints(_SECTIONS[section]).get(key)

@@ -13,13 +13,14 @@ from streamsmooth.settings.units import duration, size
 from streamsmooth.settings.validation import Conflict, Section, require, whole, wrong
 
 MOST_ESTIMATORS = 100
+"""Each has topics of its own, and every worker keeps an engine for each."""
 
 # Kafka allows 249 characters in a topic's name, which NAME.anomalies.ESTIMATOR must not pass.
 # Without dots in names, no app's topics can begin with the prefix of another.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _NAME_RULE = "1 to 100 letters, digits, _ or -, starting with a letter or digit"
 _TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
-_OWN = re.compile(r"\.((routed|changelog|manifest|dead-letters)$|(estimates|anomalies|drift)\.)")
+_OWN_SUFFIX = re.compile(r"\.((routed|changelog|manifest|dead-letters)$|(estimates|anomalies|drift)\.)")
 _SERVER = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?")
 
 
@@ -134,7 +135,8 @@ class Settings(Section):
         for name, estimator in self.estimators.items():
             if not _NAME.fullmatch(name):
                 raise Conflict("estimators", f"each name {wrong(_NAME_RULE, name)}")
-            if estimator.topic.startswith(f"{self.name}.") and _OWN.match(estimator.topic[len(self.name) :]):
+            topic = estimator.topic
+            if topic.startswith(self.name) and _OWN_SUFFIX.match(topic.removeprefix(self.name)):
                 need = "a topic that this app does not write"
-                raise Conflict(f"estimators.{name}.topic", str(wrong(need, estimator.topic)))
+                raise Conflict(f"estimators.{name}.topic", str(wrong(need, topic)))
         return self

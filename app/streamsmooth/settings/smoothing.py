@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from streamsmooth.settings.change import HalfLife
-from streamsmooth.settings.validation import Conflict, Section, is_number, require, whole, wrong
+from streamsmooth.settings.validation import Conflict, Section, as_list, is_number, require, whole, wrong
 
 MOST_AXES = 4
 """Targets and sums multiply with each axis, and so do the rows that a local fit needs."""
@@ -17,21 +17,19 @@ MOST_TARGETS = 100_000
 """Bounds the size of a stream's state, and of each of its events."""
 SMALLEST_CHOOSING_WINDOW = 20
 """A window that chooses its own bandwidth needs enough observations to compare candidates on."""
+_FEWEST_GRID_TARGETS = 4
+"""An automatic grid needs a target at each end of the data, and some between them."""
 
+# Within these magnitudes, squares and their sums stay finite and above 0.
 Number = Annotated[float, require("a number within ±1e100", lambda x: is_number(x) and abs(x) <= 1e100)]
 Positive = Annotated[float, require("a number above 0", lambda x: is_number(x) and 1e-100 <= x <= 1e100)]
 Share = Annotated[float, require("0 to 1", lambda x: is_number(x) and 0 <= x <= 1)]
 
 
-def _listed(given: Any) -> list[Any]:
-    given = given.tolist() if hasattr(given, "tolist") else given
-    return list(given) if isinstance(given, list | tuple) else [given]
-
-
 class Schedule(Section):
     """Window t has the bandwidth scale * (t * window) ** -rate. A fixed bandwidth has rate 0."""
 
-    scale: Annotated[tuple[Positive, ...], BeforeValidator(_listed)]
+    scale: Annotated[tuple[Positive, ...], BeforeValidator(as_list)]
     rate: Share
 
 
@@ -61,7 +59,7 @@ def _bandwidth(given: Any) -> Any:
         return Schedule.model_validate(given)
     if isinstance(given, str) and given in ("auto", "per-window"):
         return given
-    if all(is_number(h) and h > 0 for h in _listed(given)):
+    if all(is_number(h) and h > 0 for h in as_list(given)):
         return Schedule(scale=given, rate=0)
     raise wrong('"auto", "per-window", a number above 0, one for each axis, or { scale, rate }', given)
 
@@ -75,24 +73,27 @@ def _weighting(given: Any) -> Any:
 
 
 def _grid(given: Any) -> Any:
-    if given is None or (is_number(given) and given == int(given) and 4 <= given <= MOST_TARGETS):
+    if given is None or (
+        is_number(given) and given == int(given) and _FEWEST_GRID_TARGETS <= given <= MOST_TARGETS
+    ):
         return given
-    if (spans := _listed(given)) and all(isinstance(span, Mapping | Span) for span in spans):
+    if (spans := as_list(given)) and all(isinstance(span, Mapping | Span) for span in spans):
         return tuple(map(Span.model_validate, spans))
-    raise wrong(f"4 to {MOST_TARGETS:,} targets an axis, or {{ min, max, count }} for each axis", given)
+    counts = f"{_FEWEST_GRID_TARGETS} to {MOST_TARGETS:,} targets an axis"
+    raise wrong(f"{counts}, or {{ min, max, count }} for each axis", given)
 
 
 def _points(given: Any) -> Any:
     if given is None:
         return None
-    points = [_listed(point) for point in _listed(given)]
+    points = [as_list(point) for point in as_list(given)]
     if not 0 < len(points) <= MOST_TARGETS:
         raise wrong(f"1 to {MOST_TARGETS:,} points", len(points))
     return points
 
 
 def _bounds(given: Any) -> Any:
-    pair = _listed(given)
+    pair = as_list(given)
     if (
         len(pair) == 2
         and all(is_number(end) or end in (-math.inf, math.inf) for end in pair)
@@ -124,7 +125,7 @@ class Smoothing(Section):
     weighting: Annotated[Weighting, BeforeValidator(_weighting)] = Weighting()
     """Of a density's windows: "equal", { ell = l } or { nu = v }."""
     warmup: Annotated[int, whole(1, 100_000)] = 500
-    """How many observations are held to choose the first bandwidth and grid."""
+    """How many observations are buffered to choose the first bandwidth and grid."""
     grid: Annotated[int | tuple[Span, ...] | None, BeforeValidator(_grid)] = None
     """The most targets an axis, placed automatically; or { min, max, count } for each axis."""
     points: Annotated[tuple[tuple[Number, ...], ...] | None, BeforeValidator(_points)] = None
@@ -135,7 +136,7 @@ class Smoothing(Section):
     """By field, the length at which an axis wraps round, such as { direction = 360 }."""
     transform: dict[str, Literal["log"]] = Field(default_factory=dict)
     """By field, such as { latency = "log" }: smooth on the log scale, and report in the original units."""
-    quantiles: Annotated[tuple[Probability, ...], BeforeValidator(_listed)] = ()
+    quantiles: Annotated[tuple[Probability, ...], BeforeValidator(as_list)] = ()
     """Those to report of a density on one axis, such as [0.5, 0.99]."""
     level: Probability = 0.95
     """The confidence level of the intervals."""
@@ -146,7 +147,8 @@ class Smoothing(Section):
 
     def check_fit(self, x: tuple[str, ...], y: str | None) -> None:
         """Raise a `Conflict` unless these settings suit an estimator of these fields."""
-        axes, regression = len(x), y is not None
+        axes = len(x)
+        regression = y is not None
         if regression and self.weighting != Weighting():
             raise Conflict("weighting", "is for densities only, but there is a y")
         if not regression and (self.degree != 1 or self.derivatives):
@@ -174,18 +176,23 @@ class Smoothing(Section):
         self._check_domains(x, y)
 
     def _check_domains(self, x: tuple[str, ...], y: str | None) -> None:
+        """Raise a `Conflict` unless `bounds`, `period` and `transform` suit the fields and each other."""
         for setting, fields in (("bounds", x), ("period", x), ("transform", (*x, y) if y else x)):
             for field in getattr(self, setting):
                 if field not in fields:
                     raise Conflict(setting, f"must name one of {', '.join(fields)}, got {field!r}")
-        for field in self.period.keys() & (self.bounds.keys() | self.transform.keys()):
-            raise Conflict("period", f"{field!r} cannot also have bounds or a transform")
+        for field in self.period:
+            if field in self.bounds or field in self.transform:
+                raise Conflict("period", f"{field!r} cannot also have bounds or a transform")
         if y in self.transform and (order := self.reported_order) > 1:
             raise Conflict("derivatives", f"must be 0 or 1 when y has a transform, got {order}")
         for axis, field in enumerate(x):
             given = [point[axis] for point in self.points or ()]
-            given += [self.grid[axis].min] if isinstance(self.grid, tuple) else []
-            least = min([*given, self.bounds.get(field, (0, 1))[1]])
+            if isinstance(self.grid, tuple):
+                given.append(self.grid[axis].min)
+            if field in self.bounds:
+                given.append(self.bounds[field][1])
+            least = min(given, default=math.inf)
             if field in self.transform and least <= 0:
                 raise Conflict("transform", f"needs {field}'s targets and upper bound above 0, got {least:g}")
 

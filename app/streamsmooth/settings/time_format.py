@@ -8,10 +8,10 @@ from pydantic import BeforeValidator
 from streamsmooth.settings.validation import wrong
 
 EPOCH_UNITS = {"epoch_s": 1e9, "epoch_ms": 1e6, "epoch_us": 1e3, "epoch_ns": 1.0}
-"""In nanoseconds."""
+"""The nanoseconds in each unit of an epoch number."""
 _DIRECTIVES = "YymdjbBaAHIpMSfzZ%"
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%e": "%d", "%s": "epoch_s"}
-_MOST_CHARACTERS = 100
+_MOST_CHARACTERS = 100  # several times the longest real pattern
 
 
 def _time_format(given: Any) -> Any:

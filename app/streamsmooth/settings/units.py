@@ -15,31 +15,32 @@ _QUANTITY = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*([a-z]+)\s*")
 
 def duration(least: str, most: str) -> BeforeValidator:
     """An annotation that turns text such as "250ms" or "7d" into seconds, within inclusive limits."""
-    return _quantity("a duration", _SECONDS, least, most)
+    return BeforeValidator(lambda given: seconds(given, least, most))
 
 
-def seconds(text: str) -> float:
-    """A duration of a millisecond to a century, or a `ValueError`."""
-    return float(duration("1ms", "36500d").func(text))  # type: ignore[call-arg]
+def seconds(given: Any, least: str = "1ms", most: str = "36500d") -> float:
+    """A duration in seconds, or a `ValueError`. By default it may be a millisecond to a century.
+
+    >>> seconds("1.5h")
+    5400.0
+    """
+    return _checked_amount(given, "a duration", _SECONDS, least, most)
 
 
 def size(least: str, most: str) -> BeforeValidator:
     """An annotation that turns text such as "10MB" or "512KiB" into bytes, within inclusive limits."""
-    return _quantity("a size", _BYTES, least, most, whole=True)
+    return BeforeValidator(lambda given: round(_checked_amount(given, "a size", _BYTES, least, most)))
 
 
-def _quantity(
-    kind: str, units: Mapping[str, float], least: str, most: str, whole: bool = False
-) -> BeforeValidator:
-    def amount(text: str) -> float:
-        parts = _QUANTITY.fullmatch(text.lower())
-        return float(parts[1]) * units[parts[2]] if parts and parts[2] in units else float("nan")
+def _checked_amount(given: Any, kind: str, units: Mapping[str, float], least: str, most: str) -> float:
+    # A bare number is refused: Kafka's users would mean milliseconds by it, and others seconds.
+    amount = _amount(str(given), units)
+    if not _amount(least, units) <= amount <= _amount(most, units):
+        raise wrong(f'{kind} with its unit, "{least}" to "{most}"', given)
+    return amount
 
-    def convert(given: Any) -> float:
-        # A bare number is refused: Kafka's users would mean milliseconds by it, and others seconds.
-        value = amount(str(given))
-        if not amount(least) <= value <= amount(most):
-            raise wrong(f'{kind} with its unit, "{least}" to "{most}"', given)
-        return round(value) if whole else value
 
-    return BeforeValidator(convert)
+def _amount(text: str, units: Mapping[str, float]) -> float:
+    """A number and its unit as an amount of the base unit, or NaN for any other text."""
+    parts = _QUANTITY.fullmatch(text.lower())
+    return float(parts[1]) * units[parts[2]] if parts and parts[2] in units else float("nan")

@@ -28,7 +28,9 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, Mapping) else ():
+        if not isinstance(given, Mapping):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 near = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1)
                 hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(cls.model_fields)}"
@@ -45,7 +47,9 @@ class Section(BaseModel):
 
 
 def _describe(fault: Any) -> str:
-    place, cause = list(fault["loc"]), fault.get("ctx", {}).get("error")
+    """One of pydantic's errors as a line: the setting's place, and what is wrong with it."""
+    place = list(fault["loc"])
+    cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, Conflict):
         place.append(cause.setting)
     if cause is not None:
@@ -65,8 +69,18 @@ def wrong(requirement: str, given: Any) -> ValueError:
 
 
 def is_number(given: Any) -> bool:
-    """Whether this is a finite number; true and false are not."""
+    """Whether a value is a finite number; true and false are not."""
     return isinstance(given, numbers.Real) and not isinstance(given, bool) and math.isfinite(given)
+
+
+def as_list(given: Any) -> list[Any]:
+    """A setting that may be one value or several, as a list.
+
+    >>> as_list("wind"), as_list((1, 2))
+    (['wind'], [1, 2])
+    """
+    given = given.tolist() if hasattr(given, "tolist") else given
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def require(requirement: str, holds: Callable[[Any], bool]) -> BeforeValidator:

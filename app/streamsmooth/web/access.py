@@ -16,12 +16,13 @@ from streamsmooth.web.replies import Refusal
 
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::[0-9]*)?")
 _PUBLIC = re.compile(r"/(|healthz|readyz|static/[\w.-]+)")
-"""The page's own files hold no data, and it must load to ask for the token."""
+"""The paths that need no token: probes, and the page's files, which must load for it to ask for one."""
 
 
 def guard(settings: Serve) -> Middleware:
     """The check of every request. Raises a `SettingsError` if the settings would leave the data open."""
-    token, local = _token(settings), _is_loopback(settings.host)
+    token = _token(settings)
+    local = _is_loopback(settings.host)
     if not (token or local):
         raise SettingsError(
             f"serve.token: is required to listen on {settings.host}, which is not a loopback address. "

@@ -21,17 +21,21 @@ from streamsmooth.web.query import Query
 from streamsmooth.web.replies import Refusal, reply
 from streamsmooth.web.store import Store
 
-_SUMMARIES_A_TURN = 200
+_SUMMARIES_BETWEEN_YIELDS = 200
+"""A long list of streams gives way this often, so that other requests do not wait for all of it."""
 
 
 class Api:
-    """Answers from the stores, which the subscription's reader fills."""
+    """The handlers of the API. They answer from the stores, which the subscription's reader fills."""
 
     def __init__(self, settings: Settings, subscription: Subscription, stores: dict[str, Store]) -> None:
-        self._settings, self._subscription, self._stores = settings, subscription, stores
+        self._settings = settings
+        self._subscription = subscription
+        self._stores = stores
         self._thread = ThreadPoolExecutor(1)
 
     def routes(self) -> list[web.RouteDef]:
+        """Every path of the API and the probes, with its handler."""
         estimator = "/api/estimators/{estimator}"
         return [
             web.get("/healthz", self._health),
@@ -48,7 +52,7 @@ class Api:
         return web.Response(text="ok\n")
 
     async def _readiness(self, request: web.Request) -> web.Response:
-        """An outage of Kafka leaves it ready: the last estimates are of more use than none."""
+        """The readiness probe. It holds through an outage of Kafka: old estimates are better than none."""
         unready = self._unready()
         return web.Response(status=503 if unready else 200, text=f"{unready or 'ok'}\n")
 
@@ -76,39 +80,42 @@ class Api:
         )
 
     async def _streams(self, request: web.Request) -> web.Response:
-        store, query = self._store(request), Query(request, "q", "limit", "after")
-        limit, streams = query.limit(), []
+        store = self._store(request)
+        query = Query(request, "q", "limit", "after")
+        limit = query.limit()
+        streams = []
         names = list(islice(store.names(query.text("q"), query.text("after") or None), limit + 1))
         for count, name in enumerate(names[:limit], 1):
             if name in store.estimates:
                 streams.append(store.summary(name))
-            if count % _SUMMARIES_A_TURN == 0:
+            if count % _SUMMARIES_BETWEEN_YIELDS == 0:
                 await asyncio.sleep(0)
         return reply({"streams": streams, "next": names[limit - 1] if len(names) > limit else None})
 
     async def _stream(self, request: web.Request) -> web.Response:
-        store, query, name = (
-            self._store(request),
-            Query(request, "format", "at"),
-            request.match_info["stream"],
-        )
+        store = self._store(request)
+        query = Query(request, "format", "at")
+        name = request.match_info["stream"]
         estimator = request.match_info["estimator"]
-        rows, place = query.wants_rows(), query.place(self._settings.estimators[estimator].x)
+        rows = query.wants_rows()
+        place = query.place(self._settings.estimators[estimator].x)
         if name not in store.estimates:
             raise Refusal(404, f"{estimator} has no stream {name!r}")
         event = store.estimates[name].event()
         if not (rows or place):
             return reply(event)
-        return await self._aside(lambda events: _reshaped(events[0], place, rows), [event])
+        return await self._reply_from_thread(lambda events: _reshaped(events[0], place, rows), [event])
 
     async def _alerts(self, request: web.Request) -> web.Response:
-        store, query = self._store(request), Query(request, "stream", "limit")
+        store = self._store(request)
+        query = Query(request, "stream", "limit")
         kind: Kind = "drift" if request.match_info["kind"] == "drift" else "anomalies"
         return reply(b"[%b]" % b",".join(islice(store.alerts(kind, {*query.streams()}), query.limit())))
 
     async def _figure(self, request: web.Request) -> web.Response:
-        """Streams that do not exist are left out, so that a link outlives one that has expired."""
-        store, wanted = self._store(request), Query(request, "stream").streams()
+        """The figure of some streams. Absent ones are left out, so that a link outlives an expired one."""
+        store = self._store(request)
+        wanted = Query(request, "stream").streams()
         if not 1 <= len(wanted) <= len(COLOURS):
             raise Refusal(400, f"stream: must be given 1 to {len(COLOURS)} times, got {len(wanted)}")
         names = [name for name in wanted if name in store.estimates]
@@ -118,12 +125,14 @@ class Api:
         ]
         if not names:
             return reply({"streams": [], "figure": None, "guide": None})
-        return await self._aside(
+        return await self._reply_from_thread(
             lambda events: {"streams": streams, "figure": spec(events), "guide": guide(events)},
             [store.estimates[name].event() for name in names],
         )
 
-    async def _aside(self, answer: Callable[[list[Any]], Any], events: Sequence[bytes]) -> web.Response:
+    async def _reply_from_thread(
+        self, answer: Callable[[list[Any]], Any], events: Sequence[bytes]
+    ) -> web.Response:
         """Parse events and work on them off the event loop, which plain look-ups then need not wait for."""
 
         def work() -> web.Response:
@@ -143,19 +152,21 @@ class Api:
         return self._stores[name]
 
     def _require_caught_up(self) -> None:
-        """Until then, a stream that exists would be reported as absent."""
+        """Refuse a request until the topics are read, when a stream that exists might seem absent."""
         if unready := self._unready():
             raise Refusal(503, f"serve is {unready}", {"Retry-After": "1"})
 
     def _unready(self) -> str | None:
+        """Why requests cannot be answered yet, or None if they can."""
         if self._subscription.caught_up:
             return None
         return "still reading the topics" if self._subscription.answering else "waiting for Kafka"
 
 
 def _reshaped(event: Any, place: list[float] | None, rows: bool) -> Any:
+    """An estimate event, cut down to one place if that is given, and as a list of rows if asked."""
     if place:
-        from streamsmooth.web.between import event_at
+        from streamsmooth.web.interpolation import event_at
 
         event = event_at(event, place)
     if not rows:

@@ -9,7 +9,7 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 
 def routes() -> list[web.RouteDef]:
-    """One for each file, so that no request ever names a path on the disk."""
+    """A route for each file, so that no request ever names a path on the disk."""
     static = Path(__file__).with_name("static")
     found = {f"/static/{path.name}": path for path in static.iterdir() if path.suffix in _TYPES}
     found["/"] = found.pop("/static/index.html")

@@ -14,16 +14,17 @@ from streamsmooth.settings.service import Settings
 from streamsmooth.web import page
 from streamsmooth.web.access import guard
 from streamsmooth.web.api import Api
-from streamsmooth.web.replies import finishing
+from streamsmooth.web.replies import finish_reply
 from streamsmooth.web.store import MOST_ALERTS, Store
 
 _LONGEST_ADDRESS = 2**17
-"""Room for a figure's streams, each with 1,000 characters of four percent-encoded bytes."""
+"""Long enough for a figure's streams, each with 1,000 characters of four percent-encoded bytes."""
 _CLOSING_SECONDS = 2
+"""Lets running requests finish, well within the time that a container is given to stop."""
 
 
 def run(settings: Settings) -> None:
-    """Return after SIGTERM or Ctrl-C."""
+    """Serve the API and the page until SIGTERM or Ctrl-C."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
     logging.getLogger("streamsmooth").setLevel(logging.INFO)
     # aiohttp would quote a malformed request, token and all. asyncio would report aiokafka's lost futures.
@@ -35,7 +36,7 @@ def run(settings: Settings) -> None:
 async def _serve(settings: Settings) -> None:
     subscription = Subscription(settings, settings.estimators, get_args(Kind), history=MOST_ALERTS)
     stores = {name: Store() for name in settings.estimators}
-    app = web.Application(middlewares=[finishing, guard(settings.serve)])
+    app = web.Application(middlewares=[finish_reply, guard(settings.serve)])
     app.add_routes([*Api(settings, subscription, stores).routes(), *page.routes()])
     runner = web.AppRunner(
         app, access_log=None, max_line_size=_LONGEST_ADDRESS, shutdown_timeout=_CLOSING_SECONDS

@@ -9,12 +9,12 @@ from aiohttp import web
 from streamsmooth.settings.validation import wrong
 from streamsmooth.web.replies import Refusal
 
-MOST_LISTED = 10_000
-_USUALLY_LISTED = 100
+MOST_LISTED = 10_000  # keeps an answer to a few megabytes
+_DEFAULT_LIMIT = 100  # about what a person reads through
 
 
 class Query:
-    """Refuses a parameter that the route does not know. One that is empty counts as left out."""
+    """A request's parameters. One that the route does not know is refused, and an empty one is left out."""
 
     def __init__(self, request: web.Request, *known: str) -> None:
         self._given = request.query
@@ -23,6 +23,7 @@ class Query:
                 raise Refusal(400, f"each parameter {wrong(' or '.join(known), key)}")
 
     def text(self, key: str) -> str:
+        """A parameter that may be given once, or empty text if it was not."""
         first, *more = self._given.getall(key, [""])
         if more:
             raise Refusal(400, f"{key}: must be given once, got it {len(more) + 1} times")
@@ -33,12 +34,14 @@ class Query:
         return list(dict.fromkeys(filter(None, self._given.getall("stream", []))))
 
     def limit(self) -> int:
-        given = self.text("limit") or str(_USUALLY_LISTED)
+        """The most entries to list."""
+        given = self.text("limit") or str(_DEFAULT_LIMIT)
         if not (re.fullmatch("[0-9]{1,9}", given) and 1 <= int(given) <= MOST_LISTED):
             raise Refusal(400, f"limit: {wrong(f'1 to {MOST_LISTED:,}', given)}")
         return int(given)
 
     def wants_rows(self) -> bool:
+        """Whether `format` asks for a list of rows in place of the event."""
         if (given := self.text("format")) not in ("", "json", "rows"):
             raise Refusal(400, f"format: {wrong('json or rows', given)}")
         return given == "rows"

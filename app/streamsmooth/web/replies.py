@@ -29,17 +29,18 @@ class Refusal(Exception):
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
-        self.status, self.headers = status, headers or {}
+        self.status = status
+        self.headers = headers or {}
 
 
 def reply(content: Any, status: int = 200) -> web.Response:
-    """Bytes are taken to be JSON already."""
+    """A response with this content as JSON. Bytes are taken to be JSON already."""
     body = content if isinstance(content, bytes) else orjson.dumps(content, default=float)
     return web.Response(body=body, status=status, content_type="application/json")
 
 
 @web.middleware
-async def finishing(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def finish_reply(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Turn whatever was raised into `{"error": message}`, and add the headers."""
     try:
         response = await handler(request)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from streamsmooth.kafka.following import Kind
-from streamsmooth.web.packing import Packed
+from streamsmooth.web.compression import CompressedEvent
 
 MOST_ALERTS = 10_000
-"""Anomalies that are kept for an estimator, and as many drift events."""
+"""The anomalies kept for an estimator, and as many drift events: all that one request can list."""
 _HEAD = ("generation", "count", "time", "bandwidth", "notes")
 
 
@@ -30,7 +30,7 @@ class Store:
     """Each stream's latest estimate, and the newest alerts of all streams."""
 
     def __init__(self) -> None:
-        self.estimates: dict[str, Packed] = {}
+        self.estimates: dict[str, CompressedEvent] = {}
         self._names: list[str] = []
         self._alerts: dict[Kind, list[_Alert]] = {"anomalies": [], "drift": []}
         self._drifting: dict[str, int] = {}
@@ -45,25 +45,28 @@ class Store:
         elif event is not None:
             if stream not in self.estimates:
                 insort(self._names, stream)
-            self.estimates[stream] = Packed.of(event)
+            self.estimates[stream] = CompressedEvent.of(event)
         elif stream in self.estimates:
             # Its drift gets no end. One of a later generation may have been read first, and stays.
             if self.summary(stream)["drifting"]:
                 del self._drifting[stream]
-            del self.estimates[stream], self._names[bisect_left(self._names, stream)]
+            del self.estimates[stream]
+            del self._names[bisect_left(self._names, stream)]
 
     def clear(self, kind: Kind) -> None:
         """Forget all that came from one topic."""
         if kind == "estimates":
-            self.estimates, self._names = {}, []
+            self.estimates = {}
+            self._names = []
         else:
             self._alerts[kind] = []
         if kind == "drift":
             self._drifting = {}
 
     def names(self, containing: str, after: str | None) -> Iterator[str]:
-        """In order, those that hold some text in any letter case."""
-        start, wanted = 0 if after is None else bisect_right(self._names, after), containing.casefold()
+        """The streams' names that follow `after` and contain some text in any letter case, in order."""
+        start = 0 if after is None else bisect_right(self._names, after)
+        wanted = containing.casefold()
         return (name for name in islice(self._names, start, None) if wanted in name.casefold())
 
     def summary(self, stream: str) -> dict[str, Any]:
@@ -76,7 +79,7 @@ class Store:
         return {"name": stream, **head, "drifting": drifting}
 
     def alerts(self, kind: Kind, streams: set[str]) -> Iterator[bytes]:
-        """Newest first, of some streams or all. A stream that has started afresh leaves its old ones out."""
+        """The alerts of some streams or of all, newest first, but for those of an earlier generation."""
 
         @cache
         def generation(stream: str) -> int:
@@ -87,7 +90,7 @@ class Store:
                 yield alert.event
 
     def _add_alert(self, kind: Kind, stream: str, event: bytes) -> None:
-        fields, kept = orjson.loads(event), self._alerts[kind]
+        fields = orjson.loads(event)
         # Without the Z, a whole second sorts before its fractions.
         order = (fields["time"] or "").removesuffix("Z"), int(fields["count"])
         alert = _Alert(order, stream, int(fields["generation"]), event)
@@ -95,5 +98,6 @@ class Store:
             self._drifting[stream] = alert.generation
         elif kind == "drift":
             self._drifting.pop(stream, None)
+        kept = self._alerts[kind]
         insort(kept, alert, key=attrgetter("order"))
         del kept[:-MOST_ALERTS]

@@ -31,7 +31,7 @@ async def _run(broker: Broker, seconds: float) -> None:
         with _step("Starting a worker", "the first run compiles for a minute or so"):
             pipeline = await stack.enter_async_context(running(broker))
         console = Console()
-        frame = Frame(pipeline.heard)
+        frame = Frame(pipeline.received)
         try:
             if console.is_interactive:
                 await _animate(console, pipeline, seconds)
@@ -44,7 +44,7 @@ async def _run(broker: Broker, seconds: float) -> None:
 
 
 async def _animate(console: Console, pipeline: Pipeline, seconds: float) -> None:
-    frame = Frame(pipeline.heard, pipeline.page, f"Try: streamsmooth tail {pipeline.settings_file}")
+    frame = Frame(pipeline.received, pipeline.page, f"Try: streamsmooth tail {pipeline.settings_file}")
     with Live(frame, console=console, screen=True, auto_refresh=False) as live:
         async for _ in _ticks(pipeline, seconds, _FRAME_SECONDS):
             live.refresh()

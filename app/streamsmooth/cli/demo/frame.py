@@ -10,7 +10,7 @@ from rich.text import Text
 
 from streamsmooth.cli.terminal.plot import Event, plot
 from streamsmooth.demo.farm import day_of
-from streamsmooth.demo.pipeline import FAULT, Heard
+from streamsmooth.demo.pipeline import FAULT, Received
 
 # In m/s: on the steep part of the power curve, where data are plentiful.
 _WIND = 8
@@ -25,16 +25,16 @@ _ALARM = "bold red"
 
 @dataclass(frozen=True)
 class Frame:
-    """Draws whatever `heard` holds at the time, to fit the console."""
+    """Draws whatever `received` holds at the time, to fit the console."""
 
-    heard: Heard
+    received: Received
     page: str = ""
     footer: str = ""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        heard = self.heard
-        events = [heard.curves[turbine] for turbine in sorted(heard.curves)]
-        states = {drift["stream"]: drift["state"] for drift in heard.drifts}
+        received = self.received
+        events = [received.curves[turbine] for turbine in sorted(received.curves)]
+        states = {drift["stream"]: drift["state"] for drift in received.drifts}
         drifting = [turbine for turbine, state in states.items() if state == "started"]
         width = min(options.max_width, _WIDEST)
         day = day_of(max(event["count"] for event in events))
@@ -45,16 +45,16 @@ class Frame:
         # Besides the table's rows and the story: its heading, the title, two footers and the empty lines.
         height = min(options.size.height, _TALLEST) - len(events) - _STORY_LINES - 6 - 2 * gaps
         earlier = [
-            _dated(heard.before_fault[turbine]) for turbine in drifting if turbine in heard.before_fault
+            _dated(received.before_fault[turbine]) for turbine in drifting if turbine in received.before_fault
         ]
         picture = plot([_with_units(event) for event in events], width, height, behind=earlier)
         yield title
         yield from [""] * gaps
         yield Text.from_ansi(picture, no_wrap=True, overflow="crop")
         yield ""
-        yield _table(events, heard, drifting)
+        yield _table(events, received, drifting)
         yield ""
-        for line in list(_story(heard, day))[-_STORY_LINES:]:
+        for line in list(_story(received, day))[-_STORY_LINES:]:
             yield Text.from_markup(line, overflow="ellipsis")
         if self.footer:
             yield from [""] * gaps
@@ -70,16 +70,16 @@ def _dated(event: Event) -> Event:
     return {**_with_units(event), "stream": f"{event['stream']} on day {day_of(event['count'])}"}
 
 
-def _story(heard: Heard, day: int) -> Iterator[str]:
+def _story(received: Received, day: int) -> Iterator[str]:
     """What the simulator did, and what the worker made of it, as markup."""
     loss = f"{FAULT.turbine} loses {FAULT.loss:.0%} of its power"
     if day < FAULT.day:
         yield f"[dim]All is well, until on day {FAULT.day} {loss}.[/]"
     else:
         yield f"day {FAULT.day}  {loss}. The worker is not told."
-    if not heard.drifts:
+    if not received.drifts:
         yield "[dim]No drift so far.[/]"
-    for drift in heard.drifts:
+    for drift in received.drifts:
         when = f"day {day_of(drift['count'])}"
         turbine = drift["stream"]
         change = drift["change"]
@@ -93,7 +93,7 @@ def _story(heard: Heard, day: int) -> Iterator[str]:
             yield f"{when}  The drift ends: {turbine}'s present level counts as normal."
 
 
-def _table(events: Sequence[Event], heard: Heard, drifting: list[str]) -> Table:
+def _table(events: Sequence[Event], received: Received, drifting: list[str]) -> Table:
     table = Table(Column("turbine", no_wrap=True), box=None, pad_edge=False)
     for heading in _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
@@ -106,7 +106,7 @@ def _table(events: Sequence[Event], heard: Heard, drifting: list[str]) -> Table:
             f"{lower} to {upper}" if lower and upper else "-",
             _read_off(event, event["derivatives"]["wind"]["value"]) or "-",
             f"{bandwidth:.2f} m/s" if bandwidth else "-",
-            f"{heard.anomalies[event['stream']]:,}",
+            f"{received.anomalies[event['stream']]:,}",
             style=_ALARM if event["stream"] in drifting else None,
         )
     return table

@@ -11,9 +11,10 @@ from streamsmooth.library.estimate import Estimate
 
 
 def event_at(event: Event, place: Sequence[float]) -> dict[str, Any]:
-    """The value is that of `Estimate.at`. The rest, which has no derivatives to follow, is linear.
+    """The event as if `place` were its only target.
 
-    An interval's ends are interpolated as distances from the value, so that they follow its bends.
+    The value is that of `Estimate.at`. The other columns have no derivatives, and are interpolated linearly:
+    an interval's ends as distances from the value, so that they follow its bends.
     """
     x = np.array([place])
     value = Estimate.from_json(orjson.dumps(event)).at(x)

@@ -10,26 +10,25 @@ from streamsmooth.records.wire.compression import QUICK_ZSTD
 
 # The arrays come last. No name can imitate their start, since its quotes would be escaped.
 _ARRAYS = re.compile(rb',\s*"points":\s*\{')
-_COMPRESSOR, _DECOMPRESSOR = (
-    zstandard.ZstdCompressor(compression_params=QUICK_ZSTD),
-    zstandard.ZstdDecompressor(),
-)
+_COMPRESSOR = zstandard.ZstdCompressor(compression_params=QUICK_ZSTD)
+_DECOMPRESSOR = zstandard.ZstdDecompressor()
 
 
-class Packed(NamedTuple):
-    """Packing parses nothing. It is for one thread only, as zstandard's contexts are."""
+class CompressedEvent(NamedTuple):
+    """An event's plain head and its compressed arrays. Use it on one thread, as zstandard requires."""
 
     head: bytes
     arrays: bytes
 
     @classmethod
     def of(cls, event: bytes) -> Self:
+        """Compress an event without parsing it."""
         cut = found.start() if (found := _ARRAYS.search(event)) else 0
-        # Without the copy it would keep the room that was set aside for the worst case.
+        # Without the copy the bytes would keep the capacity that was allocated for the worst case.
         return cls(event[:cut], memoryview(_COMPRESSOR.compress(event[cut:])).tobytes())
 
     def event(self) -> bytes:
-        """Exactly the bytes that were packed."""
+        """Exactly the bytes that were compressed."""
         return self.head + _DECOMPRESSOR.decompress(self.arrays)
 
     def facts(self) -> Any:
