@@ -16,12 +16,11 @@ import os, platform, signal, socket, sys, warnings
 for name in "fcntl termios tty pty resource pwd grp syslog readline uvloop faust mode".split():
     sys.modules[name] = None
 UNIX_ONLY = {
-    os: "fork register_at_fork getuid geteuid getgid getpgid setsid killpg chown mkfifo nice uname sysconf "
+    os: "fork register_at_fork getuid geteuid getgid getpgid setsid killpg chown mkfifo nice sysconf "
     "confstr statvfs pread pwrite sendfile posix_fadvise sched_getaffinity getloadavg O_NONBLOCK O_DIRECTORY",
     signal: "SIGHUP SIGKILL SIGPIPE SIGALRM SIGCHLD SIGQUIT SIGUSR1 SIGUSR2 SIGWINCH alarm setitimer",
     socket: "AF_UNIX",
 }
-platform.uname()  # kept from this call, before os.uname goes
 for module, names in UNIX_ONLY.items():
     for name in names.split():
         vars(module).pop(name, None)
