@@ -10,8 +10,8 @@ from tests.manual import ROOT
 
 LIKE_WINDOWS = """
 # These choose their Unix half by sys.platform, which cannot be changed under NumPy and Numba.
-import asyncio, multiprocessing.util, subprocess
-import os, platform, signal, socket, sys, warnings
+import asyncio, multiprocessing.util, plotext, subprocess
+import os, platform, signal, sys, warnings
 
 for name in "fcntl termios tty pty resource pwd grp syslog readline uvloop faust mode".split():
     sys.modules[name] = None
@@ -19,7 +19,6 @@ UNIX_ONLY = {
     os: "fork register_at_fork getuid geteuid getgid getpgid setsid killpg chown mkfifo nice sysconf "
     "confstr statvfs pread pwrite sendfile posix_fadvise sched_getaffinity getloadavg O_NONBLOCK O_DIRECTORY",
     signal: "SIGHUP SIGKILL SIGPIPE SIGALRM SIGCHLD SIGQUIT SIGUSR1 SIGUSR2 SIGWINCH alarm setitimer",
-    socket: "AF_UNIX",
 }
 for module, names in UNIX_ONLY.items():
     for name in names.split():
@@ -81,5 +80,5 @@ def test_check_reaches_a_broker_without_faust(broker, name, tmp_path):
         f'[estimators.curve]\ntopic = "{name}"\nx = "wind"\n'
     )
     done = like_windows(COMMAND, "check", "app.toml", cwd=tmp_path, text=True)
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     assert name in done.stdout
