@@ -14,14 +14,14 @@ def shards(rig):
     return sorted(worker.metric("shards") for worker in rig.running)
 
 
-def test_a_stuck_computing_thread_fails_healthz_keeps_its_heartbeats_and_yields_to_a_second_signal(rig_of):
+def test_a_stuck_compute_thread_fails_healthz_keeps_its_heartbeats_and_yields_to_a_second_signal(rig_of):
     rig = rig_of("impatient")
     rig.until(lambda: shards(rig) == [2, 2], "the shards are not shared")
     rig.sleep(3)
     assert [worker.get("/healthz")[0] for worker in rig.running] == [200, 200]
     worker = rig.spring("folded", "hang")
     rebalances = worker.metric("rebalances_total")
-    unhealthy(rig, worker, "the computing thread has been on one job")
+    unhealthy(rig, worker, "the compute thread has been on one job")
     unhealthy(rig, worker, "has been stuck at offset")
     assert worker.metric("rebalances_total") == rebalances
     worker.process.send_signal(signal.SIGTERM)

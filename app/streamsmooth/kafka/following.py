@@ -68,7 +68,8 @@ class Subscription:
     def __init__(
         self, settings: Settings, estimators: Iterable[str], kinds: Sequence[Kind], history: int = 0
     ) -> None:
-        self._kafka, self._history = settings.kafka, history
+        self._kafka = settings.kafka
+        self._history = history
         self._topics: dict[str, tuple[Kind, str]] = {
             getattr(Topics(settings), kind)(name): (kind, name)
             for name in estimators

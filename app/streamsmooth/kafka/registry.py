@@ -78,7 +78,8 @@ class SchemaRegistry:
 
     async def _learn(self, ids: Collection[int]) -> dict[int, Unreadable]:
         """Fetch what is not known yet, and return what the registry does not have."""
-        wanted, absent = [number for number in ids if number not in self._known], {}
+        wanted = [number for number in ids if number not in self._known]
+        absent = {}
         connector = aiohttp.TCPConnector(ssl=self._tls)
         async with aiohttp.ClientSession(
             connector=connector, headers=self._headers, timeout=_TIMEOUT
@@ -99,7 +100,8 @@ class SchemaRegistry:
 
     async def _fetch(self, http: aiohttp.ClientSession, number: int) -> Schema | Unreadable:
         reply = await self._get(http, f"/schemas/ids/{number}")
-        kind, texts = reply.get("schemaType") or "AVRO", list[str]()
+        kind = reply.get("schemaType") or "AVRO"
+        texts = list[str]()
         if kind == "AVRO":
             await self._follow(http, reply, set(), texts)
         return await asyncio.to_thread(registered_schema, number, kind, texts)
@@ -122,7 +124,8 @@ class SchemaRegistry:
     async def _get(self, http: aiohttp.ClientSession, path: str) -> Any:
         try:
             async with http.get(f"{self._url}{path}", allow_redirects=False) as response:
-                status, body = response.status, bytearray()
+                status = response.status
+                body = bytearray()
                 while len(body) <= MOST_REPLY_BYTES and (piece := await response.content.readany()):
                     body += piece
         except (aiohttp.ClientError, OSError, ValueError) as error:

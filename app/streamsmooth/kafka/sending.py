@@ -36,7 +36,8 @@ class Sender:
     """
 
     def __init__(self, settings: Settings, topic: str) -> None:
-        self._settings, self._topic = settings, topic
+        self._settings = settings
+        self._topic = topic
         self.sent: Counter[int] = Counter()
 
     async def send(self, chunks: Iterator[list[Row]]) -> None:
@@ -69,7 +70,8 @@ class Sender:
             await abandon(producer)
 
     async def _send_share(self, producer: Any, partition: int, rows: list[Row]) -> None:
-        batch, now = producer.create_batch(), int(time.time() * 1000)
+        batch = producer.create_batch()
+        now = int(time.time() * 1000)
         for key, value in rows:
             if batch.append(timestamp=now, key=key, value=value) is None:
                 await self._deliver(producer, partition, batch)

@@ -46,9 +46,11 @@ class Topic:
         for key, wanted in self.required.items():
             found = configs[key]
             if key == "max.message.bytes":
-                holds, wanted = int(found) >= int(wanted), f"at least {wanted}"
+                holds = int(found) >= int(wanted)
+                wanted = f"at least {wanted}"
             elif key == "segment.bytes":
-                holds, wanted = int(found) <= int(wanted), f"at most {wanted}"
+                holds = int(found) <= int(wanted)
+                wanted = f"at most {wanted}"
             else:
                 holds = found == wanted
             if not holds:
@@ -121,7 +123,8 @@ class Topics:
 
     async def ensure(self, admin: Admin, names: Collection[str]) -> dict[str, TopicDescription]:
         """Create those of the named topics that are missing, and verify them all."""
-        wanted, existing = self.wanted, await admin.describe(names)
+        wanted = self.wanted
+        existing = await admin.describe(names)
         if missing := [name for name in names if name not in existing]:
             await self._require_creation_allowed(admin)
             for topic in (wanted[name] for name in missing):

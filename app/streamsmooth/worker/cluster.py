@@ -100,7 +100,8 @@ class Cluster:
             )
 
     def bookmark_tag(self, estimator: str) -> str:
-        entry, ids = self.manifest.estimators[estimator], self.manifest.topic_ids
+        entry = self.manifest.estimators[estimator]
+        ids = self.manifest.topic_ids
         return bookmarks.tag(estimator, entry.generation, ids[entry.topic], ids[self.topics.routed])
 
     async def offset(self, partition: tuple[str, int], *, end: bool) -> int:

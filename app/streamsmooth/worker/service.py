@@ -152,7 +152,9 @@ class Service:
         await self._join(Cluster(settings, manifest, admin, own_ids), decoders)
 
     async def _join(self, cluster: Cluster, decoders: dict[str, Decoder]) -> None:
-        settings, tasks, metrics = self._settings, self._tasks, self._metrics
+        settings = self._settings
+        tasks = self._tasks
+        metrics = self._metrics
         self.app, self.table = build_app(cluster, metrics)
         self._opened.push_async_callback(self.app.stop)
         subscription = await self.app.subscription()

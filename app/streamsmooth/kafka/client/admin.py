@@ -182,7 +182,8 @@ class Admin:
         return await self._retrying(f"describe group {group}", ask)
 
     async def _retrying(self, doing: str, ask: Callable[[], Awaitable[Answer]]) -> Answer:
-        deadline, pause = time.monotonic() + self._patience, 0.02
+        deadline = time.monotonic() + self._patience
+        pause = 0.02
         with explained(doing):
             while True:
                 try:

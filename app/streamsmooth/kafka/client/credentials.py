@@ -89,7 +89,8 @@ def _check_readable(key: str, path: Path | None) -> None:
 
 
 def _identify(context: ssl.SSLContext, security: Security, certificate: Path) -> None:
-    password, encrypted = password_of(security, "ssl_key_password"), False
+    password = password_of(security, "ssl_key_password")
+    encrypted = False
 
     # Without this, OpenSSL would ask at the terminal.
     def unlock() -> str:

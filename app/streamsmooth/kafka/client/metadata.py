@@ -94,7 +94,8 @@ class DescriptionRequest(Request[_Struct]):  # type: ignore[misc]
     API_KEY = 3
 
     def __init__(self, topics: Iterable[str], *, operations: bool = False) -> None:
-        self._topics, self._operations = list(topics), operations
+        self._topics = list(topics)
+        self._operations = operations
 
     def prepare(self, versions: dict[int, tuple[int, int]]) -> Any:
         if versions[self.API_KEY][1] < _Struct.API_VERSION:

@@ -107,7 +107,8 @@ def _probing_context(security: Security) -> Any:
         return security_options(security)["ssl_context"]
     # With no authority to go by, this one is only for learning that the listener speaks TLS.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
     return context
 
 

@@ -88,7 +88,8 @@ async def _checked_manifest(admin: Admin, settings: Settings) -> Manifest | None
 
 async def _when_ready_or_alone(admin: Admin, settings: Settings) -> Manifest | None:
     """The manifest, once it needs no change or no worker runs."""
-    deadline, waiting = session_deadline(settings), False
+    deadline = session_deadline(settings)
+    waiting = False
     while True:
         stored = await _checked_manifest(admin, settings)
         if stored:

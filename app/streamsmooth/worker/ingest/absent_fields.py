@@ -15,7 +15,9 @@ class Absences:
     """Follows one estimator's fields from batch to batch."""
 
     def __init__(self, estimator: str, topic: str, reminders: Reminders) -> None:
-        self._estimator, self._topic, self._reminders = estimator, topic, reminders
+        self._estimator = estimator
+        self._topic = topic
+        self._reminders = reminders
         self._read = 0
         self._runs: dict[str, int] = {}
 

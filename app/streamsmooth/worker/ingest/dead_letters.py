@@ -17,7 +17,9 @@ _RESERVE = 8192
 def dead_letter(messages: Messages, dead: Dead, source: TopicPartition, estimator: str, most: int) -> Record:
     """A record of at most `most` bytes. If the original does not fit, its beginning does."""
     at = dead.message
-    key, value, headers = messages.key(at), messages.value(at), [*messages.headers(at)]
+    key = messages.key(at)
+    value = messages.value(at)
+    headers = [*messages.headers(at)]
     ours = {
         "topic": source.topic,
         "partition": source.partition,

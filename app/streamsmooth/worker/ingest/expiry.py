@@ -31,8 +31,11 @@ class Expiry:
     def __init__(
         self, name: str, seconds: float, cluster: Cluster, router: Router, table: StateTable
     ) -> None:
-        self._name, self._seconds = name, seconds
-        self._cluster, self._router, self._table = cluster, router, table
+        self._name = name
+        self._seconds = seconds
+        self._cluster = cluster
+        self._router = router
+        self._table = table
 
     async def run(self) -> None:
         cluster = self._cluster
@@ -50,7 +53,8 @@ class Expiry:
         return [state.shard for state in self._table.shards if state.estimators[self._name].engine.streams]
 
     async def _source_ends(self) -> dict[Partition, int]:
-        admin, topic = self._cluster.admin, self._cluster.settings.estimators[self._name].topic
+        admin = self._cluster.admin
+        topic = self._cluster.settings.estimators[self._name].topic
         return await admin.offsets(partitions_of(await admin.existing([topic])), end=True)
 
     async def _has_routed(self, ends: dict[Partition, int]) -> bool:

@@ -6,7 +6,8 @@ from streamsmooth.worker.upkeep.progress import ProgressMonitor
 
 def connect_gauges(shared: ShardContext, progress: ProgressMonitor) -> None:
     """Give each gauge its source, and make every series of the settings exist."""
-    metrics, table = shared.metrics, shared.table
+    metrics = shared.metrics
+    table = shared.table
     metrics.shards.set_function(lambda: len(table.shards))
     metrics.pages.set_function(lambda: sum(state.stored_pages for state in table.shards))
     metrics.backlog.set_function(lambda: shared.backlog.nbytes)
@@ -23,7 +24,8 @@ def connect_gauges(shared: ShardContext, progress: ProgressMonitor) -> None:
 
 
 def _connect_estimator(shared: ShardContext, name: str) -> None:
-    metrics, table = shared.metrics, shared.table
+    metrics = shared.metrics
+    table = shared.table
     metrics.streams.labels(name).set_function(
         lambda: sum(len(state.estimators[name].engine.streams) for state in table.shards)
     )

@@ -21,7 +21,9 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        count, gauge, timer = self._counter, self._gauge, self._histogram
+        count = self._counter
+        gauge = self._gauge
+        timer = self._histogram
 
         self.update = timer("update_duration", "Time to fold one routed block.", _QUICK, "estimator")
         self.latency = timer(

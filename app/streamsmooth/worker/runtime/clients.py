@@ -83,7 +83,9 @@ class Outbox:
     """Records for one partition, compressed into Kafka's batches as they are added."""
 
     def __init__(self, producer: AIOKafkaProducer, topic: str, partition: int) -> None:
-        self._producer, self._topic, self._partition = producer, topic, partition
+        self._producer = producer
+        self._topic = topic
+        self._partition = partition
         self._batches: deque[_Builder] = deque()
         self._open: _Builder | None = None
         self.nbytes = 0

@@ -52,8 +52,11 @@ class FetchLoop:
         gate: asyncio.Event | None = None,
     ) -> None:
         self.cursors: dict[TopicPartition, Cursor] = {}
-        self._client, self._tasks, self._deliver = client, tasks, deliver
-        self._linger, self._gate = linger, gate
+        self._client = client
+        self._tasks = tasks
+        self._deliver = deliver
+        self._linger = linger
+        self._gate = gate
         self._nodes: set[int] = set()
         self._added = asyncio.Event()
         tasks.spawn(self._follow_leaders())

@@ -59,7 +59,8 @@ class Fetcher:
         troubled = response is None
         for topic, shares in response.topics if response else ():
             for share in shares:
-                partition, error = TopicPartition(topic, share[0]), errors.for_code(share[1])
+                partition = TopicPartition(topic, share[0])
+                error = errors.for_code(share[1])
                 if error is errors.TopicAuthorizationFailedError:
                     raise StreamsmoothError(f"topic {topic}: Kafka does not allow this worker to read it")
                 if error not in (errors.NoError, errors.OffsetOutOfRangeError):

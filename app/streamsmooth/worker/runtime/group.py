@@ -61,7 +61,8 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         # The broker admits only members that share a protocol, so this refuses another manifest.
         self.name = f"streamsmooth-1-{digest}"
         self.joined = False
-        self._client, self._settings = client, settings
+        self._client = client
+        self._settings = settings
         self._generation = -1
         self._claimed = frozenset[TopicPartition]()
         self._member_id = ""
@@ -137,9 +138,11 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self.joined = False
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        generation, member_id = self._coordinator.generation, self._coordinator.member_id
+        generation = self._coordinator.generation
+        member_id = self._coordinator.member_id
         continuous = member_id == self._member_id and generation - self._generation in (0, 1)
-        self._generation, self._member_id = generation, member_id
+        self._generation = generation
+        self._member_id = member_id
         self.joined = True
         await self._member.assigned(
             frozenset(assigned), continuous=continuous, must_release=bool(self._claimed - assigned)

@@ -3,9 +3,8 @@
 This is the only place that writes events or the changelog, and its order is what makes counts exact:
 
 1. Between two folds, serialise an event for every changed stream, a tombstone for every expired one,
-   the pending anomalies and drifts, the cut's offset as `published`
-   and, if a snapshot is due, the pages of every changed stream, the marks,
-   and the same offset as `snapshot`.
+   the pending anomalies and drifts, the cut's offset as `published` and, if a snapshot is due,
+   the table's changes: the pages of every changed stream, the marks, and the same offset as `snapshot`.
 2. Begin the transaction, send it all, and await every acknowledgement. Kafka would commit without
    a record that it had rejected.
 3. Commit. If this or step 2 fails, the outcome is unknown, and the shard is dropped and restored.
@@ -84,7 +83,8 @@ class Checkpoint:
             await self._producer.begin_transaction()
             await asyncio.gather(self._changelog.send(), *(outbox.send() for outbox in self._events.values()))
             await self._producer.commit_transaction()
-        self._state.published, self._state.saved = self._position, self._saved
+        self._state.published = self._position
+        self._state.saved = self._saved
         now = time.time()
         for estimator, estimates, pending in self._covered:
             estimator.metrics.estimates.inc(estimates)

@@ -51,12 +51,15 @@ class EstimatorState:
         metrics: EstimatorMetrics,
     ) -> None:
         """The engine starts in the manifest's generation. `topic_id` is that of the estimates topic."""
-        self.name, self.engine, self.metrics = name, engine, metrics
+        self.name = name
+        self.engine = engine
+        self.metrics = metrics
         self._lock = threading.Lock()
         """Keeps readers out of the engine while it changes, which it does with the GIL released."""
         self._last_read: tuple[str, list[TargetSums]] | None = None
         """The stream that was read last and its sums, until the engine changes."""
-        self._settings, self._topic_id = settings, topic_id
+        self._settings = settings
+        self._topic_id = topic_id
         self.generation = self._first = engine.generation
         """The generation that blocks and pages carry. The engine's own rises as streams expire."""
         self._max_streams = self._replay_max_streams = engine.max_streams
@@ -102,7 +105,8 @@ class EstimatorState:
     def follow(self, last: Publication) -> None:
         """Go on from what the last checkpoint said of this name, before any snapshot is loaded."""
         if last.generation == self.generation:
-            self._first, self.republishing = last.first, last.topic_id != self._topic_id
+            self._first = last.first
+            self.republishing = last.topic_id != self._topic_id
             self._replay_max_streams = last.max_streams
         else:
             self._first = max(self.generation, last.latest + 1)

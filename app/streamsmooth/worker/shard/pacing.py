@@ -41,11 +41,13 @@ class Turns:
         """Set a shard's next turn, after work that calls for so many seconds of the worker's time."""
         self._booked_until = max(self._booked_until, now) + seconds
         self.interval = max(self.every, self._booked_until - now)
-        self.due[shard], self._lengths[shard] = now + (self.interval if seconds else self.every), seconds
+        self.due[shard] = now + (self.interval if seconds else self.every)
+        self._lengths[shard] = seconds
 
     def cancel(self, shard: int) -> None:
         """Move the later turns up, or nothing would be published in the turn of a shard that has gone."""
-        due, length = self.due.pop(shard), self._lengths.pop(shard, 0.0)
+        due = self.due.pop(shard)
+        length = self._lengths.pop(shard, 0.0)
         self._booked_until -= length
         self.due |= {other: later - length for other, later in self.due.items() if later > due}
 
@@ -55,7 +57,8 @@ class Pace:
 
     def __init__(self, settings: Worker) -> None:
         self._rate = settings.max_publish_rate
-        self.publishing, self.saving = Turns(settings.publish_every), Turns(settings.snapshot_every)
+        self.publishing = Turns(settings.publish_every)
+        self.saving = Turns(settings.snapshot_every)
         self.turn = asyncio.Lock()
         """A lock that is held while a large checkpoint is in memory, so that there is only ever one."""
 

@@ -77,7 +77,8 @@ async def _latest_values(
 def _apply(fetched: Fetched, values: dict[bytes, bytes]) -> int:
     messages = unpack(fetched.data, fetched.start, fetched.aborted)
     for at in range(len(messages)):
-        key, value = messages.key(at) or b"", messages.value(at)
+        key = messages.key(at) or b""
+        value = messages.value(at)
         if value is None:
             values.pop(key, None)
         else:

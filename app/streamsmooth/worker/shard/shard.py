@@ -138,7 +138,8 @@ class Shard(OwnedPartition):
             self._woken.set()
 
     async def _restore(self) -> None:
-        shared, state = self._shared, self.state
+        shared = self._shared
+        state = self.state
         began = time.monotonic()
         # Starting the producer fences the last owner and ends its transaction, so it comes first.
         self._note(f"Kafka has not let shard {state.shard} start its producer")
@@ -159,7 +160,8 @@ class Shard(OwnedPartition):
         self.awaited = Wait(complaint, self) if complaint else None
 
     async def _checkpoint_until_closing(self) -> None:
-        pace, shard = self._shared.pace, self.state.shard
+        pace = self._shared.pace
+        shard = self.state.shard
         pace.restored(shard, time.monotonic())
         try:
             while not self.closing.is_set():
@@ -184,7 +186,8 @@ class Shard(OwnedPartition):
             self._shared.fetch_loop.add(self)
 
     async def _checkpoint(self, *, snapshot: bool) -> Checkpoint | None:
-        shared, state = self._shared, self.state
+        shared = self._shared
+        state = self.state
         if not state.has_news(snapshot=snapshot):
             return None
         async with contextlib.AsyncExitStack() as turn:

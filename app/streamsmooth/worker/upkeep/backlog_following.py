@@ -17,7 +17,8 @@ class BacklogFollower:
         self._backlog = backlog
 
     async def run(self) -> None:
-        cluster, backlog = self._cluster, self._backlog
+        cluster = self._cluster
+        backlog = self._backlog
         for state in self._table.shards:
             backlog.folded(state.shard, state.position)
         ours = {state.shard for state in self._table.shards}

@@ -64,7 +64,7 @@ class ProgressMonitor:
 
     def _waits(self, behind: list[OwnedPartition]) -> Iterator[Wait]:
         if job := current_job():
-            yield Wait("the computing thread has been on one job", job)
+            yield Wait("the compute thread has been on one job", job)
         if not self._group.joined:
             yield Wait("this worker has been joining the group")
         registry = self._cluster.registry
