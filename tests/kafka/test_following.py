@@ -43,7 +43,8 @@ def test_a_topic_is_waited_for_and_followed_when_it_is_made_again(cluster, caplo
                 cluster.delete(topic)
 
     asyncio.run(run())
-    assert caplog.messages == [f"waiting for a worker to create {topic}"]
+    ours = [each.message for each in caplog.records if each.name.startswith("streamsmooth")]
+    assert ours == [f"waiting for a worker to create {topic}"]
 
 
 def test_a_topic_that_appears_repeats_nothing_of_the_others(cluster):

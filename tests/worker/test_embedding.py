@@ -13,6 +13,7 @@ import psutil
 import pytest
 from aiokafka.client import AIOKafkaClient
 
+from streamsmooth.demo.broker import free_ports
 from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import SettingsError, StreamsmoothError
 from streamsmooth.worker import open_worker
@@ -188,6 +189,17 @@ def test_the_caller_s_own_kafka_clients_keep_aiokafka_s_connections(broker):
         return modules
 
     assert asyncio.run(connection_classes()) == {"aiokafka.conn"}
+
+
+def test_a_command_unlike_an_embedded_worker_silences_aiokafka_s_log(tmp_path):
+    (port,) = free_ports(1)
+    kafka = f'[kafka]\nbootstrap_servers = "127.0.0.1:{port}"'
+    (path := tmp_path / "a.toml").write_text(f'name = "a"\n{kafka}\n[estimators.e]\ntopic = "t"\nx = "x"')
+    ended = subprocess.run(
+        [sys.executable, "-m", "streamsmooth", "tail", path], capture_output=True, text=True
+    )
+    (line,) = ended.stderr.splitlines()
+    assert line.startswith("error: cannot reach Kafka")
 
 
 def test_a_module_of_the_worker_is_imported_without_faust():

@@ -86,12 +86,11 @@ def test_a_broker_that_advertises_a_wrong_address_is_told_apart():
         ask(broker.address, lambda admin: admin.describe([]))
 
 
-def test_a_closed_port_is_named_at_once_and_nothing_is_logged(caplog):
+def test_a_closed_port_is_named_at_once():
     (port,), began = free_ports(1), time.monotonic()
     with pytest.raises(Unavailable, match=f"cannot reach Kafka at 127.0.0.1:{port}: connection refused"):
         ask(f"127.0.0.1:{port}", lambda admin: admin.describe([]))
     assert time.monotonic() - began < 5, "it must not wait for a request's timeout, which is 7 s"
-    assert not caplog.records
 
 
 def test_a_port_that_is_not_kafka_is_told_apart():

@@ -1,15 +1,18 @@
 """Every use of aiokafka's private names in `kafka`. They are why aiokafka is pinned to one release.
 
 Only clients with an `OwnClientId` are changed. Any others in the process, such as those of a user's Faust
-app, behave as aiokafka made them. The worker's uses of private names are in `worker.runtime`.
+app, behave as aiokafka made them, except that no client's password is logged.
+The worker's uses of private names are in `worker.runtime`.
 """
 
 import asyncio
+import logging
 from typing import Any
 
 import aiokafka.client
 from aiokafka import AIOKafkaProducer
 from aiokafka.conn import AIOKafkaConnection, create_conn
+from aiokafka.protocol.admin import SaslAuthenticateRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 
@@ -39,7 +42,15 @@ async def _create_connection(host: str, port: int, *, client_id: str, **options:
     return connection
 
 
+def _has_no_password(record: logging.LogRecord) -> bool:
+    """At level DEBUG aiokafka logs each request, even the one that carries the password."""
+    return all(
+        getattr(each, "API_KEY", None) != SaslAuthenticateRequest.API_KEY for each in record.args or ()
+    )
+
+
 aiokafka.client.create_conn = _create_connection
+logging.getLogger("aiokafka.conn").addFilter(_has_no_password)
 
 
 async def abandon(producer: AIOKafkaProducer) -> None:

@@ -1,6 +1,8 @@
 """A connection for fetching, which reads each response straight into one buffer that it reuses.
 
-aiokafka's own copies a response five times on its way in, each time into fresh memory.
+aiokafka's own copies a response five times on its way in, each time into fresh memory. That takes 2.8
+times the CPU time, 0.69 ns a byte against 0.25 (`python -m benchmarks.fetch_connection`). The difference is
+30 ns for a record of 68 bytes, on which the whole worker spends about 190 ns, and grows with its width.
 """
 
 import asyncio
