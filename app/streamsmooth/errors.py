@@ -20,4 +20,8 @@ class InputError(StreamsmoothError, ValueError):
 
 
 class StateError(StreamsmoothError):
-    """Stored state is damaged, or comes from a newer release."""
+    """Stored state cannot be used."""
+
+
+class NewerStateError(StateError):
+    """Stored state has a format that this release does not know. It may be sound, and must be kept."""

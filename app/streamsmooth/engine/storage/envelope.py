@@ -4,7 +4,7 @@ import struct
 import zlib
 from typing import NamedTuple
 
-from streamsmooth.errors import StateError
+from streamsmooth.errors import NewerStateError, StateError
 
 _MARK = b"ssmo"
 _HEAD = struct.Struct("<4sII")  # the mark, the version, and the payload's CRC-32
@@ -32,7 +32,7 @@ class Format(NamedTuple):
             raise StateError(f"{place} is damaged: it does not start with streamsmooth's mark")
         version: int = _HEAD.unpack_from(sealed)[1]
         if not 1 <= version <= self.version:
-            raise StateError(
+            raise NewerStateError(
                 f"{place} has state format {version}, and this release reads up to format {self.version}: "
                 "it is damaged, or needs a newer streamsmooth"
             )

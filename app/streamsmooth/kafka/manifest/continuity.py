@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from streamsmooth.errors import SettingsError, StateError, StreamsmoothError
+from streamsmooth.errors import NewerStateError, SettingsError, StateError, StreamsmoothError
 from streamsmooth.kafka.client.admin import Admin
 from streamsmooth.kafka.client.metadata import partitions_of
 from streamsmooth.kafka.manifest.fixed_settings import changes
@@ -19,6 +19,13 @@ def how_to_rebuild(*estimators: str) -> str:
     """The last sentence of each error that `reset` is the way out of."""
     commands = " and ".join(f"`streamsmooth reset CONFIG --estimator {name}`" for name in estimators)
     return f"To rebuild from what the source still holds, stop the workers and run {commands}."
+
+
+def remedy_for(error: StateError, estimators: list[str]) -> str:
+    """The sentence to add to an error about some estimators' state. A reset would destroy newer state."""
+    if isinstance(error, NewerStateError):
+        return ". Run the release that wrote it"
+    return f". {how_to_rebuild(*estimators)}" if estimators else ""
 
 
 async def stored_manifest(admin: Admin, settings: Settings) -> Manifest | None:

@@ -14,7 +14,7 @@ from aiokafka.client import AIOKafkaClient
 
 from streamsmooth.errors import StateError
 from streamsmooth.kafka import changelog
-from streamsmooth.kafka.manifest.continuity import how_to_rebuild
+from streamsmooth.kafka.manifest.continuity import remedy_for
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.group.owned_partition import Lost
@@ -114,7 +114,7 @@ def load(state: ShardState, values: dict[bytes, bytes], place: str) -> None:
         try:
             _load_estimator(estimator, values, f"estimator {estimator.name} in {place}")
         except StateError as error:
-            raise StateError(f"{error}. {how_to_rebuild(estimator.name)}") from None
+            raise StateError(f"{error}{remedy_for(error, [estimator.name])}") from None
 
 
 def _load_estimator(estimator: EstimatorState, values: dict[bytes, bytes], place: str) -> None:
@@ -133,4 +133,4 @@ def _load_estimator(estimator: EstimatorState, values: dict[bytes, bytes], place
         try:
             estimator.engine.restore(stream, [values.pop(key, b"") for key in keys])
         except StateError as error:
-            raise StateError(f"{place}: {error}") from None
+            raise type(error)(f"{place}: {error}") from None

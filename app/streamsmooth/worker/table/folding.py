@@ -6,7 +6,7 @@ import logging
 
 from streamsmooth.errors import StateError
 from streamsmooth.kafka import changelog
-from streamsmooth.kafka.manifest.continuity import how_to_rebuild
+from streamsmooth.kafka.manifest.continuity import remedy_for
 from streamsmooth.records.routed import blocks
 from streamsmooth.records.wire.fetched import unpack
 from streamsmooth.worker.cluster import Cluster
@@ -57,8 +57,7 @@ class BlockFolding:
                     if refused:
                         self._say_full(state.shard, estimator)
         except StateError as error:
-            names = [estimator.name for estimator, _ in recipients]
-            remedy = f". {how_to_rebuild(*names)}" if names else ""
+            remedy = remedy_for(error, [estimator.name for estimator, _ in recipients])
             raise StateError(
                 f"{self._cluster.topics.routed} partition {state.shard}, offset {offset}: {error}{remedy}"
             ) from None
