@@ -8,7 +8,7 @@ import pytest
 from benchmarks.accuracy.fitting import engine_for, fitted, one_stream
 from streamsmooth.engine import design
 from streamsmooth.engine.storage import format2, sections
-from streamsmooth.errors import StateError
+from streamsmooth.errors import NewerStateError, StateError
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.uniform(1, 9, 4000)
@@ -52,6 +52,22 @@ def test_fields_are_matched_by_name_and_an_absent_one_starts_afresh():
     assert opened.header["chosen_error"] == 0 < stream.header["chosen_error"]
     opened.header["chosen_error"] = stream.header["chosen_error"]
     assert format2.encode(opened) == format2.encode(stream)
+
+
+def test_a_section_of_another_number_type_is_converted():
+    stream = fitted(X, Y)._stream("all")
+    stored = {**sections.sections_of(stream), "cells": stream.summary.cells.astype(">f8")}
+    assert format2.encode(sections.stream_from(stream.design, stored)) == format2.encode(stream)
+
+
+@pytest.mark.parametrize(
+    ("added", "named"),
+    [({"ranks": np.ones(3)}, "ranks"), ({"progress": np.ones(1, [("age", "<f8")])}, "progress.age")],
+)
+def test_what_a_later_release_has_added_is_not_blamed_on_the_settings(monkeypatch, added, named):
+    monkeypatch.setattr(format2, "sections_of", lambda stream: {**sections.sections_of(stream), **added})
+    with pytest.raises(NewerStateError, match=f"'all' .* needs a newer streamsmooth: it has {named},"):
+        engine_for().restore("all", fitted(X, Y).snapshot("all"))
 
 
 @pytest.mark.parametrize(

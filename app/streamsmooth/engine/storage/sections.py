@@ -13,6 +13,7 @@ from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.state.sections import monitor_columns_of
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
+from streamsmooth.errors import NewerStateError
 from streamsmooth.jit.lanes import LANES
 from streamsmooth.jit.views import part_of
 
@@ -22,6 +23,7 @@ Sections = Mapping[str, NDArray[Any]]
 _PROGRESS = np.dtype(PROGRESS_FIELDS)
 _FIT = np.dtype(FIT_FIELDS)
 _MONITORED_TARGET = np.dtype([(column, "<f8") for column in TARGET_COLUMNS])
+_MONITOR_SECTIONS = {"monitor", "monitored_targets"}
 
 
 def sections_of(stream: Stream) -> Sections:
@@ -62,7 +64,7 @@ def stream_from(design: Design, stored: Sections) -> Stream:
     """The stream that has these sections, in their own capacities and not in today's defaults.
 
     A section or a field that is absent keeps its value for no observations. One that does not fit the design
-    is a `ValueError`.
+    is a `ValueError`, and one that this release does not know is a `NewerStateError`.
     """
     if "fit" in stored:
         capacities = stored["positions"].shape[1], len(stored["coordinates"]), stored["anchors"].shape[1]
@@ -71,6 +73,8 @@ def stream_from(design: Design, stored: Sections) -> Stream:
         layout = warmup_layout(design.rules, len(stored["buffer"]))
     stream = Stream.empty(design, layout)
     views = sections_of(stream)
+    if unknown := _unknown_names(stored, views):
+        raise NewerStateError(f"it has {', '.join(unknown)}, which this release does not know")
     for name, section in stored.items():
         if name not in views or views[name].shape != section.shape:
             wanted = f"the shape {views[name].shape}" if name in views else "no place"
@@ -83,10 +87,19 @@ def stream_from(design: Design, stored: Sections) -> Stream:
     return stream
 
 
+def _unknown_names(stored: Sections, views: Sections) -> list[str]:
+    """The stored sections and fields that have no view. A monitor's are known, but to other settings."""
+    unknown = stored.keys() - views.keys() - _MONITOR_SECTIONS
+    for name in stored.keys() & views.keys():
+        fields = set(stored[name].dtype.names or ()) - set(views[name].dtype.names or ())
+        unknown |= {f"{name}.{field}" for field in fields}
+    return sorted(unknown)
+
+
 def _copy_by_name(section: NDArray[Any], view: NDArray[Any]) -> None:
     """NumPy would match the fields of two different records by their order."""
-    if section.dtype == view.dtype:
+    if section.dtype == view.dtype or section.dtype.names is None:
         view[...] = section
     else:
-        for field in section.dtype.names or ():
+        for field in section.dtype.names:
             view[field] = section[field]

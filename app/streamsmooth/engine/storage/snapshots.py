@@ -12,7 +12,7 @@ from streamsmooth.engine.storage import format1, format2
 from streamsmooth.engine.storage.envelope import Format
 from streamsmooth.engine.storage.sections import stream_from
 from streamsmooth.engine.stream import Stream
-from streamsmooth.errors import StateError
+from streamsmooth.errors import NewerStateError, StateError
 
 FORMAT = Format(version=2)
 PAGE_BYTES = 250_000  # a quarter of the largest batch that a broker takes by default
@@ -37,6 +37,8 @@ def from_pages(design: Design, pages: Sequence[bytes], place: str) -> Stream:
         if FORMAT.version_of(pages[0], place) == 1:
             return stream_from(design, format1.decode(snapshot, design.settings))
         return stream_from(design, format2.decode(snapshot, design))
+    except NewerStateError as error:
+        raise NewerStateError(f"{place} needs a newer streamsmooth: {error}") from None
     except (ValueError, KeyError) as error:
         raise StateError(f"{place} does not fit the estimator's settings: {error}") from None
 
