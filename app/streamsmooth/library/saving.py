@@ -18,16 +18,16 @@ _MARK = b"model\n"
 
 def to_bytes(fitted: Fitted) -> bytes:
     """A model's settings and state. Default settings are written too, since a release may change one."""
-    blocks = fitted.engine.snapshot(STREAM) if fitted.engine.streams else []
+    pages = fitted.engine.snapshot(STREAM) if fitted.engine.streams else []
     head = {
         "keywords": fitted.keywords,
         "fields": fitted.fields,
         "by_name": fitted.by_name,
         "skipped": fitted.skipped,
-        "blocks": list(map(len, blocks)),
+        "blocks": list(map(len, pages)),  # the pages' sizes, under the key that format 1 gave them
     }
     # Unlike orjson, json keeps the infinite end of a bound.
-    return FORMAT.seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *blocks]))
+    return FORMAT.seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *pages]))
 
 
 def from_bytes(sealed: bytes, place: str) -> Fitted:
@@ -40,11 +40,11 @@ def from_bytes(sealed: bytes, place: str) -> Fitted:
         head = json.loads(line)
         fitted = Fitted(head["keywords"], head["fields"], head["by_name"])
         fitted.skipped.update(head["skipped"])
-        blocks = [snapshot[start:stop] for start, stop in pairwise(accumulate(head["blocks"], initial=0))]
+        pages = [snapshot[start:stop] for start, stop in pairwise(accumulate(head["blocks"], initial=0))]
     except (ValueError, KeyError, TypeError) as error:
         raise StateError(f"{place} is damaged, or needs a newer streamsmooth: {error}") from None
-    if blocks:
-        fitted.engine.restore(STREAM, blocks)
+    if pages:
+        fitted.engine.restore(STREAM, pages)
     return fitted
 
 
