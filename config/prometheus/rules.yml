@@ -86,7 +86,13 @@ groups:
         expr: sum by (job, estimator) (streamsmooth:records:increase10m{outcome="refused"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.estimator }} has reached max_streams, and refuses new streams."
+          summary: "{{ $labels.estimator }} refuses records: it has reached max_streams, or set a stream aside."
+
+      - alert: StreamsmoothStreamSetAside
+        expr: sum by (job, estimator) (streamsmooth_set_aside_streams) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.estimator }} has a stream whose arithmetic failed, and which has no estimate."
 
       - alert: StreamsmoothDeadLetters
         expr: sum by (job, estimator) (streamsmooth:records:increase10m{outcome="dead"}) > 0

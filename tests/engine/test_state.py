@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy.fitting import engine_for, fitted, one_stream
+from streamsmooth import Regression
 from streamsmooth.engine import lifecycle
 from streamsmooth.engine.storage import snapshots
 from streamsmooth.errors import SettingsError, StateError
@@ -95,9 +96,21 @@ def test_a_stream_whose_fold_fails_is_set_aside_and_the_others_go_on(monkeypatch
     )
     x, y = rows(2000)
     x[0], engine = 99, engine_for()
-    engine.fold(one_stream(x, y)._replace(names=["bad", "good"], stream=np.arange(2000, dtype=np.int32) % 2))
+    batch = one_stream(x, y)._replace(names=["bad", "good"], stream=np.arange(2000, dtype=np.int32) % 2)
+    assert engine.fold(batch) == 1000 - engine.curve("bad").count > 0
     assert engine.curve("bad").notes == ["set-aside"] and "'bad' cannot be folded" in caplog.text
     assert engine.curve("good").count == 1000
+    restored = engine_for()
+    restored.restore("bad", engine.snapshot("bad"))
+    assert (restored.fold(batch._replace(x=x + 1)), restored.set_aside) == (1000, {"bad": 1000})
+    restored.expire(1)
+    assert restored.set_aside == {}
+
+
+def test_a_model_that_is_set_aside_counts_the_rows_that_it_does_not_take(monkeypatch):
+    monkeypatch.setattr(lifecycle, "empty_full_buffer", lambda _: 1 / 0)
+    model = Regression().fit(*rows(100)).partial_fit(*rows(50))
+    assert model.skipped == {"set-aside": 150 - model.estimate().count}
 
 
 @pytest.mark.parametrize("kind", [np.int16, np.float32, np.float64])

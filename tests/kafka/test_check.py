@@ -51,6 +51,14 @@ def test_only_recent_committed_records_are_tried_and_a_field_may_be_in_any_parti
     assert [error.partition(":")[0] for error in errors] == ["estimators.old"]
 
 
+def test_a_sentinel_and_a_stream_with_no_usable_record_are_named(cluster):
+    records = [GOOD | {"power": -9999 if number % 4 == 0 else number} for number in range(80)]
+    cluster.produce(cluster.source, keyless(*records, GOOD | {"turbine": "T9", "power": None}))
+    report, errors = checked(cluster.settings())
+    assert "power is -9999 in 25% of the rows used. If that means no reading, set missing = [-9999]" in report
+    assert ("no usable row in stream 'T9' (null)" in report, errors) == (True, [])
+
+
 def test_records_behind_a_long_aborted_transaction_are_found(cluster):
     cluster.produce(cluster.source, keyless(GOOD))
     cluster.transact(cluster.source, keyless(*[GOOD] * 1200)).abort_transaction(20)

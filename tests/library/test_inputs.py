@@ -74,8 +74,8 @@ def test_rows_outside_the_domain_and_missing_readings_are_counted(singly):
     x = [1, 0, 2, -3, 101, 99, 5, np.nan, 10**400]
     for rows in x if singly else [x]:
         model.partial_fit(rows)
-    assert model.skipped == {"out-of-bounds": 3, "missing": 1, "nan": 1, "out-of-range": 1}
-    assert model.estimate().count == 3
+    assert model.skipped == {"out-of-bounds": 2, "missing": 1, "nan": 1, "out-of-range": 1}
+    assert model.estimate().count == 4
 
 
 @pytest.mark.parametrize(

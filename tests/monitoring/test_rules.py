@@ -24,12 +24,13 @@ BLOCKS = "streamsmooth_update_duration_seconds_count{}"
 LOST = 'streamsmooth_lost_offsets_total{topic="scada"}'
 DROPPED, STALLED = "streamsmooth_dropped_shards_total{}", "streamsmooth_stalled{}"
 BROKER = "streamsmooth_broker_up{}"
+SET_ASIDE = 'streamsmooth_set_aside_streams{estimator="curve"}'
 FOLDED, SKIPPED, DEAD, REFUSED, REPEATED = (
     f'streamsmooth_records_total{{estimator="curve", outcome="{outcome}"}}'
     for outcome in ("folded", "skipped", "dead", "refused", "repeated")
 )
 SPARE = {UP: ONE, STARTED: "-9000+0x60", BROKER: ONE} | dict.fromkeys(
-    (STALLED, DROPPED, LOST, MESSAGES, BLOCKS, FOLDED, SKIPPED, DEAD, REFUSED, REPEATED), ZERO
+    (SET_ASIDE, STALLED, DROPPED, LOST, MESSAGES, BLOCKS, FOLDED, SKIPPED, DEAD, REFUSED, REPEATED), ZERO
 )
 IDLE = SPARE | {LAG: ZERO, ROUTED_LAG: ZERO}
 BUSY = SPARE | {LAG: "9000x60", ROUTED_LAG: "5x60", BLOCKS: "0+600x60", SKIPPED: "0+50x60"}
@@ -60,6 +61,7 @@ FAULTS = {
     "retention overtakes a worker": ("RecordsLost", BUSY | {LOST: "0x55 500x4"}),
     "retention overtook a stopped worker": ("RecordsLost", BUSY | YOUNG | {LOST: "_x55 500x5"}),
     "one stream too many": ("StreamsRefused", BUSY | {REFUSED: "0x55 1x4"}),
+    "a stream was set aside long ago": ("StreamSetAside", BUSY | {SET_ASIDE: "0x10 1x49"}),
     "one dead letter": ("DeadLetters", BUSY | {DEAD: "0x55 1x4"}),
     "a dead letter before the first scrape": ("DeadLetters", BUSY | YOUNG | {DEAD: "_x55 1x5"}),
     "every record is skipped": ("EstimatorAcceptsNothing", BUSY | {FOLDED: "0+600000x20 12000000x39"}),

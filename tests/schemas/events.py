@@ -79,7 +79,7 @@ def _event(title, fields, optional=()):
 def estimate():
     domain = {name: _shape(get_type_hints(Smoothing)[name]) for name in DOMAIN}
     fields = _fields(Curve, "band") | _fields(Band) | domain
-    return _event("Estimate event", fields, ("mass_outside", "quantiles", *DOMAIN)) | {
+    return _event("Estimate event", fields, ("mass_outside", "mass_at_zero", "quantiles", *DOMAIN)) | {
         "if": {"properties": {"kind": {"const": "density"}}},
         "then": {"properties": {"y": {"type": "null"}}, "required": ["mass_outside"]},
         "else": {"properties": {"y": {"type": "string"}}},

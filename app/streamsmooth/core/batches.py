@@ -13,11 +13,12 @@ from streamsmooth.core.alerts.scoring import score_latest_row
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
-from streamsmooth.core.state.sections import buffer_of, has_alert, summary_of, times_of
+from streamsmooth.core.state.sections import buffer_of, has_alert, summary_of, times_of, zeros_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.forgetting import advance_clock
 from streamsmooth.core.sums.windows import fold_windows, is_covered
+from streamsmooth.core.zeros import count_if_zero
 from streamsmooth.jit.decorators import borrowing, compiled, compiled_borrowing, inlined
 from streamsmooth.jit.lanes import LANES
 from streamsmooth.jit.vectors import prefetch
@@ -91,7 +92,7 @@ def _fold_if_routine(state: Floats, basis: Basis, rules: Rules) -> bool:
 
 @borrowing
 def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes: int) -> None:
-    _, x, y, time, stamp = batch
+    _, x, y, time, _ = batch
     header = header_of(state)
     columns = rules.columns
     at = np.uint64(BUFFER_AT + header["buffered"] * columns)
@@ -99,23 +100,20 @@ def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes:
         state[at + np.uint64(axis)] = x[row, axis]
     if columns > axes:
         state[at + np.uint64(axes)] = y[row] - header["y_centre"]
-    if time.size:
-        header["time"] = time[row] if time[row] > header["time"] else header["time"]
     if rules.timed:
         times_at = BUFFER_AT + header["buffer_capacity"] * columns
         state[times_at + header["buffered"]] = time[row] if time.size else np.nan
     header["buffered"] += 1
-    header["seen"] = stamp
     prefetch(state, BUFFER_AT + header["buffered"] * columns + LANES // 2)
 
 
 @borrowing
 def _buffer_rows(
-    directory: Directory, batch: Batch, start: int, rules: Rules, axes: int, monitored: bool
+    directory: Directory, batch: Batch, start: int, rules: Rules, axes: int, monitored: bool, zeros: bool
 ) -> int:
     """Buffer rows until one finds its stream UNKNOWN, raises an alert or fills a buffer. Returns that row."""
     addresses, marks, slots = directory
-    stream = batch[0]
+    stream, x, _, time, stamp = batch
     for row in range(np.uint64(start), np.uint64(stream.size)):
         slot = slots[np.uint32(stream[row])]
         if slot == UNKNOWN:
@@ -127,8 +125,14 @@ def _buffer_rows(
         if header["set_aside"]:
             continue
         marks[np.uint64(slot)] = _ALL_MARKS
-        _append_to_buffer(state, rules, batch, row, axes)
-        if monitored and header["warmed_up"] and score_latest_row(state, rules):
+        header["seen"] = stamp
+        if time.size:
+            header["time"] = time[row] if time[row] > header["time"] else header["time"]
+        if not (zeros and count_if_zero(state, rules, x, row, time[row] if time.size else np.nan)):
+            _append_to_buffer(state, rules, batch, row, axes)
+            if monitored and header["warmed_up"] and score_latest_row(state, rules):
+                return int(np.int64(row))
+        if zeros and zeros_of(state, rules)["alert"]:
             return int(np.int64(row))
         if header["buffered"] == header["buffer_capacity"]:
             return int(np.int64(row))
@@ -150,10 +154,11 @@ def fold_batch(directory: Directory, batch: Batch, start: int, basis: Basis, rul
             if slot >= 0:
                 prefetch(floats_at(addresses[slot], (1,)), 0)
     while True:
-        if rules.axes == 1 and not monitored:  # constants give the commonest case a loop of its own
-            row = _buffer_rows(directory, batch, start, rules, 1, False)
+        # Constants give the commonest case a loop of its own.
+        if rules.axes == 1 and not monitored and not rules.counts_zeros:
+            row = _buffer_rows(directory, batch, start, rules, 1, False, False)
         else:
-            row = _buffer_rows(directory, batch, start, rules, rules.axes, monitored)
+            row = _buffer_rows(directory, batch, start, rules, rules.axes, monitored, rules.counts_zeros)
         if row == stream.size or slots[stream[row]] == UNKNOWN:
             return row
         state = _state_at(addresses[slots[stream[row]]])

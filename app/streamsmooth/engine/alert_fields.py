@@ -20,7 +20,7 @@ from streamsmooth.engine.domain import from_scale
 from streamsmooth.engine.monitoring import restart_charts, widths_of
 from streamsmooth.engine.stream import Stream
 
-_LONGEST_DRIFT = 200
+LONGEST_DRIFT = 200
 """Subgroups after which a change is the new normal."""
 _NARROWEST_ONE_IN, _WIDEST_ONE_IN = 16, 4  # of an axis: a place must have enough rows, and still be a place
 _NOISE = 2.5  # spreads over the root of the rows: about two standard errors
@@ -30,7 +30,7 @@ def _in_units(stream: Stream, values: Floats, x: Floats) -> Floats:
     """Values of the curve at x, which has a row for each axis, from the scale of the smoothing."""
     settings = stream.design.settings
     if settings.y is None:
-        return np.asarray(values * np.exp(-x[stream.design.logs].sum(axis=0)))
+        return np.asarray((1 - stream.zero_share) * values * np.exp(-x[stream.design.logs].sum(axis=0)))
     return from_scale(settings, settings.y, values + stream.header["y_centre"])
 
 
@@ -97,7 +97,7 @@ def drift(stream: Stream) -> dict[str, Any] | None:
     target = int(np.argmax(np.nan_to_num(sure, nan=-np.inf)))
     change = float(after[target] - before[target])
     was_drifting = monitor["drifting"]
-    if monitor["alarmed"] > _LONGEST_DRIFT:
+    if monitor["alarmed"] > LONGEST_DRIFT:
         stream.monitor_columns[:, LONG_RUN] += np.nan_to_num(recent - reference)
         restart_charts(stream, stream.monitor_columns[:, RECENT].copy())
         before = after

@@ -41,3 +41,5 @@ class Curve:
     """Densities only."""
     quantiles: dict[float, float]
     """By probability, those that the settings ask for; NaN where undetermined."""
+    mass_at_zero: float | None = None
+    """Densities with a log axis only: the share of the observations that are zero on it."""

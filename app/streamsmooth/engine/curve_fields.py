@@ -17,6 +17,7 @@ from streamsmooth.engine.domain import from_scale
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.stream import Stream
 
+_DIGITS_AFTER_LOG = 13  # that survive a logarithm and its inverse, so that 43 comes back as 43
 _HEAP = 10  # times its neighbours' counts: anchors would have split a cell so full, were it not one value
 
 
@@ -96,14 +97,19 @@ def _quantiles(stream: Stream) -> dict[float, float]:
         return {}
     positions, counts, _ = marginal(stream.summary, 0, stream.buffer)
     passed = counts.cumsum()
-    ranks = np.array(settings.quantiles) * passed[-1]
+    zeros = stream.zero_share  # which lie below all that the summary has
+    beyond_zeros = (np.array(settings.quantiles) - zeros).clip(min=0)
+    ranks = beyond_zeros / (1 - zeros or 1) * passed[-1]
     found = positions[np.searchsorted(passed, ranks)]
     if stream.summary.merged[0]:
         # A cell's mean stands at its middle rank, unless it is one much-repeated value.
         at = np.searchsorted(passed, ranks)
         heap = counts[at] > _HEAP * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])[at]
         found = np.where(heap, found, np.interp(ranks, passed - counts / 2, positions))
-    return dict(zip(settings.quantiles, from_scale(settings, settings.x[0], found).tolist(), strict=True))
+    quantiles = np.where(beyond_zeros > 0, from_scale(settings, settings.x[0], found), 0).tolist()
+    if settings.transform:
+        quantiles = [float(f"{quantile:.{_DIGITS_AFTER_LOG}g}") for quantile in quantiles]
+    return dict(zip(settings.quantiles, quantiles, strict=True))
 
 
 def without_estimates(design: Design) -> dict[str, Any]:

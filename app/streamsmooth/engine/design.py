@@ -15,7 +15,7 @@ from streamsmooth.core.sums import kernels
 from streamsmooth.core.sums.basis import Basis, basis_for
 from streamsmooth.core.sums.boundaries import LEAST, MOST, PERIOD, boundary
 from streamsmooth.core.targets.mesh import tiles_of
-from streamsmooth.engine.domain import from_scale, scaled_bounds
+from streamsmooth.engine.domain import counts_zeros, from_scale, scaled_bounds
 from streamsmooth.engine.given_targets import GivenTargets, given_targets
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
@@ -114,6 +114,7 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
         anomaly_rate=anomalies.rate if anomalies else 0.0,
         anomaly_side={"below": -1, "both": 0, "above": 1}[anomalies.side] if anomalies else 0,
         drift=settings.drift is not None,
+        counts_zeros=counts_zeros(settings),
     )
 
 

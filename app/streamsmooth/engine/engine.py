@@ -8,11 +8,10 @@ from typing import Final
 
 import numpy as np
 
-from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
 from streamsmooth.core.state.sections import has_alert
-from streamsmooth.engine import alert_fields, curve_fields, domain, lifecycle, merging
-from streamsmooth.engine.alerts import Alert, Anomaly, Drift
+from streamsmooth.engine import curve_fields, domain, lifecycle, merging, reporting, zeros
+from streamsmooth.engine.alerts import Alert
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
@@ -54,6 +53,8 @@ class Engine:
         self._design = design_for(name, estimator)
         self.max_streams = estimator.max_streams if max_streams is None else max_streams
         self._index = StreamIndex()
+        self.set_aside: dict[str, int] = {}
+        """The streams whose arithmetic has failed, and how many rows this engine has refused each since."""
         self.most_targets = self._design.most_targets
         self.most_stream_bytes = 8 * self._design.layout.size
 
@@ -68,7 +69,7 @@ class Engine:
         return self._index.nbytes
 
     def fold(self, observations: Observations, stamp: float = 0.0) -> int:
-        """Fold a batch in, and return how many rows were refused because there are too many streams.
+        """Fold a batch in, and return how many rows were refused: those of streams too many, or set aside.
 
         The `stamp` is when the batch came, by whatever clock `expire` is given.
         """
@@ -82,25 +83,30 @@ class Engine:
         absent = UNKNOWN if len(index.names) < self.max_streams else REFUSED
         slots = np.fromiter(map(index.slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0
+        # By stream that is set aside, the first row of the batch that it does not take.
+        refused_from = dict.fromkeys(self.set_aside, 0)
         while (
             row := fold_batch((index.addresses, index.marks, slots), batch, row, design.basis, design.rules)
         ) < stream.size:
             if slots[stream[row]] == UNKNOWN:
                 slots[stream[row]] = self._admit(names[stream[row]])
             else:
-                self._resolve(names[stream[row]], observations, row)
+                name = names[stream[row]]
+                self._resolve(name, observations, row)
                 row += 1
-        return int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
+                if name in self.set_aside:
+                    refused_from[name] = row
+        refused = int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
+        return refused + self._count_set_aside(observations, refused_from) if refused_from else refused
 
     def curve(self, stream: str) -> Curve:
         """A stream's current estimate. Asking changes nothing."""
         found = self._stream(stream)
         settings = self._design.settings
+        read = zeros.curve_fields_with_zeros if found.rules.counts_zeros else curve_fields.of_stream
         try:
             fields = (
-                curve_fields.without_estimates(self._design)
-                if found.header["set_aside"]
-                else curve_fields.of_stream(found)
+                curve_fields.without_estimates(self._design) if found.header["set_aside"] else read(found)
             )
         except (ArithmeticError, ValueError, IndexError):
             log.exception("%s: the curve of stream %r cannot be read", self._name, stream)
@@ -112,7 +118,7 @@ class Engine:
             kind="density" if settings.y is None else "regression",
             y=settings.y,
             generation=int(found.header["generation"]),
-            count=found.count,
+            count=found.observations,
             windows=-(-found.count // settings.window),
             time=time,
             level=settings.level,
@@ -122,12 +128,14 @@ class Engine:
     def target_sums(self, stream: str) -> list[TargetSums]:
         """A stream's sums over all its observations so far, by target. It costs about as much as `curve`."""
         found = self._stream(stream)
-        return [] if found.header["set_aside"] else sums_by_target(lifecycle.completed(found))
+        return (
+            [] if found.header["set_aside"] or not found.count else sums_by_target(lifecycle.completed(found))
+        )
 
     def target_count(self, stream: str) -> int:
         """The length of `target_sums`."""
         found = self._stream(stream)
-        return 0 if found.header["set_aside"] else lifecycle.completed(found).target_count
+        return 0 if found.header["set_aside"] or not found.count else lifecycle.completed(found).target_count
 
     def take_alerts(self) -> list[Alert]:
         """The anomalies and drifts found since this was last called, in the order of their rows."""
@@ -142,6 +150,7 @@ class Engine:
         names = list(compress(index.names, idle.tolist()))
         for name in names:
             index.drop(name)
+            self.set_aside.pop(name, None)
         return names
 
     def take_changed(self) -> list[str]:
@@ -162,6 +171,10 @@ class Engine:
             self._design, pages, f"the state of stream {stream!r} of {self._name}"
         )
         self._index.keep(stream, restored.state)
+        if restored.header["set_aside"]:
+            self.set_aside[stream] = 0
+        else:
+            self.set_aside.pop(stream, None)
 
     def merge(self, stream: str, other: "Engine") -> None:
         """Add the observations of another engine's stream of this name, which is left as it is."""
@@ -187,25 +200,15 @@ class Engine:
             self._index.keep(name, stream.state)
         return self._index.slots.get(name, REFUSED)
 
-    def _report(self, stream: Stream, name: str, observations: Observations, row: int) -> None:
-        """Turn the alerts that a row has raised into an `Anomaly`, a `Drift` or both."""
-        raised = stream.monitor["alert"]
-        stream.monitor["alert"] = 0
-        time = float(observations.time[row]) if observations.time.size else math.nan
-        about = (
-            self._name,
-            name,
-            int(stream.header["generation"]),
-            row,
-            None if math.isnan(time) else time,
-            stream.count,
-        )
-        if raised & ANOMALY:
-            x = dict(zip(self._design.settings.x, map(float, observations.x[row]), strict=True))
-            y = float(observations.y[row]) if stream.basis.regression else None
-            self._alerts.append(Anomaly(*about, x=x, y=y, **alert_fields.anomaly(stream)))
-        if raised & DRIFT and (fields := alert_fields.drift(stream)):
-            self._alerts.append(Drift(*about, **fields))
+    def _count_set_aside(self, observations: Observations, refused_from: dict[str, int]) -> int:
+        """Note and return how many of a batch's rows came for streams that had been set aside."""
+        refused = 0
+        for code, name in enumerate(observations.names):
+            if name in refused_from:
+                rows = int(np.count_nonzero(observations.stream[refused_from[name] :] == code))
+                self.set_aside[name] += rows
+                refused += rows
+        return refused
 
     def _resolve(self, name: str, observations: Observations, row: int) -> None:
         """Do what compiled code has stopped at a row for: report its alert, or empty its stream's buffer."""
@@ -213,13 +216,14 @@ class Engine:
         count = stream.count
         try:
             if has_alert(stream.state, stream.rules):
-                self._report(stream, name, observations, row)
+                self._alerts += reporting.take_alerts(stream, self._name, observations, row)
             full = stream.header["buffered"] == stream.header["buffer_capacity"]
             if full and (replacement := lifecycle.empty_full_buffer(stream)) is not stream:
                 self._index.keep(name, replacement.state)
         except (ArithmeticError, ValueError, IndexError):
             # The same observations would fail again after every restore, and stop all other streams too.
             log.exception("%s: stream %r cannot be folded, and is set aside", self._name, name)
+            self.set_aside[name] = 0
             stream.header["set_aside"] = 1
             stream.header["folded"] = count
             stream.header["buffered"] = 0

@@ -33,6 +33,15 @@ def _restate(other: Stream, stream: Stream) -> None:
 
 def merged(stream: Stream, other: Stream) -> Stream:
     """A stream that has the observations of both. Each one's unfinished window ends where it is."""
+    smoothed = [each for each in (stream, other) if each.count] or [stream]
+    result = _with_summed_tables(*smoothed) if len(smoothed) == 2 else smoothed[0].copy()
+    result.zeros["count"] = stream.zeros["count"] + other.zeros["count"]
+    result.header["time"] = max(stream.header["time"], other.header["time"])
+    return result
+
+
+def _with_summed_tables(stream: Stream, other: Stream) -> Stream:
+    """A stream that has the sums and the summaries of two that each have something to smooth."""
     stream = completed(stream)
     other = completed(other)
     header = stream.header
@@ -42,7 +51,6 @@ def merged(stream: Stream, other: Stream) -> Stream:
     stream.table[:, axes:] += other.table[:, axes:]
     for field in ("folded", "mass", "mass_squares", "weight", "weight_outside", "log_bandwidths"):
         header[field] += other.header[field]
-    header["time"] = max(header["time"], other.header["time"])
     header["segment_end"] = segment_end(header, stream.rules)
     if stream.rules.summarised:
         absorb(stream.summary, *binned_rows(other.summary.cells, 1.0))

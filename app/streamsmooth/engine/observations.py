@@ -15,6 +15,7 @@ class Observations(NamedTuple):
     """A batch of n observations of any number of streams, as columns, in arrival order.
 
     Every x and y is finite, within `LARGEST_READING`, and within the estimator's `domain.limits`.
+    Only a density's may be zero on a log scale.
     """
 
     names: list[str]

@@ -19,7 +19,10 @@ from streamsmooth.core.state.sections import (
     summary_of,
     table_of,
     times_of,
+    zeros_of,
+    zeros_section,
 )
+from streamsmooth.core.state.zeros import ZEROS, Zeros
 from streamsmooth.core.summary.cells import Summary
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums.basis import Basis
@@ -50,11 +53,12 @@ class Stream:
         return stream
 
     def with_layout(self, layout: Layout) -> "Stream":
-        """A stream in another layout, which has this one's header and otherwise zeros."""
+        """A stream in another layout, blank but for this one's header and record of zeros."""
         state = aligned_zeros(layout.size)
         state[:BUFFER_AT] = self.state[:BUFFER_AT]
         stream = Stream(self.design, state)
         stream._adopt(layout)
+        zeros_section(state, self.rules)[:] = zeros_section(self.state, self.rules)
         return stream
 
     def _adopt(self, layout: Layout) -> None:
@@ -73,8 +77,28 @@ class Stream:
 
     @property
     def count(self) -> int:
-        """The number of observations, buffered ones included."""
+        """The number of observations to smooth, buffered ones included."""
         return int(self.header["folded"] + self.header["buffered"])
+
+    @property
+    def observations(self) -> int:
+        """The count that events give, which includes a density's zeros on a log axis."""
+        return self.count + int(self.zeros["count"])
+
+    @cached_property
+    def zeros(self) -> Zeros:
+        """The record of a density's zeros on a log axis, or a blank one for any other stream."""
+        return zeros_of(self.state, self.rules) if self.rules.counts_zeros else np.zeros(1, ZEROS)[0]
+
+    @property
+    def zero_share(self) -> float:
+        """The share of a density's mass that its zeros on a log axis have."""
+        zeros = self.zeros
+        if not zeros["count"]:
+            return 0.0
+        if self.rules.half_life:
+            return float(zeros["weight"] / zeros["whole_weight"])
+        return int(zeros["count"]) / self.observations
 
     @property
     def target_count(self) -> int:
@@ -96,7 +120,7 @@ class Stream:
         if self.rules.timed:
             clock = self.header["clock"].copy()
             advance(clock, self.times, self.rules.half_life)
-            time = float(clock[NOW])
+            time = float(max(clock[NOW], self.zeros["clock"][NOW]) if self.zeros["count"] else clock[NOW])
         return None if time == -np.inf else time
 
     @cached_property

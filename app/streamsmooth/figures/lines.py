@@ -111,8 +111,13 @@ def _curve(x: Floats, part: Event, colour: str, field: str, title: str) -> Spec:
 
 
 def _quantiles(x: Floats, event: Event, colour: str, labelled: bool) -> Spec:
-    """The trace of a density's quantiles, as dots on its curve."""
-    known = {float(share): at for share, at in event["quantiles"].items() if at is not None}
+    """The trace of a density's quantiles, as dots on its curve. A log axis has no place for one of 0."""
+    logarithmic = "transform" in event
+    known = {
+        float(share): at
+        for share, at in event["quantiles"].items()
+        if at is not None and (at or not logarithmic)
+    }
     order = np.argsort(x)
     places = list(known.values())
     return {

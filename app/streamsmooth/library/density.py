@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.arrays import Floats
+from streamsmooth.engine.domain import zero_rows
 from streamsmooth.errors import SettingsError
 from streamsmooth.library.inputs import ABSENT, Data, either
 from streamsmooth.library.model import Model
@@ -29,14 +30,18 @@ class Density(Model):
         """The log-likelihood of the rows that `fit` would use.
 
         One far row would make it -inf for every candidate of a search. So no density counts as less than
-        that of one more observation, spread evenly over the targets' range.
+        that of one more observation, spread evenly over the targets' range. A zero on a log axis has the
+        zeros' share in place of a density.
         """
         rows = self._rows_to_score(either(x, X), y)
         curve = self._learnt().curve()
-        volume = np.prod([np.ptp(along) or np.inf for along in curve.points.values()])
+        zero = zero_rows(self._learnt().settings, rows.x)
+        volume = np.prod([(along.size and np.ptp(along)) or np.inf for along in curve.points.values()])
         with np.errstate(divide="ignore"):
             least_density = 1 / ((curve.count + 1) * volume)
-            return float(np.log(np.fmax(self.predict(rows.x), least_density)).sum())
+            likelihoods = np.fmax(self.predict(rows.x), least_density)
+            likelihoods[zero] = max(curve.mass_at_zero or 0, 1 / (curve.count + 1))
+            return float(np.log(likelihoods).sum())
 
     def __sklearn_tags__(self) -> Any:
         from streamsmooth.library.scikit_learn import density_tags

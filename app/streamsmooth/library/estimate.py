@@ -47,6 +47,7 @@ class Estimate:
         self.level = curve.level
         self.converged = curve.converged
         self.mass_outside = curve.mass_outside
+        self.mass_at_zero = curve.mass_at_zero
         # Copies, so that what a caller does to them reaches neither the model nor the event.
         self.bandwidth = dict(curve.bandwidth)
         self.quantiles = dict(curve.quantiles)
@@ -165,5 +166,6 @@ def _curve_of(event: Any) -> Curve:
         effective_count=array(event["effective_count"]),
         derivatives={name: band(parts) for name, parts in event["derivatives"].items()},
         mass_outside=event.get("mass_outside"),
+        mass_at_zero=event.get("mass_at_zero"),
         quantiles={float(p): np.nan if q is None else q for p, q in event.get("quantiles", {}).items()},
     )

@@ -74,8 +74,8 @@ class Fitted:
             }
             selection = Selector(batch, time[rows]).select(self.settings)
             self._skipped.update(selection.skipped)
-            if len(selection.observations.stream):
-                self._engine.fold(selection.observations)
+            if len(selection.observations.stream) and (refused := self._engine.fold(selection.observations)):
+                self._skipped["set-aside"] += refused
 
     def _fold_buffer(self) -> None:
         with self._buffer_lock:

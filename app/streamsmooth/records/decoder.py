@@ -15,7 +15,7 @@ from streamsmooth.records.framing import UNFRAMED, FramedColumns, distinct_ids, 
 from streamsmooth.records.keys import key_column, keys_as_values
 from streamsmooth.records.message_rows import Rows
 from streamsmooth.records.paths import fields_of
-from streamsmooth.records.select.selection import Selector
+from streamsmooth.records.select.selection import LeftOut, Selector
 from streamsmooth.records.select.verdicts import Dead
 from streamsmooth.records.time.columns import read_times
 from streamsmooth.records.wire.batches import KEY, KEY_BYTES, VALUE, VALUE_BYTES
@@ -40,6 +40,7 @@ class Decoded(NamedTuple):
     """At most one a message, in order. The good records of a message with a bad one still count."""
     absent: dict[str, list[str]]
     """For each wanted field that no record had, the fields of a record that did arrive."""
+    left_out: LeftOut
 
 
 class Decoder:
@@ -80,7 +81,7 @@ class Decoder:
         absent = self._absent(messages, rows, schemas)
         decoded = {}
         for name, estimator in self._estimators.items():
-            observations, accepted, skipped, bad = selector.select(estimator)
+            observations, accepted, skipped, bad, left_out = selector.select(estimator)
             decoded[name] = Decoded(
                 observations,
                 offset[accepted],
@@ -88,6 +89,7 @@ class Decoder:
                 {**rows.skipped, **skipped},
                 _dead_letters(rows, selector, estimator, bad),
                 {field: absent[field] for field in wanted_fields([estimator]) if field in absent},
+                left_out,
             )
         return decoded
 

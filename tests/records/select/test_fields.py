@@ -78,7 +78,10 @@ def test_missing_numbers_and_readings_beyond_the_limits_are_skipped_by_reason():
     records = [{"x": x, "y": y, "s": -200} for x, y in rows]
     given = {"missing": [-200, -999.9], "bounds": {"x": [0, 5]}, "transform": {"y": "log"}}
     decoded = decode(records, y="y", stream="s", **given)
-    assert (decoded.offset.tolist(), decoded.skipped) == ([0, 6], {"missing": 3, "out-of-bounds": 3})
+    assert (decoded.offset.tolist(), decoded.skipped) == (
+        [0, 6],
+        {"missing": 3, "out-of-bounds": 2, "log-of-zero": 1},
+    )
 
 
 def test_one_estimators_rules_do_not_touch_anothers_rows():

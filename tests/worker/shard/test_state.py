@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from streamsmooth.engine import lifecycle
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.storage.snapshots import FORMAT
 from streamsmooth.errors import SettingsError, StateError
@@ -55,6 +56,22 @@ def saved():
     state = empty()
     fold(state, RECORDS[:200])
     return state, dict([*StateTable.changes(state), state.published_note()])
+
+
+def test_the_rows_of_a_stream_that_is_set_aside_count_as_refused(monkeypatch):
+    monkeypatch.setattr(lifecycle, "empty_full_buffer", lambda _: 1 / 0)
+    metrics = Metrics()
+    state = ShardState(
+        0, {"power": EstimatorState("power", POWER, Engine("power", POWER), "", metrics.of("power"))}
+    )
+    fold(state, RECORDS)
+    folded, refused = (
+        metrics.registry.get_sample_value(
+            "streamsmooth_records_total", {"estimator": "power", "outcome": outcome}
+        )
+        for outcome in ("folded", "refused")
+    )
+    assert folded == sum(counts(state).values()) == len(RECORDS) - refused < len(RECORDS)
 
 
 def test_a_restored_shard_has_the_same_rows_and_drops_only_what_it_has_seen(saved):

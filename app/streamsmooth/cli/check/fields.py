@@ -14,6 +14,7 @@ from streamsmooth.kafka.manifest.revisions import source_offsets
 from streamsmooth.kafka.registry import SchemaRegistry
 from streamsmooth.records.columns import wanted_fields
 from streamsmooth.records.decoder import Decoded, Decoder
+from streamsmooth.records.select.survey import Survey
 from streamsmooth.records.wire.fetched import Messages, unpack
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.service import Settings
@@ -47,12 +48,14 @@ class _FieldReport:
         self._absent = list(wanted_fields([estimator]))
         self._present: dict[str, None] = {}
         self._records = False
+        self._survey = Survey(estimator)
 
     def note(self, decoded: Decoded, messages: Messages, partition: int) -> None:
         self._messages += len(messages)
         self._observations += len(decoded.offset)
         observations = decoded.observations
         self._streams.update(observations.names[stream] for stream in set(observations.stream.tolist()))
+        self._survey.add(observations, decoded.left_out)
         self._skipped.update(decoded.skipped)
         self._dead.update(letter.reason for letter in decoded.dead)
         if decoded.dead:
@@ -80,9 +83,10 @@ class _FieldReport:
         if not self._observations:
             return [InputError("; ".join([f"{self._place}: none of {recent} can be used", *losses]))]
         gain = f"{self._observations:,} observation(s) of {len(self._streams):,} stream(s)"
+        notes = losses + self._survey.sentinels() + self._survey.unused_streams(self._streams)
         return [
             f"ok: {self._place}: {recent} give {gain}",
-            *(f"note: {self._place}: {loss}" for loss in losses),
+            *(f"note: {self._place}: {note}" for note in notes),
         ]
 
 

@@ -10,7 +10,7 @@ import orjson
 from streamsmooth.cli.terminal.alert_text import anomaly_text, drift_text
 from streamsmooth.cli.terminal.plot import printable
 from streamsmooth.kafka.following import Kind, Update
-from streamsmooth.records.events.tables import span
+from streamsmooth.records.events.tables import percentage, span
 
 _NOUNS = {"estimates": "an estimate", "anomalies": "an anomaly", "drift": "a drift"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -46,6 +46,8 @@ def _summary(kind: Kind, event: Mapping[str, Any]) -> list[str]:
         return [*head, (drift_text if kind == "drift" else anomaly_text)(event)]
     notes = f"[{', '.join(event['notes'])}]" if event["notes"] else ""
     known = [target for target, value in enumerate(event["value"]) if value is not None]
+    if event.get("mass_at_zero"):
+        head.append(f"zeros {percentage(event['mass_at_zero'])}")
     if not known:
         return [*head, "no estimate yet", notes]
     columns = [*event["points"].items(), (event.get("y") or "density", event["value"])]

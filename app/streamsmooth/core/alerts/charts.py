@@ -37,13 +37,19 @@ _CALM = 1.5  # while all charts are below this, the long-run curve learns at onc
 # In subgroups.
 _LEARNING = 10  # before a chart's variance is good enough to judge by
 _PATIENCE = 12  # after which rows are learnt from, though a chart is not yet calm
-_MEMORY = 200  # of the variances and the long-run curve, which so follow the seasons
+MEMORY = 200  # of the variances and the long-run curve, which so follow the seasons
 
 _LARGEST_SQUARE = 9  # in variances: three deviations, so that a burst does not blunt the chart
 _MOST_CORRELATION = 0.9  # whitening by more would take out a lasting shift as well
 _LEAST_VARIANCE = 0.7  # independent rows give at least 1, and a lower estimate is chance
-_RECENT_SHARE = 0.7  # kept at each subgroup: the recent curve spans about as many as an alarm takes
+RECENT_SHARE = 0.7  # kept at each subgroup: the recent curve spans about as many as an alarm takes
 _PRIOR_ROWS = 2  # so that one row does not move the long-run curve all the way at an empty target
+
+
+@inlined
+def excess(count: float, share: float) -> float:
+    """How far a count of a subgroup's rows exceeds its usual share, in binomial standard deviations."""
+    return float((count - SUBGROUP * share) / np.sqrt(SUBGROUP * share * (1 - share) + 0.5))
 
 
 @inlined
@@ -52,12 +58,11 @@ def _statistic(monitor: Monitor, chart: int, regression: bool) -> float:
     count = monitor["counts"][chart]
     if regression:
         return float(monitor["sums"][chart] / np.sqrt(count))
-    share = monitor["reference_counts"][chart] / monitor["reference_counts"][0]
-    return float((count - SUBGROUP * share) / np.sqrt(SUBGROUP * share * (1 - share) + 0.5))
+    return excess(count, monitor["reference_counts"][chart] / monitor["reference_counts"][0])
 
 
 @inlined
-def _step(monitor: Monitor, chart: int, now: float) -> None:
+def step_chart(monitor: Monitor, chart: int, now: float) -> None:
     """Add a point to a chart's CUSUMs, and learn its variance from the point unless they are high."""
     steps = monitor["steps"][chart]
     last = monitor["last"][chart]
@@ -75,7 +80,7 @@ def _step(monitor: Monitor, chart: int, now: float) -> None:
         cusums[1, chart] = min(max(cusums[1, chart] - z - _ALLOWANCE, 0), _CAP)
         most = _LARGEST_SQUARE * max(variance, _LEAST_VARIANCE)
     if max(cusums[0, chart], cusums[1, chart]) < END:
-        share = 1 / min(steps + 1, _MEMORY)
+        share = 1 / min(steps + 1, MEMORY)
         monitor["variance"][chart] += share * (min(now * now, most) - variance)
         monitor["covariance"][chart] += share * (min(now * last, most) - monitor["covariance"][chart])
         monitor["whitened_variance"][chart] += share * (min(whitened * whitened, most) - whitened_variance)
@@ -85,8 +90,8 @@ def _step(monitor: Monitor, chart: int, now: float) -> None:
 
 @inlined
 def _learn(monitor: Monitor, columns: Floats) -> None:
-    """Let the long-run curve take in the pending rows. It remembers `_MEMORY` subgroups."""
-    kept = min(1.0, _MEMORY * SUBGROUP / (monitor["reference_counts"][0] + monitor["pending_counts"][0]))
+    """Let the long-run curve take in the pending rows. It remembers `MEMORY` subgroups."""
+    kept = min(1.0, MEMORY * SUBGROUP / (monitor["reference_counts"][0] + monitor["pending_counts"][0]))
     for target in range(columns.shape[0]):
         rows = columns[target, REFERENCE] + columns[target, PENDING]
         columns[target, LONG_RUN] += columns[target, PENDING_SUM] / (rows + _PRIOR_ROWS)
@@ -103,12 +108,12 @@ def end_subgroup(monitor: Monitor, columns: Floats, axes: int, regression: bool)
         # A density's chart of all rows is constant, and the others need a first subgroup to compare with.
         has_statistic = monitor["counts"][chart] > 0 if regression else chart > 0 and monitor["subgroups"] > 0
         if has_statistic:
-            _step(monitor, chart, _statistic(monitor, chart, regression))
+            step_chart(monitor, chart, _statistic(monitor, chart, regression))
         highest = max(highest, monitor["cusums"][0, chart], monitor["cusums"][1, chart])
         monitor["pending_counts"][chart] += monitor["counts"][chart]
         monitor["sums"][chart] = monitor["counts"][chart] = 0
     monitor["subgroups"] += 1
-    monitor["recent_rows"] = _RECENT_SHARE * (monitor["recent_rows"] + SUBGROUP)
+    monitor["recent_rows"] = RECENT_SHARE * (monitor["recent_rows"] + SUBGROUP)
     monitor["in_subgroup"] = 0
     monitor["unlearnt"] += 1
     was_alarmed = monitor["alarmed"] > 0
@@ -123,7 +128,7 @@ def end_subgroup(monitor: Monitor, columns: Floats, axes: int, regression: bool)
         for chart in range(1 + 4 * axes):
             monitor["pending_counts"][chart] = 0
     for target in range(columns.shape[0]):
-        columns[target, RECENT] *= _RECENT_SHARE
-        columns[target, RECENT_SUM] *= _RECENT_SHARE
+        columns[target, RECENT] *= RECENT_SHARE
+        columns[target, RECENT_SUM] *= RECENT_SHARE
         if ordinary or alert:
             columns[target, PENDING] = columns[target, PENDING_SUM] = 0

@@ -1,7 +1,7 @@
 """The order and sizes of the sections in a stream's state, which is one array of float64.
 
-    in its warm-up   header | buffer | the buffer's times
-    warmed up        header | buffer | the buffer's times | positions | table | anchors | cells | monitor
+    in its warm-up   header | buffer | its times | zeros
+    warmed up        header | buffer | its times | zeros | positions | table | anchors | cells | monitor
 
 A stream buffers one window, or its warm-up. So a batch costs one small write for each observation however
 many streams it mixes, and the way that batches are cut cannot change a result.
@@ -18,6 +18,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE
 from streamsmooth.core.state.header import HEADER
 from streamsmooth.core.state.rules import Rules, is_monitored
+from streamsmooth.core.state.zeros import ZEROS_SIZE
 from streamsmooth.core.summary.cells import GROUPS
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.targets.mesh import tiles_of
@@ -52,7 +53,8 @@ class Layout(NamedTuple):
 
 def warmup_layout(rules: Rules, buffer_capacity: int) -> Layout:
     """The layout of a stream that only buffers."""
-    return Layout(BUFFER_AT + buffer_capacity * (rules.columns + rules.timed), buffer_capacity)
+    buffer = buffer_capacity * (rules.columns + rules.timed)
+    return Layout(BUFFER_AT + buffer + ZEROS_SIZE * rules.counts_zeros, buffer_capacity)
 
 
 def full_layout(basis: Basis, rules: Rules, positions: int, tiles: int, anchors: int) -> Layout:

@@ -28,6 +28,8 @@ class Rules(NamedTuple):
     anomaly_side: int
     """-1 to flag those below the curve, 1 those above, and 0 both."""
     drift: bool
+    counts_zeros: bool
+    """Whether this is a density with a log axis, whose zeros are counted apart from its sums."""
 
 
 @portable

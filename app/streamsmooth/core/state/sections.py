@@ -5,6 +5,7 @@ from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE, Monitor, mon
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
+from streamsmooth.core.state.zeros import ZEROS_SIZE, Zeros, zeros_at_start
 from streamsmooth.core.summary.cells import GROUPS, JOINING_POWERS, Summary
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.targets.mesh import Mesh
@@ -74,6 +75,21 @@ def monitor_columns_of(state: Floats, targets: int) -> Floats:
 
 
 @portable
+def zeros_section(state: Floats, rules: Rules) -> Floats:
+    """The numbers of `zeros_of`. There are none unless the rules count zeros."""
+    start = BUFFER_AT + header_of(state)["buffer_capacity"] * (rules.columns + rules.timed)
+    return part_of(state, start, (ZEROS_SIZE * rules.counts_zeros,))
+
+
+@portable
+def zeros_of(state: Floats, rules: Rules) -> Zeros:
+    """The record of a density's zeros on a log axis."""
+    return zeros_at_start(zeros_section(state, rules))
+
+
+@portable
 def has_alert(state: Floats, rules: Rules) -> bool:
     """Whether the stream's last row has raised an alert that is not yet reported."""
+    if rules.counts_zeros and zeros_of(state, rules)["alert"]:
+        return True
     return bool(is_monitored(rules) and header_of(state)["warmed_up"] and monitor_of(state)["alert"])

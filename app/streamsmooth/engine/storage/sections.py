@@ -10,7 +10,8 @@ from streamsmooth.core.alerts.monitor import MONITOR, TARGET_COLUMNS
 from streamsmooth.core.state.header import FIT_FIELDS, PROGRESS_FIELDS
 from streamsmooth.core.state.layout import BUFFER_AT, full_layout, warmup_layout
 from streamsmooth.core.state.rules import is_monitored
-from streamsmooth.core.state.sections import monitor_columns_of
+from streamsmooth.core.state.sections import monitor_columns_of, zeros_section
+from streamsmooth.core.state.zeros import ZEROS
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
 from streamsmooth.errors import NewerStateError
@@ -36,6 +37,8 @@ def sections_of(stream: Stream) -> Sections:
     }
     if rules.timed:
         sections["buffer_times"] = part_of(state, BUFFER_AT + capacity * rules.columns, (capacity,))
+    if rules.counts_zeros:
+        sections["zeros"] = zeros_section(state, rules).view(ZEROS)
     if not header["tiles"]:
         return sections
     basis, table, summary = stream.basis, stream.table, stream.summary

@@ -97,6 +97,9 @@ class Surface:
         edge = x.clip(targets.min(axis=0), targets.max(axis=0))
         distance = abs((x - edge) / self._polynomials.unit).max(axis=1)
         vanished = (self._targets.blend(edge) == 0) | (distance > _KERNEL_REACH)
-        if isinstance(self._targets, Grid) and abs(self._targets.integral() - 1) < 1 - _WHOLE_MASS:
+        mass = 1 - (self.curve.mass_at_zero or 0)
+        if isinstance(self._targets, Grid) and abs(self._targets.integral() - mass) < mass * (
+            1 - _WHOLE_MASS
+        ):
             vanished[:] = True
         return np.where((distance > 0) & vanished, 0.0, np.nan)

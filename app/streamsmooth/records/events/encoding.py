@@ -64,6 +64,8 @@ def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
     }
     if curve.kind == "density":
         event["mass_outside"] = curve.mass_outside
+    if curve.mass_at_zero is not None:
+        event["mass_at_zero"] = curve.mass_at_zero
     if curve.quantiles:
         event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
     event |= {key: given for key in DOMAIN if (given := getattr(settings, key))}

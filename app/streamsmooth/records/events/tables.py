@@ -26,7 +26,8 @@ def table_of(event: Mapping[str, Any]) -> dict[str, list[Any]]:
 def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     """A header, and a row for each parsed event of one estimator."""
     quantiles = [f"p{100 * float(share):.6g}" for share in events[0].get("quantiles", ())]
-    rows = [["stream", "count", "bandwidth", events[0]["y"] or "density", *quantiles, "notes"]]
+    zeros = ["zeros"] if any(event.get("mass_at_zero") for event in events) else []
+    rows = [["stream", "count", "bandwidth", events[0]["y"] or "density", *zeros, *quantiles, "notes"]]
     for event in events:
         known = [value for value in event["value"] if value is not None]
         reach = [at for points in event["points"].values() for at in points]
@@ -38,6 +39,7 @@ def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
                     "none" if width is None else f"{width:.3g}" for width in event["bandwidth"].values()
                 ),
                 span(known) if known else "undetermined",
+                *(percentage(event.get("mass_at_zero", 0)) for _ in zeros),
                 *(_quantile(at, reach) for at in event.get("quantiles", {}).values()),
                 ", ".join(event["notes"]),
             ]
@@ -55,6 +57,15 @@ def span(values: Sequence[float]) -> str:
         _rounded(value, max(values) - min(values) or value) for value in (min(values), max(values))
     )
     return least if least == most else f"{least} to {most}"
+
+
+def percentage(share: float) -> str:
+    """A share in words, to three digits.
+
+    >>> percentage(0.20345), percentage(1), percentage(2e-7)
+    ('20.3%', '100%', 'under 0.001%')
+    """
+    return "under 0.001%" if 0 < share < 1e-5 else f"{100 * share:.3g}%"
 
 
 def _quantile(value: float | None, targets: Sequence[float]) -> str:

@@ -10,6 +10,7 @@ from streamsmooth.arrays import Integers
 from streamsmooth.engine.observations import Observations
 from streamsmooth.records.columns import Codes, Column
 from streamsmooth.records.select.naming import name_streams
+from streamsmooth.records.select.selection import LeftOut
 
 Keyed = tuple[bytes | None, bytes]
 """A record's key and value."""
@@ -40,6 +41,7 @@ class FileRows(NamedTuple):
     observations: Observations
     skipped: dict[str, int]
     bad: list[BadRow]
+    left_out: LeftOut
     row: Integers
     """The number of each observation's row."""
     within: Codes | None = None

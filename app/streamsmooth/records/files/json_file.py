@@ -30,7 +30,9 @@ def json_observations(content: Content, estimator: Estimator) -> Iterator[FileRo
         if lines.blank:
             skipped["null"] = skipped.get("null", 0) + lines.blank
         bad = [BadRow(lines.row.item(message), reason, text) for message, reason, text in decoded.dead]
-        yield FileRows(decoded.observations, skipped, bad, lines.row[decoded.offset], decoded.index)
+        yield FileRows(
+            decoded.observations, skipped, bad, decoded.left_out, lines.row[decoded.offset], decoded.index
+        )
     if unseen and names:
         raise InputError(f"no record has the field {unseen[0]!r}; {hint(unseen[0], names, 'fields')}")
 

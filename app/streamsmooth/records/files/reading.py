@@ -83,10 +83,10 @@ def _batches(content: Content, fields: Mapping[str, bool], others: bool) -> Iter
 
 def _observations(batch: FileBatch, fields: Mapping[str, bool], estimator: Estimator) -> FileRows:
     selector = Selector({field: _column(batch.cells[field], fields[field]) for field in fields}, np.empty(0))
-    observations, accepted, skipped, rows = selector.select(estimator)
+    observations, accepted, skipped, rows, left_out = selector.select(estimator)
     bad = [BadRow(batch.row.item(row), *selector.explain(estimator, row)) for row in rows.tolist()]
     return FileRows(
-        observations, skipped, sorted(bad + [row for row, _ in batch.broken]), batch.row[accepted]
+        observations, skipped, sorted(bad + [row for row, _ in batch.broken]), left_out, batch.row[accepted]
     )
 
 

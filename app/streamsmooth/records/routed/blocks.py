@@ -11,6 +11,9 @@ Inside its envelope a piece has, all little-endian:
 A cell is the 64 bits of its value less its column's base, in as many bytes as the column needs.
 That nearly halves what the broker stores and both sides checksum. With the columns last, a whole
 word can be read at any cell.
+
+A density's zeros on a log axis come first in their piece, with the offset -2 - offset. Release 0.1.0, which
+would take their logarithm, finds them below every mark, and drops them as repeats. `read` puts them back.
 """
 
 import struct
@@ -18,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsmooth.arrays import Floats, Integers
+from streamsmooth.arrays import Flags, Floats, Integers
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.storage.envelope import ENVELOPE_BYTES, Format
 from streamsmooth.errors import StateError
@@ -30,6 +33,7 @@ FORMAT = Format(version=1)
 _HEAD = struct.Struct("<IIH?")
 _STREAM, _OFFSET, _INDEX, _READINGS = range(4)
 _COLUMN_BYTES = 16  # A base and a width.
+_ZERO_OFFSET = -2  # Below the mark of a source partition from which nothing has been folded.
 _PLACE = "a block of the routed topic"
 
 
@@ -42,6 +46,8 @@ class Block(NamedTuple):
     index: Codes  # type: ignore[assignment]
     readings: list[Floats]
     time: Floats
+    zeros: Flags | None = None
+    """For `split`: which rows are a density's zeros on a log axis, if any are."""
 
     def repeats(self, mark: tuple[int, int]) -> int:
         """How many rows are at or below an (offset, index)."""
@@ -61,9 +67,11 @@ class Block(NamedTuple):
 
 def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
     """Seal each shard's rows, in order, into pieces of at most `most_bytes` or else of one row."""
-    names, stream, offset, index, readings, time = block
+    names, stream, offset, index, readings, time, zeros = block
     if not len(stream):
         return {}
+    if zeros is not None:
+        offset = np.where(zeros, _ZERO_OFFSET - offset, offset)
     floats = [column.view(np.int64) for column in (*readings, time) if len(column)]
     table = np.array([stream, offset, index, *floats], np.int64)
     bases = [0, *table[1:].min(axis=1).tolist()]
@@ -82,6 +90,10 @@ def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
     for shard, end in enumerate(ends.tolist()):
         while first < end:
             rows, size = pack_rows(table, columns, order[first:end], routes, codes, scratch, most)
+            if zeros is not None:  # Only now is it known which rows the piece has.
+                taken = order[first : first + rows]
+                taken = taken[np.argsort(~zeros[taken], kind="stable")]
+                pack_rows(table, columns, taken, routes, codes, scratch, most)
             head = _HEAD.pack(rows, size - rows * sum(widths), len(readings), len(time))
             payload = b"".join([head, scratch.data[:size], columns.data])
             pieces.setdefault(shard, []).append(FORMAT.seal(payload))
@@ -92,6 +104,10 @@ def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:
 def read(piece: bytes) -> Block:
     """The block that a piece holds."""
     names, table, readings = _open(FORMAT.unseal(piece, _PLACE))
+    if table.item(_OFFSET, 0) < 0:
+        offset = table[_OFFSET]
+        offset[:] = np.where(offset < 0, _ZERO_OFFSET - offset, offset)
+        table = table.take(np.lexsort((table[_INDEX], offset)), axis=1)
     stream = table[_STREAM].astype(np.int32)
     index = table[_INDEX].astype(np.int32)
     floats = table[_READINGS:].view(np.float64)

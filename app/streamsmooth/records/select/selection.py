@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats, Integers
-from streamsmooth.engine.domain import limits
+from streamsmooth.engine.domain import LEAST_ON_LOG_SCALE, counts_zeros, limits
 from streamsmooth.engine.observations import Observations
-from streamsmooth.records.columns import NUMBER, Column
+from streamsmooth.records.columns import NUMBER, Codes, Column
 from streamsmooth.records.select.filters import is_range, meets, screened
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS, Naming, name_streams, spell, worst
 from streamsmooth.records.select.readings import Readings, read_column
@@ -25,6 +25,17 @@ _TimeFields = tuple[tuple[str, ...], str | None]
 """The fields of the time, and their format."""
 
 
+class LeftOut(NamedTuple):
+    """The rows of a batch that name a stream and are not used."""
+
+    stream: Codes
+    """Indices into the observations' `names`."""
+    verdicts: Verdicts
+
+
+_NONE_LEFT_OUT = LeftOut(np.empty(0, np.int32), np.empty(0, np.uint8))
+
+
 class Selection(NamedTuple):
     """What one estimator takes from a batch of rows."""
 
@@ -34,6 +45,7 @@ class Selection(NamedTuple):
     skipped: dict[str, int]
     bad: Integers
     """The rows that cannot be read; `Selector.explain` says why."""
+    left_out: LeftOut
 
 
 class Selector:
@@ -79,11 +91,14 @@ class Selector:
         accepted: Integers | slice = slice(None)
         skipped = {}
         bad = np.empty(0, np.int64)
+        left_out = _NONE_LEFT_OUT
         if verdicts is not None:
             accepted, others = np.flatnonzero(verdicts == 0), np.flatnonzero(verdicts)
             counts = np.bincount(verdicts[others])[: Verdict.NOT_A_NUMBER].tolist()
             skipped = {Verdict(verdict).reason: count for verdict, count in enumerate(counts) if count}
             bad = others[verdicts[others] >= Verdict.NOT_A_NUMBER]
+            named = others if naming.verdicts is None else others[naming.verdicts[others] == 0]
+            left_out = LeftOut(naming.stream[named], verdicts[named])
         numbers = [self._readings(field).numbers[accepted] for field in estimator.readings]
         axes = len(estimator.x)
         observations = Observations(
@@ -93,7 +108,7 @@ class Selector:
             y=np.empty(0) if estimator.y is None else numbers[axes],
             time=times.numbers[accepted] if len(times.numbers) else times.numbers,
         )
-        return Selection(observations, accepted, skipped, bad)
+        return Selection(observations, accepted, skipped, bad, left_out)
 
     def explain(self, estimator: Estimator, row: int) -> tuple[str, str]:
         """The reason that a bad row is bad, and a sentence with the field and what it held."""
@@ -118,6 +133,9 @@ class Selector:
         """Each row's worst verdict on its readings, and on the fields that `where` compares as numbers."""
         ranges = limits(estimator)
         found = [screened(self._readings(f), estimator.missing, ranges.get(f)) for f in estimator.readings]
+        for field in () if counts_zeros(estimator) else estimator.transform:
+            if (zero := self._readings(field).numbers < LEAST_ON_LOG_SCALE).any():
+                found.append(zero * np.uint8(Verdict.LOG_OF_ZERO))
         for field in _ranged(estimator):
             if (verdicts := self._readings(field).verdicts) is not None:
                 found.append(verdicts * (verdicts == Verdict.NOT_A_NUMBER))

@@ -17,17 +17,18 @@ class Verdict(IntEnum):
     """What becomes of a row: its fields' highest, unless filtered. From `NOT_A_NUMBER` on it is bad."""
 
     ACCEPTED = 0
-    OUT_OF_BOUNDS = 1
-    OUT_OF_RANGE = 2
-    MISSING = 3
-    NAN = 4
-    NULL = 5
-    ABSENT = 6
-    FILTERED = 7
-    NOT_A_NUMBER = 8
-    BAD_STREAM = 9
-    BAD_TIME = 10
-    FUTURE_TIME = 11
+    LOG_OF_ZERO = 1
+    OUT_OF_BOUNDS = 2
+    OUT_OF_RANGE = 3
+    MISSING = 4
+    NAN = 5
+    NULL = 6
+    ABSENT = 7
+    FILTERED = 8
+    NOT_A_NUMBER = 9
+    BAD_STREAM = 10
+    BAD_TIME = 11
+    FUTURE_TIME = 12
 
     @property
     def reason(self) -> str:

@@ -29,6 +29,9 @@ def _connect_estimator(shared: ShardContext, name: str) -> None:
     metrics.streams.labels(name).set_function(
         lambda: sum(len(state.estimators[name].engine.streams) for state in table.shards)
     )
+    metrics.set_aside.labels(name).set_function(
+        lambda: sum(len(state.estimators[name].engine.set_aside) for state in table.shards)
+    )
     metrics.state.labels(name).set_function(
         lambda: sum(state.estimators[name].engine.nbytes for state in table.shards)
     )

@@ -51,6 +51,7 @@ class Metrics:
 
         self.lag = gauge("lag", "Offsets not yet read, in this worker's partitions.", "topic", "partition")
         self.streams = gauge("streams", "Streams in this worker's shards.", "estimator")
+        self.set_aside = gauge("set_aside_streams", "Streams whose arithmetic has failed.", "estimator")
         self.state = gauge("state_bytes", "Memory of the sums in this worker's shards.", "estimator")
         self.shards = gauge("shards", "Shards that this worker has restored.")
         self.pages = gauge("table_rows", "Changelog records that hold the snapshots of those shards.")

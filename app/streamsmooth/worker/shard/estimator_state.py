@@ -119,6 +119,7 @@ class EstimatorState:
         repeats = block.repeats(self.marks.get(label.source, _NOTHING_YET))
         fresh = len(block.offset) - repeats
         refused = 0
+        set_aside = sum(self.engine.set_aside.values())
         if fresh:
             self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
             observations = block.observations(repeats, readings, len(self._settings.x))
@@ -138,7 +139,7 @@ class EstimatorState:
         if fresh > refused and label.oldest >= 0:
             self.pending.timestamps.append(label.oldest)
         self._queue_alerts(alerts, label.source, block, repeats)
-        return refused
+        return refused - (sum(self.engine.set_aside.values()) - set_aside)
 
     def _queue_alerts(self, alerts: list[Alert], source: int, block: Block, repeats: int) -> None:
         for alert in alerts:
