@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands, regression_bands
+from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands
+from streamsmooth.core.inference.regression import Request, regression_bands
 from streamsmooth.core.inference.student import student_table
 from streamsmooth.core.summary.cells import marginal
 from streamsmooth.core.sums import kernels
@@ -51,12 +52,15 @@ def _bands(stream: Stream) -> Bands:
     """A completed stream's bands, in the data's own units."""
     design = stream.design
     settings = stream.design.settings
-    given = stream.state, stream.basis, stream.rules, design.logs, student_table(settings.level)
+    given = stream.state, stream.basis, stream.rules
     if not stream.basis.regression:
         peak = kernels.peak(stream.basis.kernel) ** stream.basis.axes
-        return density_bands(*given, -math.log((1 - settings.level) / 2) * peak)
-    result = regression_bands(*given, _contrasts(stream), design.automatic)
-    if settings.y in settings.transform:  # the slope of exp(m) is exp(m) m'
+        unseen = -math.log((1 - settings.level) / 2) * peak
+        return density_bands(*given, design.logs, student_table(settings.level), unseen)
+    logarithmic_y = settings.y in settings.transform
+    request = Request(design.logs, logarithmic_y, settings.level, _contrasts(stream), design.automatic)
+    result = regression_bands(*given, request)
+    if logarithmic_y:  # the slope of exp(m) is exp(m) m'
         with np.errstate(over="ignore", invalid="ignore"):
             bands = result.bands
             bands[:STDERR, 0] = np.exp(bands[:STDERR, 0])

@@ -19,7 +19,7 @@ from streamsmooth.engine.stream import Stream
 
 _NEVER = np.iinfo(np.int64).max
 _NO_CHOICE = np.empty(0)
-_BUFFER_GROWTH = 4  # so the default warm-up is copied only twice
+_BUFFER_GROWTH = 5  # so the default warm-up is copied only twice
 
 
 def empty_full_buffer(stream: Stream) -> Stream:

@@ -4,6 +4,7 @@ import numpy as np
 
 from streamsmooth.core.summary.adding import absorb
 from streamsmooth.core.summary.samples import binned_rows
+from streamsmooth.core.sums import extremes
 from streamsmooth.core.sums.windows import segment_end
 from streamsmooth.engine.lifecycle import completed
 from streamsmooth.engine.stream import Stream
@@ -29,6 +30,9 @@ def _restate(other: Stream, stream: Stream) -> None:
         weight**2 * np.outer(monomials, monomials)[np.tril_indices(len(monomials))][:, None]
     )
     other.summary.cells[:, :, -1] += shift
+    records = other.header["y_extremes"]
+    records[:, [extremes.LEAST, extremes.MOST]] += shift
+    records[:, extremes.TOTAL] += shift * records[:, extremes.ROWS]
 
 
 def merged(stream: Stream, other: Stream) -> Stream:
@@ -48,6 +52,8 @@ def _with_summed_tables(stream: Stream, other: Stream) -> Stream:
     axes = stream.basis.axes
     if stream.basis.regression:
         _restate(other, stream)
+        records = np.array([each.header["y_extremes"][extremes.NEWER] for each in (stream, other)])
+        header["y_extremes"][extremes.NEWER] = extremes.combined(records)
     stream.table[:, axes:] += other.table[:, axes:]
     for field in ("folded", "mass", "mass_squares", "weight", "weight_outside", "log_bandwidths"):
         header[field] += other.header[field]

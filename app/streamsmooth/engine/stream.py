@@ -30,7 +30,7 @@ from streamsmooth.core.sums.clock import NOW, advance
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.design import Design
 
-_FIRST_BUFFER_CAPACITY = 32  # most keys of a real topic are rare, and then take about as much as a header
+_FIRST_BUFFER_CAPACITY = 20  # most keys of a real topic are rare, and then take little more than a header
 
 
 class Stream:

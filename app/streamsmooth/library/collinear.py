@@ -4,8 +4,7 @@ Hardly any target lies on that line, so an event has little to say of it, but th
 monomials of x - target. The equations S beta = T have many solutions, yet z' beta is the same for all of
 them if z is in the range of S, which is so exactly when x is on the line.
 
-NumPy's pseudo-inverse gives one such solution. The core's solver measures each monomial against its own sum
-of squares, so near the line it takes the rounding of float32 readings for a direction that the data span.
+NumPy's pseudo-inverse gives one such solution.
 """
 
 import math
@@ -26,7 +25,7 @@ from streamsmooth.engine.stream import Stream
 from streamsmooth.library.fitted import STREAM, Fitted
 
 _NULL_EIGENVALUE = 1e-10  # a share of S's largest, which rounding alone could leave
-_OFF_LINE = 1e-5  # bandwidths: more than the rounding of a float32, and far less than any real departure
+_OFF_LINE = 1e-4  # bandwidths: more than the rounding of a float32, and far less than any real departure
 
 
 def on_line(fitted: Fitted, rows: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, in the data's own units but for a logarithmic y."""
+"""Estimates with Student's intervals, from the variance of the segments' scores."""
 
 import math
 from typing import NamedTuple
@@ -7,27 +7,22 @@ import numpy as np
 
 from streamsmooth.arrays import Flags, Floats
 from streamsmooth.core.bandwidth.policy import usual_bandwidth
-from streamsmooth.core.inference.fits import Fits, fit_density, fit_regression
-from streamsmooth.core.inference.solving import rescaling
+from streamsmooth.core.inference.fits import Fits, fit_density
 from streamsmooth.core.inference.student import standard_errors
 from streamsmooth.core.state.header import Header, effective_size, header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
+from streamsmooth.core.state.sections import mesh_of, table_of
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums.basis import Basis, half_width
 from streamsmooth.core.targets.mesh import Mesh, count_among, count_targets
-from streamsmooth.core.targets.support import is_outside, keep_near_data
+from streamsmooth.core.targets.support import is_outside
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.lanes import LANES
 
 VALUE, LOWER, UPPER, STDERR = range(4)
 MOST_LEVERAGE = 2
 """With anything automatic, no value rests on less than half an observation."""
-
-
-_PLENTY = (
-    10  # effective observations for each coefficient, which would determine them unless axes move together
-)
+_PLENTY = 10  # effective observations a coefficient, which would determine it unless axes move together
 
 
 class Bands(NamedTuple):
@@ -48,6 +43,16 @@ class Bands(NamedTuple):
 
 
 @inlined
+def quantiles_of(header: Header, fits: Fits, student: Floats) -> Floats:
+    """Student's quantile at each target."""
+    quantiles = np.empty(fits.segments.size)
+    for target, segments in enumerate(fits.segments):
+        # Scores fade as squares, so with forgetting about half as many segments stand behind a variance.
+        quantiles[target] = standard_errors(student, segments * usual_weight(header) - 1)
+    return quantiles
+
+
+@inlined
 def _is_coarse(header: Header, basis: Basis, mesh: Mesh, axis: int, profile: Profile) -> bool:
     """Whether most observations lie between positions of this axis that are over a half-width apart."""
     along = mesh.positions[axis, : mesh.sizes[axis]]
@@ -61,8 +66,8 @@ def _is_coarse(header: Header, basis: Basis, mesh: Mesh, axis: int, profile: Pro
 
 
 @inlined
-def _bands_from(
-    state: Floats, basis: Basis, rules: Rules, profiles: list[Profile], fits: Fits, student: Floats
+def bands_from(
+    state: Floats, basis: Basis, rules: Rules, profiles: list[Profile], fits: Fits, quantiles: Floats
 ) -> Bands:
     """Student's intervals around some fits, in the units of the sums."""
     header = header_of(state)
@@ -82,59 +87,17 @@ def _bands_from(
     for target in range(targets):
         for axis in range(basis.axes):
             points[axis, target] = table[target // LANES, axis, target % LANES]
-        # Scores fade as squares, so with forgetting about half as many segments stand behind a variance.
-        errors = standard_errors(student, fits.segments[target] * usual_weight(header) - 1)
         for term in range(bands.shape[1]):
             centre = fits.centre[term, target]
             stderr = fits.stderr[term, target]
             bands[VALUE, term, target] = fits.value[term, target]
             bands[STDERR, term, target] = stderr
-            bands[LOWER, term, target] = centre - errors * stderr
-            bands[UPPER, term, target] = centre + errors * stderr
+            bands[LOWER, term, target] = centre - quantiles[target] * stderr
+            bands[UPPER, term, target] = centre + quantiles[target] * stderr
         if fits.effective_count[target] > _PLENTY * basis.terms:
             lacking += 1 if np.isnan(fits.value[0, target]) else -1
     collinear = basis.axes > 1 and lacking > 0
     return Bands(points, bands, fits.effective_count[:targets], spread, discrete, collinear, coarse)
-
-
-@compiled
-def regression_bands(
-    state: Floats,
-    basis: Basis,
-    rules: Rules,
-    logs: Flags,
-    student: Floats,
-    contrasts: Floats,
-    automatic: bool,
-) -> Bands:
-    """A regression and its derivatives, from a stream whose segments are all closed.
-
-    `contrasts` has each derivative as a combination of coefficients, but for a factor.
-    """
-    header = header_of(state)
-    table = table_of(state, basis)
-    profiles = profiles_of(state, rules)
-    scales = rescaling(basis, header["bandwidth"][:], header["unit"][:])
-    fits = fit_regression(table, count_targets(mesh_of(state, rules)), basis, scales, contrasts)
-    result = _bands_from(state, basis, rules, profiles, fits, student)
-    points = result.points
-    bands = result.bands
-    supported = np.empty(result.points.shape[1], np.bool_)
-    for target in range(supported.size):
-        steady = not automatic or fits.leverage[target] <= MOST_LEVERAGE
-        supported[target] = steady and not is_outside(basis.boundaries, points, target)
-    if automatic:
-        keep_near_data(supported, points, summary_of(state, rules), profiles, basis.boundaries)
-    for term in range(bands.shape[1]):
-        for target in range(supported.size):
-            factor = 1.0 if supported[target] and not np.isnan(fits.value[term, target]) else np.nan
-            for axis in range(basis.axes):
-                for step in range(1, basis.powers[term, axis] + 1):  # the derivative of order k is k! beta_k
-                    factor *= math.exp(-points[axis, target]) if logs[axis] else step / header["unit"][axis]
-            for part in range(4):
-                centre = header["y_centre"] if term == 0 and part != STDERR else 0.0
-                bands[part, term, target] = (bands[part, term, target] + centre) * factor
-    return result
 
 
 @compiled
@@ -149,7 +112,7 @@ def density_bands(
     table = table_of(state, basis)
     profiles = profiles_of(state, rules)
     fits = fit_density(table, count_targets(mesh_of(state, rules)), basis, header["weight"])
-    result = _bands_from(state, basis, rules, profiles, fits, student)
+    result = bands_from(state, basis, rules, profiles, fits, quantiles_of(header, fits, student))
     least_upper = unseen / effective_size(header)
     parts = 4  # how many of a band's four are known
     for axis in range(basis.axes):

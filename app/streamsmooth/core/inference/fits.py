@@ -13,9 +13,9 @@ from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES, Lanes, magnitude, root, spread, where
 from streamsmooth.jit.vectors import Vectors, new_vectors, vectors_of
 
-_FEWEST_SEGMENTS = 2  # a variance needs two
+FEWEST_SEGMENTS = 2  # a variance needs two
 _FEWEST_OBSERVATIONS = 4  # one more than the default's corrected fit has coefficients
-_LEAST_SCORED_SHARE = 0.05  # with less, the variance would be scaled up from almost nothing
+LEAST_SCORED_SHARE = 0.05  # with less, the variance would be scaled up from almost nothing
 _LEVERAGE_IN_SEGMENTS = 0.6  # found by simulation, to hold the level at the edges of two axes
 
 
@@ -106,8 +106,8 @@ def fit_regression(table: Floats, targets: int, basis: Basis, scales: Floats, co
                 out[(first + term) * tiles] = value
         weight = sums[0] / effective
         scored = tile[basis.scored_row] / sums[0]
-        enough = (segments >= _FEWEST_SEGMENTS) & (effective >= _FEWEST_OBSERVATIONS)
-        scored = where(enough & (scored >= _LEAST_SCORED_SHARE), scored, np.nan)
+        enough = (segments >= FEWEST_SEGMENTS) & (effective >= _FEWEST_OBSERVATIONS)
+        scored = where(enough & (scored >= LEAST_SCORED_SHARE), scored, np.nan)
         # Where a few observations decide the fit, the variance is as unsure as if the segments were that few.
         fewer = 1 / (1 / segments + _LEVERAGE_IN_SEGMENTS * _leverage(lower, terms, weight, column))
         out[_SEGMENTS * tiles] = where(scored > 0, fewer, segments)
@@ -133,5 +133,5 @@ def fit_density(table: Floats, targets: int, basis: Basis, total: float) -> Fits
         out[(_BY_TERM + 1) * tiles] = unbiased_mass(basis, tile + basis.closed_row) / total
         scored = tile[basis.scored_row] / total
         stderr = root(tile[basis.scores_row] / scored) / total
-        out[(_BY_TERM + 2) * tiles] = where(scored >= _LEAST_SCORED_SHARE, stderr, np.nan)
+        out[(_BY_TERM + 2) * tiles] = where(scored >= LEAST_SCORED_SHARE, stderr, np.nan)
     return _named(found, 1)

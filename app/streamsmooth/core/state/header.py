@@ -28,6 +28,7 @@ PROGRESS_FIELDS = [
 
 FIT_FIELDS = [
     ("y_centre", "<f8"),  # subtracted from y on arrival, so that a large offset costs no digits
+    ("y_extremes", "<f8", (2, 6)),  # see `sums.extremes`
     # Forgetting
     ("mass", "<f8"),  # the folded observations, each counted as far as it is remembered
     ("mass_squares", "<f8"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.targets.mesh import Mesh, count_below
-from streamsmooth.jit.decorators import compiled, inlined
+from streamsmooth.jit.decorators import compiled, inlined, portable
 
 
 @inlined
@@ -26,7 +26,7 @@ def _brackets(mesh: Mesh, x: Floats) -> tuple[Integers, Floats]:
     return lefts, shares
 
 
-@inlined
+@portable
 def damping_of(powers: Integers) -> Floats:
     """The factor 1 - k / (degree + 1) of each term in the blend."""
     damping = np.zeros(powers.shape[0])

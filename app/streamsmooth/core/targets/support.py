@@ -27,12 +27,18 @@ def is_outside(boundaries: Floats, points: Floats, target: int) -> bool:
     return outside
 
 
+@inlined
+def near_distance(profile: Profile) -> float:
+    """How far along an axis a target may be from the data, and still be among them."""
+    return max(_GAPS * profile.gap, profile.range / _NEAR_ONE_IN)
+
+
 @compiled
 def near_data(profile: Profile, targets: Floats, period: float) -> Flags:
     """Which positions on an axis lie among the data, and not in a gap or far beyond an end."""
     positions = profile.positions
     near = np.zeros(targets.size, np.bool_)
-    most = max(_GAPS * profile.gap, profile.range / _NEAR_ONE_IN)
+    most = near_distance(profile)
     turns = int(period > 0)
     for turn in range(-turns, turns + 1):
         for i, above in enumerate(count_among(positions, targets, turn * period)):

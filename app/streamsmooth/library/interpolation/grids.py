@@ -54,19 +54,21 @@ class Grid:
         orders = self.polynomials.orders()
         values = np.full(len(x), np.nan)
         wanted = self._covers(x)
+        several = sizes.size > 1 and orders[-1]
         for order in range(orders[-1], -1, -1):  # A null derivative leaves the orders below it.
             known = np.ascontiguousarray(betas[self.target.ravel()][:, orders <= order])
             values[wanted] = interpolate(mesh, powers, known, unit, np.ascontiguousarray(x[wanted]))
             wanted &= np.isnan(values)
-        if sizes.size > 1 and orders[-1] and wanted.any():
-            values[wanted] = self._from_known_corners(x[wanted])
+            if several and wanted.any():
+                values[wanted] = self._from_known_corners(x[wanted], orders <= order)
+                wanted &= np.isnan(values)
         return values
 
-    def _from_known_corners(self, x: Floats) -> Floats:
+    def _from_known_corners(self, x: Floats, terms: Flags) -> Floats:
         """The value in a cell with a null corner, as a weighted mean of the other corners' polynomials.
 
         On several axes many cells that hold data have such a corner. The nearest position on each axis
-        must have a value somewhere, which keeps this out of gaps.
+        must have a value somewhere, which keeps this out of gaps. Only these `terms` are used.
         """
         polynomials = self.polynomials
         known = ~np.isnan(polynomials.betas[self.target, 0])
@@ -83,7 +85,7 @@ class Grid:
         for corner in itertools.product(*sides):
             indices, shares = zip(*corner, strict=True)
             chosen = self.target[indices]
-            values = polynomials.terms_at(chosen, x).sum(axis=1)
+            values = polynomials.terms_at(chosen, x)[:, terms].sum(axis=1)
             # A corner's weight falls to nothing at a bandwidth, beyond which its polynomial was not fitted.
             nearness = (1 - abs(x - polynomials.targets[chosen]) / polynomials.unit).clip(min=0).prod(axis=1)
             weight = np.where(np.isnan(values), 0, np.prod(shares, axis=0) * nearness)

@@ -1,7 +1,5 @@
 """Interpolation among scattered targets, over the simplices of their Delaunay triangulation."""
 
-import inspect
-
 import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
@@ -12,7 +10,6 @@ from streamsmooth.library.interpolation.polynomials import Polynomials
 
 _FLAT = 1e-7
 """How far, in bandwidths, rounding may leave a point off the line or plane that holds all the targets."""
-_damping_of = inspect.unwrap(damping_of)  # Only compiled code can call the compiled form.
 
 
 class Scatter:
@@ -47,7 +44,7 @@ class Scatter:
         values = np.full(len(x), np.nan)
         for order in range(orders[-1], -1, -1):  # A null derivative leaves the orders below it.
             kept = orders <= order
-            blended = terms[:, kept] @ _damping_of(polynomials.powers[kept])
+            blended = terms[:, kept] @ damping_of(polynomials.powers[kept])
             values = np.where(np.isnan(values), blended, values)
         width = np.ptp(self._points[corners], axis=1).max(axis=1, initial=0)
         in_gap = gaps.cannot_be_filled(self._curve, width, self._curve.effective_count[corners].min(axis=1))

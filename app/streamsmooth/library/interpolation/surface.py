@@ -46,7 +46,22 @@ class Surface:
             values[outside & ~np.isnan(rows).any(axis=1)] = 0
             found /= jacobian(settings, rows[~outside])
         values[~outside] = np.exp(found) if self.curve.y in settings.transform else found
-        return values
+        return values.clip(*self._limits)
+
+    @cached_property
+    def _limits(self) -> tuple[float, float]:
+        """What a regression cannot pass between its targets, such as the 0 and 1 of a proportion.
+
+        An event shows such a limit by intervals and values that stop exactly at it, again and again.
+        """
+        band = self.curve.band
+        ends = np.array([band.value, band.lower, band.upper])
+        least = float(np.nanmin(ends))
+        most = float(np.nanmax(ends))
+        wide = ends[:, band.upper - band.lower > _ROUNDING * (most - least)]
+        if self.curve.kind == "density" or least == most:
+            return -np.inf, np.inf
+        return least if (wide == least).sum() > 1 else -np.inf, most if (wide == most).sum() > 1 else np.inf
 
     def _on_scale(self, x: Floats) -> Floats:
         """The value at each row of x, with both on the scales where the curve was smoothed."""
