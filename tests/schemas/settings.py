@@ -46,7 +46,7 @@ def _items(held):
 _WRITTEN = {
     "_servers": lambda _: _one_or_more(_TEXT),
     "_fields": lambda _: _one_or_more(_TEXT),
-    "_listed": _items,
+    "as_list": _items,
     "_missing": _items,
     "_points": lambda held: _one_or_more(_items(held["items"])),
     "_grid": lambda held: _any_of(held["anyOf"][0], _items(held["anyOf"][1])),
@@ -58,7 +58,7 @@ _WRITTEN = {
     "_drift": lambda held: _any_of({"type": "boolean"}, held),
     "_where": _one_or_more,
     "_condition": _condition,
-    "convert": lambda _: _QUANTITY,
+    "<lambda>": lambda _: _QUANTITY,  # those of durations and sizes
 }
 
 

@@ -17,7 +17,8 @@ def curve_fields_with_zeros(stream: Stream) -> dict[str, Any]:
     share = stream.zero_share
     if not stream.count:
         return _of_zeros_only(stream)
-    fields = curve_fields.of_stream(stream) | {"mass_at_zero": share}
+    fields = curve_fields.of_stream(stream)
+    fields["mass_at_zero"] = share
     if share:
         fields["band"] = _scaled(fields["band"], stream)
         fields["mass_outside"] *= 1 - share

@@ -23,11 +23,12 @@ FIELDS = {
     "saturated humidity": RANDOM.normal(85, 12, ROWS).round(1).clip(max=99.9),
     "saturated converter": RANDOM.normal(50_000, 12_000, ROWS).round().clip(max=65535),
     "whole milliseconds": np.floor(RANDOM.lognormal(1, 1.5, ROWS)),
-    "timeouts": np.where(WIND > 14, 30_000, RANDOM.lognormal(4, 0.5, ROWS)),
+    "timeouts": np.where(WIND > 14, 30_000, RANDOM.lognormal(2, 0.3, ROWS)),
     "prices": RANDOM.choice([4.99, 9.99, 19.99, 49.99, 99.99], ROWS),
     "statuses": RANDOM.choice([200, 201, 204, 500], ROWS, p=[0.9, 0.05, 0.03, 0.02]).astype(float),
     "signs": RANDOM.integers(-1, 2, ROWS).astype(float),
     "failed": (WIND > 15).astype(float),
+    "ties but for rounding": RANDOM.choice([0.3, 0.1 + 0.2, 0.75], ROWS),
     "constant": np.full(ROWS, 50.0),
 }
 

@@ -20,11 +20,11 @@ _MEASURED = 20  # distinct values, below which a field may be a set of codes, wi
 _TAILS = (0.01, 0.99)  # the bulk lies between these quantiles, so that a few glitches do not widen it
 _HEAP = 3  # times as common as the nearest value: more than rounding makes of a smooth distribution
 _STEPS = 1.5  # a wider gap than this has room for a value of rounded data
-# Gaps, in widths of the bulk: that set apart a customary code; any other value; and a round positive one,
-# which is more often a timeout or a rating. In a field of few values, each takes the next wider gap.
-_GAP_OF_CODE = 0.25
-_GAP_OF_ANY = 2
-_GAP_OF_ROUND = 1000
+# The gaps that set a value apart, in widths of the bulk.
+_GAP_OF_CODE = 0.25  # a customary code needs only a clear one
+_GAP_OF_ANY = 2  # wider than any in a long tail; also for a code among few values, such as prices
+_GAP_AMONG_FEW = 50  # since settings and statuses may be spaced by factors of ten
+_GAP_OF_ROUND = 1e6  # a round positive value is a timeout or a rating, unless it is absurd
 _NINES = re.compile(r"9{2,}(\.9+)?")
 # The digits of the ends of integer types, which a source may have scaled by a power of ten.
 _TYPE_ENDS = {str(2**bits - less) for bits in (15, 16, 31, 32) for less in (0, 1)}
@@ -110,11 +110,12 @@ def _stands_out(value: float, repeats: float, others: Floats, rows: Floats) -> b
     if len(others) < 2:
         return False
     low, high = others[np.searchsorted(rows.cumsum(), np.multiply(_TAILS, rows.sum()))]
-    width = high - low or others[-1] - others[0]
     nearest = abs(others - value).argmin()
     gap = abs(others[nearest] - value)
     beyond = not low <= value <= high
     measured = len(others) >= _MEASURED
+    # A few values say little of a field's range, so their size stands in for it.
+    width = (measured and high - low) or max(others[-1] - others[0], abs(low), abs(high))
     heap = measured and repeats > _HEAP * max(rows[max(nearest - 1, 0) : nearest + 2])
     # A positive heap with no gap is a price, or a sensor at the end of its range.
     apart = beyond and gap > (_GAP_OF_CODE if measured else _GAP_OF_ANY) * width
@@ -123,4 +124,5 @@ def _stands_out(value: float, repeats: float, others: Floats, rows: Floats) -> b
     if measured and value < 0 <= others[0]:
         return bool(heap or gap > _STEPS * np.median(np.diff(others[:_MEASURED])))
     is_round = value > 0 and float(f"{value:.2g}") == value
-    return bool(beyond and gap > (_GAP_OF_ANY if measured and not is_round else _GAP_OF_ROUND) * width)
+    needed = _GAP_OF_ROUND if is_round else _GAP_OF_ANY if measured else _GAP_AMONG_FEW
+    return bool(beyond and gap > needed * width)
