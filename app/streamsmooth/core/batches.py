@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.alerts.refreshing import is_stale, refresh
 from streamsmooth.core.alerts.scoring import score_latest_row
+from streamsmooth.core.alerts.watermark import is_late
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
@@ -128,9 +129,11 @@ def _buffer_rows(
         header["seen"] = stamp
         if time.size:
             header["time"] = time[row] if time[row] > header["time"] else header["time"]
-        if not (zeros and count_if_zero(state, rules, x, row, time[row] if time.size else np.nan)):
+        row_time = time[row] if time.size else np.nan
+        late = monitored and rules.drift and is_late(header, row_time)
+        if not (zeros and count_if_zero(state, rules, x, row, row_time, late)):
             _append_to_buffer(state, rules, batch, row, axes)
-            if monitored and header["warmed_up"] and score_latest_row(state, rules):
+            if monitored and header["warmed_up"] and score_latest_row(state, rules, late):
                 return int(np.int64(row))
         if zeros and zeros_of(state, rules)["alert"]:
             return int(np.int64(row))

@@ -86,14 +86,14 @@ def _monitor(state: Floats, rules: Rules, zero: bool) -> None:
 
 
 @borrowing
-def count_if_zero(state: Floats, rules: Rules, x: Floats, row: int, time: float) -> bool:
+def count_if_zero(state: Floats, rules: Rules, x: Floats, row: int, time: float, late: bool) -> bool:
     """Take a row into the zeros' share, and say whether it is a zero: one whose logarithm is -inf."""
     zero = False
     for axis in range(rules.axes):
         zero |= x[row, axis] == -np.inf
     if rules.half_life:
         _weigh(state, rules, zero, time)
-    if is_monitored(rules):
+    if is_monitored(rules) and not late:
         _monitor(state, rules, zero)
     zeros_of(state, rules)["count"] += zero
     return zero

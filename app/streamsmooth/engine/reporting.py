@@ -3,10 +3,15 @@
 import math
 
 from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
+from streamsmooth.core.alerts.watermark import date_drift
 from streamsmooth.engine import alert_fields, zeros
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.stream import Stream
+
+
+def _known(time: float) -> float | None:
+    return None if math.isnan(time) else time
 
 
 def take_alerts(stream: Stream, estimator: str, observations: Observations, row: int) -> list[Alert]:
@@ -20,8 +25,6 @@ def take_alerts(stream: Stream, estimator: str, observations: Observations, row:
         observations.names[observations.stream[row]],
         int(stream.header["generation"]),
         row,
-        None if math.isnan(time) else time,
-        stream.observations,
     )
     sources = [(stream.zeros, zeros.anomaly, zeros.drift)]
     if stream.header["warmed_up"]:
@@ -35,8 +38,9 @@ def take_alerts(stream: Stream, estimator: str, observations: Observations, row:
         if raised & ANOMALY:
             x = dict(zip(stream.design.settings.x, map(float, observations.x[row]), strict=True))
             y = float(observations.y[row]) if stream.basis.regression else None
-            alerts.append(Anomaly(*about, x=x, y=y, **anomaly(stream)))
+            alerts.append(Anomaly(*about, _known(time), stream.observations, x=x, y=y, **anomaly(stream)))
         fields = drift(stream) if raised & DRIFT else None
         if fields and not any(other["drifting"] for other, _, _ in sources if other is not record):
-            alerts.append(Drift(*about, **fields))
+            dated = date_drift(stream.header, time, starting=bool(record["drifting"]))
+            alerts.append(Drift(*about, _known(dated), stream.observations, **fields))
     return alerts

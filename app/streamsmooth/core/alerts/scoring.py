@@ -26,6 +26,7 @@ from streamsmooth.core.alerts.monitor import (
     VALUE,
     Monitor,
 )
+from streamsmooth.core.alerts.watermark import is_backfilling
 from streamsmooth.core.sorting import count_before
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
@@ -108,14 +109,16 @@ def _bin_of(outlyingness: float) -> np.uint64:
 
 
 @inlined
-def _rank(monitor: Monitor, outlyingness: float, rate: float, cap: float) -> None:
-    """Flag a row if it is beyond the threshold, and add it to the histogram.
+def _rank(monitor: Monitor, outlyingness: float, rate: float, cap: float, late: bool) -> None:
+    """Flag a row if it is beyond the threshold, and add it to the histogram unless it is late.
 
     Anomalies are capped there in size and number, so that a fault does not blind the stream.
     """
     anomalous = outlyingness > monitor["threshold"]
     monitor["outlyingness"] = outlyingness
     monitor["alert"] |= ANOMALY * anomalous
+    if late:
+        return
     monitor["spent"] = max(monitor["spent"] - _ADMITTED * rate, 0.0)
     if not anomalous or monitor["spent"] < _LARGEST_CLUSTER:
         monitor["spent"] += anomalous
@@ -153,25 +156,30 @@ def _chart(monitor: Monitor, axes: int, x: Floats, scaled: float) -> None:
 
 
 @inlined
-def score_latest_row(state: Floats, rules: Rules) -> bool:
-    """Score the last row in a warmed-up stream's buffer, and say whether it has raised an alert."""
+def score_latest_row(state: Floats, rules: Rules, late: bool) -> bool:
+    """Score the last row in a warmed-up stream's buffer, and say whether it has raised an alert.
+
+    A `late` row says nothing of how the stream is now, so the monitor learns nothing from it. It may be an
+    anomaly, unless it is part of a backfill, for which today's curve is no measure.
+    """
     at = BUFFER_AT + (header_of(state)["buffered"] - 1) * rules.columns
     monitor = monitor_of(state)
-    if not monitor["on"]:
+    if not monitor["on"] or (late and is_backfilling(header_of(state))):
         return False
     target, expected, inside = _look_up(state, rules, at)
     row = state[at:]
     columns = state[target:]
     scaled = 0.0
-    monitor["seen"] += 1
+    monitor["seen"] += not late
     regression = rules.columns > rules.axes
     if regression:
         residual = row[rules.axes] - expected
         spread = columns[SPREAD]
         if not inside or np.isnan(residual):
             return False
-        columns[RESIDUAL_SUM] += min(abs(residual), _LARGEST_RESIDUAL * spread)
-        columns[RESIDUAL_COUNT] += 1
+        if not late:
+            columns[RESIDUAL_SUM] += min(abs(residual), _LARGEST_RESIDUAL * spread)
+            columns[RESIDUAL_COUNT] += 1
         if spread == np.inf:  # not yet known
             return False
         monitor["expected"] = expected
@@ -179,15 +187,17 @@ def score_latest_row(state: Floats, rules: Rules) -> bool:
         departure = residual + columns[VALUE] - columns[LONG_RUN]
         outlyingness = (rules.anomaly_side * residual if rules.anomaly_side else abs(residual)) / spread
         scaled = min(max(departure / spread, -_LARGEST_DEPARTURE), _LARGEST_DEPARTURE)
-        columns[PENDING_SUM] += scaled * spread
-        columns[RECENT_SUM] += departure
+        if not late:
+            columns[PENDING_SUM] += scaled * spread
+            columns[RECENT_SUM] += departure
     else:
         monitor["expected"] = max(expected, 0.0) * inside
         remoteness = _remoteness(monitor, mesh_of(state, rules), row)
         outlyingness = monitor["peak"] / (monitor["expected"] + _EMPTY * monitor["peak"] / remoteness)
     if rules.anomaly_rate:
-        _rank(monitor, outlyingness, rules.anomaly_rate, _REGRESSION_CAP if regression else _DENSITY_CAP)
-    if rules.drift:
+        cap = _REGRESSION_CAP if regression else _DENSITY_CAP
+        _rank(monitor, outlyingness, rules.anomaly_rate, cap, late)
+    if rules.drift and not late:
         columns[PENDING] += inside
         columns[RECENT] += inside
         _chart(monitor, rules.axes, row, scaled)

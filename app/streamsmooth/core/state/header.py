@@ -21,6 +21,7 @@ PROGRESS_FIELDS = [
     ("warmed_up", "<i8"),
     ("set_aside", "<i8"),  # whether the stream's arithmetic has failed, so that it takes no more rows
     ("time", "<f8"),  # the latest event time
+    ("watermark", "<f8", (7,)),  # see `alerts.watermark`
     ("seen", "<f8"),  # the stamp of the last batch that had a row for the stream
     ("generation", "<i8"),
 ]

@@ -1,7 +1,7 @@
 """A stream's clock in event time: the latest time that it has reason to believe.
 
-A step of many half-lives all but erases a stream, so it must be borne out by the rows that follow. Should a
-few absurd times bear each other out, the clock returns once they are outnumbered.
+A step of many half-lives all but erases a stream, so it must be borne out by the rows that follow. Older
+times are late data and leave the clock alone, unless it rests on so few rows that those were the absurd ones.
 """
 
 import numpy as np
@@ -9,28 +9,51 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.jit.decorators import compiled, inlined
 
-NOW, LAST_AHEAD, AHEAD, AGREEING, BEHIND = range(5)
-"""A clock is an array of these: its time; the time of the last row far ahead of it, and how many in a row
-were; how many rows have agreed with it since it last leapt, and how many in a row have been far behind."""
+NOW, LEFT, AHEAD, AGREEING, BEHIND = range(5)
+"""A clock is an array of these: its time; the time from which it leapt forward to there, or infinity; how
+many rows in a row were far ahead of it; how many have agreed with it; and how many in a row were far behind.
+"""
+DECADE = 10 * 365.25 * 86_400_000
+"""In milliseconds. Silences and backfills are seldom so long, and a wrong unit or a sentinel seldom less."""
+
 _FAR = 10  # half-lives: a longer step would erase all but a thousandth of the stream
 _WITNESSES = 2  # further rows that must bear out such a step, so that two absurd times are not enough
-_BEYOND_DOUBT = 1000  # agreeing rows, after which older times are late data and no sign of a wrong clock
+_LOOK_AHEAD = 100  # rows of the same window that may speak against a step: all of a default one
+# The agreeing rows after which a clock is beyond doubt, and older times are late data. A glitch is a few
+# rows. It may be a burst if the older times go on from where the clock was, and a long one if a decade off.
+_FEW = 20
+_BURST = 200
+_LONG_BURST = 1000
 
 
 @inlined
-def _leap(clock: Floats, time: float, following: Floats, far: float) -> None:
-    """Move to a time far ahead, or as far as an earlier such row went, if enough rows agree."""
+def is_refuted(agreeing: float, behind: float, gap: float, resumed: bool) -> bool:
+    """Whether a time that `agreeing` rows gave was absurd, now that `behind` in a row are a `gap` earlier.
+
+    `resumed` says that those go on from where the stream was before.
+    """
+    beyond_doubt = _LONG_BURST if gap > DECADE else _BURST if resumed else _FEW
+    return agreeing < beyond_doubt and behind > 2 * agreeing + _WITNESSES
+
+
+@inlined
+def _is_borne_out(clock: Floats, time: float, following: Floats, far: float) -> bool:
+    """Whether enough rows agree with a time far ahead: those just before it, and most of those after it."""
+    needed = min(_FEW, clock[AGREEING] + _WITNESSES) if time > clock[NOW] + DECADE else _WITNESSES
     witnesses = 0
+    against = 0
     for later in following:
         witnesses += later > time - far
-    clock[AHEAD] += 1
-    if witnesses == _WITNESSES:
-        clock[NOW] = time
-        clock[AGREEING] = 0
-    elif clock[AHEAD] > _WITNESSES:
-        clock[NOW] = max(clock[NOW], min(time, clock[LAST_AHEAD]))
-        clock[AGREEING] = 0
-    clock[LAST_AHEAD] = time
+        against += later <= time - far
+    return bool(witnesses >= against and clock[AHEAD] + witnesses >= needed)
+
+
+@inlined
+def _reset(clock: Floats, time: float) -> None:
+    """Set a clock to a time that no row has agreed with yet."""
+    clock[LEFT] = clock[NOW] if -np.inf < clock[NOW] < time else np.inf
+    clock[NOW] = time
+    clock[AGREEING] = 0
 
 
 @compiled
@@ -40,17 +63,21 @@ def advance(clock: Floats, times: Floats, half_life: float) -> Floats:
     far = _FAR * half_life
     for i, time in enumerate(times):
         if clock[NOW] == -np.inf and not np.isnan(time):
-            clock[NOW] = time
+            _reset(clock, time)
         if time > clock[NOW] + far:
-            _leap(clock, time, times[i + 1 : i + 1 + _WITNESSES], far)
-        if time < clock[NOW] - far:
-            clock[AHEAD], clock[BEHIND] = 0, clock[BEHIND] + 1
-            if clock[AGREEING] < _BEYOND_DOUBT and clock[BEHIND] > 2 * clock[AGREEING] + _WITNESSES:
-                clock[NOW] = time
-                clock[AGREEING] = 0
-                clock[BEHIND] = 0
-        elif time <= clock[NOW] + far:
-            clock[NOW], clock[AGREEING] = max(clock[NOW], time), clock[AGREEING] + 1
+            if _is_borne_out(clock, time, times[i + 1 : i + 1 + _LOOK_AHEAD], far):
+                _reset(clock, time)
+            else:
+                clock[AHEAD] += 1
+        elif time < clock[NOW] - far:
+            clock[AHEAD] = 0
+            clock[BEHIND] += 1
+            resumed = time >= clock[LEFT] - far
+            if is_refuted(clock[AGREEING], clock[BEHIND], clock[NOW] - time, resumed):
+                _reset(clock, time)
+        if clock[NOW] - far <= time <= clock[NOW] + far:
+            clock[NOW] = max(clock[NOW], time)
+            clock[AGREEING] += 1
             clock[AHEAD] = clock[BEHIND] = 0
         dated[i] = time if time <= clock[NOW] else clock[NOW]
     for i in range(dated.size):
