@@ -44,10 +44,8 @@ def test_the_checks_reach_rows_of_lanes_and_views(tmp_path):
 
 
 @pytest.mark.timeout(600)  # the whole engine is compiled again
-def test_extreme_values_index_nothing_out_of_bounds():
-    *failures, last = with_bounds_checks("-m", "tests.engine.extremes")
-    assert last == "1100 cases"
-    assert [failure for failure in failures if "IndexError" in failure] == []
+def test_extreme_values_index_nothing_out_of_bounds_and_set_no_stream_aside():
+    assert with_bounds_checks("-m", "tests.engine.extremes") == ["1100 cases"]
 
 
 @pytest.mark.parametrize("far", [2.0**64, 1e30, -1e99])

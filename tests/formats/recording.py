@@ -4,6 +4,7 @@ import functools
 import json
 import lzma
 import math
+import statistics
 import tomllib
 from pathlib import Path
 
@@ -58,6 +59,25 @@ def assert_holds(found, stored, place):
         )
     else:
         assert found == stored, f"{place} is {found!r}, and was {stored!r}"
+
+
+def assert_goes_on_alike(found, stored, place):
+    """Today's choices may differ from the release's, but on the same rows the curve is within its noise."""
+    axes = list(stored["points"])
+    known = {
+        tuple(found["points"][axis][at] for axis in axes): value for at, value in enumerate(found["value"])
+    }
+    errors = [
+        abs(known[point] - value) / stderr
+        for *coordinates, value, stderr in zip(
+            *stored["points"].values(), stored["value"], stored["stderr"], strict=True
+        )
+        if stderr and known.get(point := tuple(coordinates)) is not None
+    ]
+    if any(stored["stderr"]):
+        assert statistics.median(errors) < 1, (
+            f"{place} is {statistics.median(errors):.1f} standard errors off"
+        )
 
 
 def alerts_since_the_snapshot(name):

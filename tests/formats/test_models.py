@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from streamsmooth import Density, Estimate, Regression
-from tests.formats.recording import FIXTURES, assert_holds, bookkeeping, is_automatic, is_warmed_up, recording
+from tests.formats.recording import (
+    FIXTURES,
+    assert_goes_on_alike,
+    assert_holds,
+    bookkeeping,
+    is_automatic,
+    is_warmed_up,
+    recording,
+)
 
 MODELS = recording()["models"]
 """By "estimator/stream"."""
@@ -71,11 +79,7 @@ def test_a_model_with_few_targets_opens_and_goes_on(kind):
     assert model.partial_fit({"wind": wind, "power": 3 * wind}).estimate().count == then.count + 1234
 
 
-# The tests above hold for every release. This one holds while streams adapt as in 0.1.0.
-
-
 @pytest.mark.parametrize("case", [case for case in MODELS if is_automatic(estimator_of(case))])
-def test_an_automatic_model_chooses_and_adapts_as_in_the_release(load, case):
-    model, stored = load(case), MODELS[case]
-    assert_holds(event_of(model), stored["opened"], "opened")
-    assert_holds(event_of(model.partial_fit(**stored["later_rows"])), stored["later"], "later")
+def test_an_automatic_model_goes_on_from_its_history(load, case):
+    stored = MODELS[case]
+    assert_goes_on_alike(event_of(load(case).partial_fit(**stored["later_rows"])), stored["later"], case)

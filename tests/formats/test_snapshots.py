@@ -13,6 +13,7 @@ from streamsmooth.settings.service import TopicEstimator
 from tests.formats.cases import SOURCE, STAGES
 from tests.formats.recording import (
     alerts_since_the_snapshot,
+    assert_goes_on_alike,
     assert_holds,
     bookkeeping,
     estimators,
@@ -148,19 +149,17 @@ def test_a_drift_that_was_under_way_ends_without_starting_again(name):
     assert states(opened(name).fold("routed", "later").alerts) == ["ended"]
 
 
-# The tests above hold for every release. Those below hold while streams adapt and are judged as in 0.1.0.
-
-
 @pytest.mark.parametrize("name", AUTOMATIC)
-def test_automatic_streams_choose_and_adapt_as_in_the_release(name):
-    replay = opened(name)
-    assert_holds(replay.events(), EVENTS["snapshot"][name], "snapshot")
-    for stage in ("routed", "later"):
-        assert_holds(replay.fold(stage).events(), EVENTS[stage][name], stage)
+def test_automatic_streams_go_on_from_their_history(name):
+    for stream, event in opened(name).fold("routed", "later").events().items():
+        assert_goes_on_alike(event, EVENTS["later"][name][stream], stream)
 
 
-@pytest.mark.parametrize("name", recording()["alerts"])
-def test_further_records_raise_the_releases_alerts(name):
-    stored = alerts_since_the_snapshot(name)
-    assert all(stored.values())
-    assert_holds(opened(name).fold("routed", "later").alerts, stored, name)
+@pytest.mark.parametrize("name", [name for name in estimators() if "anomalies" in estimators()[name]])
+def test_further_records_raise_most_of_the_releases_anomalies(name):
+    """A row near the limit may fall on either side of it, when the bandwidth differs a little."""
+    stored, found = (
+        {(alert["stream"], alert["count"]) for alert in alerts["anomalies"]}
+        for alerts in (alerts_since_the_snapshot(name), opened(name).fold("routed", "later").alerts)
+    )
+    assert len(stored & found) > 0.8 * len(stored | found)

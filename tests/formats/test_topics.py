@@ -17,7 +17,7 @@ from tests.formats import cases
 from tests.formats.recording import (
     FIXTURES,
     alerts_of,
-    alerts_since_the_snapshot,
+    assert_goes_on_alike,
     assert_holds,
     bookkeeping,
     estimators,
@@ -155,14 +155,13 @@ def test_a_worker_folds_the_blocks_that_it_finds_at_its_start(small_grid):
             assert bookkeeping(found["events"][name][stream]) == bookkeeping(event)
 
 
-# The tests above hold for every release. Those below hold while streams adapt and are judged as in 0.1.0.
+def test_a_workers_automatic_streams_go_on_from_their_history(published):
+    for name, found, stored in pairs(published, "later"):
+        assert_goes_on_alike(found, stored, f"{name}.{stored['stream']}")
 
 
-def test_a_workers_automatic_streams_choose_and_adapt_as_in_the_release(published, small_grid):
-    assert_holds(published, recording()["events"], "recorded")
-    assert_holds(*small_grid, "small grid")
-
-
-def test_a_worker_raises_the_releases_alerts_and_repeats_none(published):
-    stored = {name: alerts_since_the_snapshot(name) for name in recording()["alerts"]}
-    assert_holds(published["alerts"], stored, "alerts")
+def test_a_worker_goes_on_raising_alerts_and_repeats_none(published):
+    for name, by_kind in published["alerts"].items():
+        before = recording()["events"]["snapshot"][name]
+        for alerts in by_kind.values():
+            assert alerts and all(alert["count"] > before[alert["stream"]]["count"] for alert in alerts)

@@ -58,7 +58,7 @@ def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -
 @compiled
 def fold_buffer(state: Floats, basis: Basis, rules: Rules) -> None:
     """Move a warmed-up stream's buffered observations into its sums and its summary."""
-    weights = advance_clock(state, basis, rules, header_of(state)["buffered"], times_of(state, rules))
+    weights = advance_clock(state, basis, rules, buffer_of(state, rules), times_of(state, rules))
     _fold_weighted(state, basis, rules, weights)
 
 

@@ -10,11 +10,11 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.bandwidth.policy import (
     Policy,
     batch_bandwidth,
-    has_outgrown,
     hasten_choice,
     needs_rebuilding,
     next_choice,
     note_resolution,
+    range_has_changed,
     record_choice,
     schedule_bandwidths,
     usual_bandwidth,
@@ -24,7 +24,7 @@ from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.state.header import Header, effective_size, header_of
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import buffer_of, summary_of, times_of
-from streamsmooth.core.summary.adding import summarise
+from streamsmooth.core.summary.adding import free_faded_anchors, summarise
 from streamsmooth.core.summary.profiles import Profile, profiles_of, profiles_with
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.forgetting import advance_clock
@@ -63,7 +63,7 @@ def summarise_warmup(state: Floats, warming: Floats, basis: Basis, rules: Rules)
     rows = buffer_of(warming, rules).copy()
     header["buffered"] = 0
     header["warmed_up"] = 1
-    weights = advance_clock(state, basis, rules, rows.shape[0], times_of(warming, rules))
+    weights = advance_clock(state, basis, rules, rows, times_of(warming, rules))
     header["segment_end"] = segment_end(header, rules)
     if basis.regression:
         header["y_centre"] = order_statistic(rows[:, basis.axes].copy(), rows.shape[0] // 2)
@@ -112,7 +112,7 @@ def review(state: Floats, basis: Basis, rules: Rules, policy: Policy, choice: Fl
         record_choice(header, basis, rules, policy, profiles, choice)
         header["next_choice"] = next_choice(header, basis, rules)
     elif not policy.per_window and (
-        header["folded"] >= header["next_choice"] or has_outgrown(header, profiles)
+        header["folded"] >= header["next_choice"] or range_has_changed(header, profiles)
     ):
         return True
     hasten_choice(header, profiles)
@@ -142,4 +142,6 @@ def finish_window(state: Floats, basis: Basis, rules: Rules, policy: Policy) -> 
     fold_buffer(state, basis, rules)
     if rules.bandwidth_given or (covered and header["folded"] < header["next_review"]):
         return False
+    if rules.half_life and header["folded"] >= header["next_review"]:
+        free_faded_anchors(summary_of(state, rules))
     return review(state, basis, rules, policy, np.empty(0))

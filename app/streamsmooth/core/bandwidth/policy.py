@@ -22,8 +22,11 @@ _AT_RESOLUTION = 1.1  # a choice within this factor of the resolution was held u
 # error, and is most of a new stream's cost.
 _DENSITY_COUNT_GROWTH = 2
 _REGRESSION_COUNT_GROWTH = 3
-_FEWEST_BETWEEN_CHOICES = 2000  # observations, which bounds the cost of a short half-life
+# With forgetting it is chosen whenever the memory is renewed, but to bound the cost only every so many
+# observations; and for the shortest half-lives, every second renewal down to a quarter of that.
+_BETWEEN_CHOICES = 2000
 _OUTGROWN = 1.4  # a range that has grown by this factor is a new problem, and the last choice is dropped
+_SHRUNK = 2  # so is one that has shrunk by this factor, which is more than a tail does as it fades
 _NEW_GROUND = 1.15  # by this factor, it may have a shape of its own
 _TWO_RUNS = 1.4  # about how much the count grows while the summary deals two runs into groups
 _SCAN_EVERY = 3  # choices: a stream that forgets chooses often, and between scans only walks downhill
@@ -88,9 +91,12 @@ def _has_grown(header: Header, profiles: list[Profile], factor: float) -> bool:
 
 
 @inlined
-def has_outgrown(header: Header, profiles: list[Profile]) -> bool:
-    """Whether the data now range much further than when the bandwidth was chosen."""
-    return _has_grown(header, profiles, _OUTGROWN)
+def range_has_changed(header: Header, profiles: list[Profile]) -> bool:
+    """Whether the data now range much further, or much less far, than when the bandwidth was chosen."""
+    shrunk = False
+    for axis, profile in enumerate(profiles):
+        shrunk |= profile.range * _SHRUNK < header["chosen_range"][axis]
+    return shrunk or _has_grown(header, profiles, _OUTGROWN)
 
 
 @inlined
@@ -120,7 +126,7 @@ def last_choice(header: Header, axes: int, policy: Policy) -> Floats:
 @inlined
 def _starts_afresh(header: Header, profiles: list[Profile]) -> bool:
     """Whether there is no last choice, or none that is of use."""
-    return not header["choices"] or has_outgrown(header, profiles)
+    return not header["choices"] or range_has_changed(header, profiles)
 
 
 @inlined
@@ -165,9 +171,12 @@ def record_choice(
 @inlined
 def next_choice(header: Header, basis: Basis, rules: Rules) -> int:
     """The count at which to choose again. A stream that forgets does so as often as it renews its memory."""
-    renewal = max(effective_size(header), _FEWEST_BETWEEN_CHOICES) if rules.half_life else np.inf
     growth = _REGRESSION_COUNT_GROWTH if basis.regression else _DENSITY_COUNT_GROWTH
-    return int(header["folded"] + min((growth - 1) * header["folded"], renewal))
+    wait = float((growth - 1) * header["folded"])
+    if rules.half_life:
+        renewal = effective_size(header)
+        wait = min(wait, max(renewal, min(2 * renewal, _BETWEEN_CHOICES), _BETWEEN_CHOICES / 4))
+    return int(header["folded"] + wait)
 
 
 @inlined

@@ -34,6 +34,8 @@ FIT_FIELDS = [
     ("mass", "<f8"),  # the folded observations, each counted as far as it is remembered
     ("mass_squares", "<f8"),
     ("clock", "<f8", (5,)),  # see `sums.clock`
+    ("y_peak", "<f8"),  # the greatest size of y lately
+    ("y_peak_weight", "<f8"),  # the weight left to the last y that came near it
     # The sums
     ("weight", "<f8"),  # of all folded observations, with a density's window weights
     ("open_weight", "<f8"),  # of those in the unfinished segment
@@ -63,6 +65,7 @@ FIT_FIELDS = [
     ("anchor_sizes", "<i8", (4,)),
     ("merged", "<i8", (4,)),
     ("joining_limits", *_BY_AXIS),
+    ("cores", *_RANGE_BY_AXIS),
     ("group_counts", "<f8", (GROUPS,)),
     ("run", "<i8", (2,)),
 ]

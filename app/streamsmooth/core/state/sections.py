@@ -53,6 +53,7 @@ def summary_of(state: Floats, rules: Rules) -> Summary:
         part_of(state, header["anchors_at"], (axes, capacity)),
         part_of(state, header["anchors_at"] + axes * capacity, (axes, capacity)),
         header["joining_limits"][:axes],
+        header["cores"][:],
         JOINING_POWERS[rules.columns - axes][axes - 1],
         header["anchor_sizes"][:axes],
         header["merged"][:axes],

@@ -3,33 +3,63 @@
 import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
-from streamsmooth.core.summary.anchors import joining_cost, place_anchors
+from streamsmooth.core.summary.anchors import place_anchors
 from streamsmooth.core.summary.cells import FADED, GROUP, GROUPS, REMAINING, RUNS_BEHIND, Summary, add_to_cell
+from streamsmooth.core.summary.joining import FULL, joining_cost, plain_cost
 from streamsmooth.core.targets.mesh import Mesh, find_below
-from streamsmooth.jit.decorators import borrowing, compiled
+from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
 _SLACK = 4  # times the median cost of joining two anchors, beyond which a row has them placed anew
 
 
 @borrowing
-def _locate(summary: Summary, axis: int, rows: Floats, indices: Integers, power: float) -> bool:
-    """Write each row's nearest anchor, and return whether all rows are cheap to join to theirs."""
+def _neighbours(anchors: Floats, size: int, below: int, x: float) -> tuple[int, int]:
+    """The nearest anchor to x, which has so many below it, and the one on its other side if there is one."""
+    upper = min(below, size - 1)
+    lower = max(below - 1, 0)
+    lower_is_nearer = x - anchors[np.uint64(lower)] < anchors[np.uint64(upper)] - x
+    nearest = lower if lower_is_nearer else upper
+    return nearest, lower + upper - nearest
+
+
+@borrowing
+def _takes(summary: Summary, axis: int, anchor: int, x: float, full: float) -> bool:
+    """Whether an anchor may take a value: a tie of its own always, and another if cheap and it has room."""
+    count = summary.anchor_counts[axis, anchor] + 1
+    core = summary.cores[0, axis], summary.cores[1, axis]
+    cost = joining_cost(summary.anchors[axis, anchor], x, count, summary.power, core)
+    return bool(cost == 0 or (count <= full and cost <= _SLACK * summary.limits[axis]))
+
+
+@borrowing
+def _assign(summary: Summary, axis: int, rows: Floats, indices: Integers, power: float, full: float) -> bool:
+    """Write the anchor that takes each row. Returns False at a row that none takes."""
     anchors = summary.anchors[axis]
     counts = summary.anchor_counts[axis]
-    last = summary.sizes[axis] - 1
-    if last < 0:
-        return False
+    size = summary.sizes[axis]
+    limit = _SLACK * summary.limits[axis]
     find_below(Mesh(summary.anchors, summary.sizes), axis, rows, 0.0, 1, indices)
-    dearest = 0.0
     for i in range(indices.size):
         x = rows[i, np.uint64(axis)]
-        above = min(indices[i], last)
-        below = max(above - 1, 0)
-        indices[i] = above - ((above > 0) & (x - anchors[np.uint64(below)] < anchors[np.uint64(above)] - x))
-        nearest = np.uint64(indices[i])
-        counts[nearest] += 1
-        dearest = max(dearest, joining_cost(abs(x - anchors[nearest]), counts[nearest], power))
-    return bool(dearest <= _SLACK * summary.limits[axis])
+        anchor, other = _neighbours(anchors, size, indices[i], x)
+        distance = abs(x - anchors[np.uint64(anchor)])
+        count = counts[np.uint64(anchor)] + 1
+        doubtful = (distance > 0) & ((count > full) | (plain_cost(distance, count, power) > limit))
+        if doubtful and not _takes(summary, axis, anchor, x, full):
+            if count <= full or not _takes(summary, axis, other, x, full):
+                return False
+            anchor = other
+        indices[i] = anchor
+        counts[np.uint64(anchor)] += 1
+    return True
+
+
+@borrowing
+def _assign_nearest(summary: Summary, axis: int, rows: Floats, indices: Integers) -> None:
+    """Write each row's nearest anchor."""
+    find_below(Mesh(summary.anchors, summary.sizes), axis, rows, 0.0, 1, indices)
+    for i in range(indices.size):
+        indices[i], _ = _neighbours(summary.anchors[axis], summary.sizes[axis], indices[i], rows[i, axis])
 
 
 @borrowing
@@ -48,15 +78,20 @@ def _start_run(summary: Summary) -> None:
 def _find_homes(summary: Summary, rows: Floats, homes: Integers, indices: Integers) -> None:
     """Write each row's cell, after placing the anchors anew where the rows call for that."""
     axes, capacity = summary.anchors.shape
+    total = float(homes.size)
+    for count in summary.group_counts:
+        total += count
+    full = FULL * total / capacity
     for axis in range(axes):
-        for placed in (False, True):
-            if summary.power == 2:  # a constant gives the commonest case a loop of its own
-                near = _locate(summary, axis, rows, indices, 2.0)
-            else:
-                near = _locate(summary, axis, rows, indices, summary.power)
-            if near or placed:
-                break
+        if summary.sizes[axis] == 0:
+            assigned = False
+        elif summary.power == 2:  # a constant gives the commonest case a loop of its own
+            assigned = _assign(summary, axis, rows, indices, 2.0, full)
+        else:
+            assigned = _assign(summary, axis, rows, indices, summary.power, full)
+        if not assigned:
             place_anchors(summary, axis, rows)
+            _assign_nearest(summary, axis, rows, indices)
         for i in range(homes.size):
             homes[i] = (homes[i] * capacity if axis else 0) + indices[i]
 
@@ -78,7 +113,7 @@ def _add_runs(summary: Summary, rows: Floats, weights: Floats, homes: Integers) 
                 add_to_cell(summary.cells, group, homes[i], rows, i, 0, count)
                 added += count
         summary.group_counts[group] += added
-        run[REMAINING] = run[REMAINING] - (stop - start)
+        run[REMAINING] -= stop - start
         start = stop
 
 
@@ -99,3 +134,13 @@ def absorb(summary: Summary, rows: Floats, weights: Floats, starts: Integers) ->
         for i in range(starts[group], starts[group + 1]):
             add_to_cell(summary.cells, group, homes[i], rows, i, 0, weights[i, 0])
             summary.group_counts[group] += weights[i, 0]
+
+
+@inlined
+def free_faded_anchors(summary: Summary) -> None:
+    """Drop the anchors whose cells have faded, and let the next new values have them."""
+    axes = summary.sizes.size
+    for axis in range(axes):
+        place_anchors(summary, axis, np.empty((0, summary.cells.shape[2] - 1)))
+        if summary.sizes[axis] < summary.anchors.shape[1]:
+            summary.limits[axis] = 0.0

@@ -5,21 +5,18 @@ import numpy as np
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.summary.cells import GROUPS, Summary, add_to_cell, marginal
-from streamsmooth.jit.decorators import borrowing, compiled, inlined
-
-
-@borrowing
-def joining_cost(distance: float, count: float, power: float) -> float:
-    """The cost of giving so many observations, this far apart, one anchor: count * distance ** power."""
-    return count * (distance * distance if power == 2 else distance if power == 1 else np.sqrt(distance))
+from streamsmooth.core.summary.joining import FULLEST_JOINED, core_of, joining_cost
+from streamsmooth.jit.decorators import compiled, inlined
 
 
 @inlined
-def _joining_costs(positions: Floats, counts: Floats, size: int, power: float) -> Floats:
+def _joining_costs(
+    positions: Floats, counts: Floats, size: int, power: float, core: tuple[float, float]
+) -> Floats:
     """The cost of joining each position to the next."""
     costs = np.empty(size - 1)
     for i in range(size - 1):
-        costs[i] = joining_cost(positions[i + 1] - positions[i], counts[i] + counts[i + 1], power)
+        costs[i] = joining_cost(positions[i], positions[i + 1], counts[i] + counts[i + 1], power, core)
     return costs
 
 
@@ -27,7 +24,7 @@ def _joining_costs(positions: Floats, counts: Floats, size: int, power: float) -
 def _join_cheapest(
     positions: Floats, counts: Floats, costs: Floats, limit: float, most: int, owners: Integers
 ) -> int:
-    """Join equal neighbours, and `most` disjoint pairs that cost up to `limit`. Returns the new size.
+    """Join tied neighbours, and `most` disjoint pairs that cost up to `limit`. Returns the new size.
 
     `owners` has an index into the positions for each candidate, and is kept up to date.
     """
@@ -38,7 +35,11 @@ def _join_cheapest(
     for i in range(1, size):
         if costs[i - 1] == 0 or (free and most > 0 and costs[i - 1] <= limit):
             counts[last] += counts[i]
-            positions[last] += (positions[i] - positions[last]) * (counts[i] / counts[last])
+            share = counts[i] / counts[last]
+            if costs[i - 1]:
+                positions[last] += (positions[i] - positions[last]) * share
+            elif share > 0.5:  # ties keep the value of the more common, so that its target stays
+                positions[last] = positions[i]
             most -= 1
             free = False
         else:
@@ -79,26 +80,35 @@ def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
     capacity = summary.anchors.shape[1]
     positions, counts, anchors = marginal(summary, axis, rows)
     owners = np.empty(positions.size, np.int64)
-    moved = np.zeros(capacity, np.int64)
+    fullest = 0.0
     for i in range(owners.size):
         owners[i] = i
-    costs = _joining_costs(positions, counts, positions.size, summary.power)
+        fullest += counts[i] * FULLEST_JOINED / capacity
+    core = core_of(positions, counts)
+    costs = _joining_costs(positions, counts, positions.size, summary.power, core)
     size = _join_cheapest(positions, counts, costs, 0.0, positions.size, owners)
+    if size <= capacity // 2:  # joining leaves no anchor free, so the cells that it made have faded
+        summary.merged[axis] = 0
     while size > capacity:
-        costs = _joining_costs(positions, counts, size, summary.power)
+        costs = _joining_costs(positions, counts, size, summary.power, core)
+        for i in range(size - 1):
+            if counts[i] + counts[i + 1] > fullest:  # fewer than two pairs in three can be
+                costs[i] = np.inf
         excess = size - capacity
         limit = order_statistic(costs, min(excess - 1, size // 2))
         size = _join_cheapest(positions, counts, costs, limit, excess, owners)
         summary.merged[axis] = 1
-    costs = _joining_costs(positions, counts, size, summary.power)
+    costs = _joining_costs(positions, counts, size, summary.power, core)
     summary.limits[axis] = (
         order_statistic(costs, costs.size // 2) if summary.merged[axis] and size > 1 else 0.0
     )
-    for i in range(size):
-        summary.anchors[axis, i] = positions[i]
-        summary.anchor_counts[axis, i] = counts[i]
+    summary.cores[0, axis], summary.cores[1, axis] = core
+    moved = np.zeros(capacity, np.int64)
     for i in range(anchors.size):
         if anchors[i] >= 0:
             moved[anchors[i]] = owners[i]
     _move_cells(summary, axis, moved)
+    for i in range(size):
+        summary.anchors[axis, i] = positions[i]
+        summary.anchor_counts[axis, i] = counts[i]
     summary.sizes[axis] = size

@@ -17,6 +17,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import ascending
+from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.jit.decorators import borrowing, compiled
 
 GROUPS = 6
@@ -41,6 +42,8 @@ class Summary(NamedTuple):
     """About how many observations each anchor has."""
     limits: Floats
     """By axis, the median cost of joining two anchors, when they were last placed."""
+    cores: Floats
+    """(2, axes): the range of each axis's central observations, when its anchors were last placed."""
     power: float
     """Joining costs distance ** power * count, so anchors are as dense as the data to the 1 / (1 + power)."""
     sizes: Integers
@@ -88,6 +91,7 @@ def marginal(summary: Summary, axis: int, rows: Floats) -> tuple[Floats, Floats,
     counts = np.zeros(capacity + rows.shape[0])
     anchors = summary.anchors[axis]
     stride = capacity ** (axes - 1 - axis)
+    core_width = summary.cores[1, axis] - summary.cores[0, axis]
     cell = np.uint64(0)
     while cell < cells.shape[1]:
         for index in range(capacity):
@@ -99,7 +103,8 @@ def marginal(summary: Summary, axis: int, rows: Floats) -> tuple[Floats, Floats,
                     )
                 cell += np.uint64(1)
     for index in range(capacity):
-        positions[index] = anchors[index] + positions[index] / counts[index] if counts[index] else np.inf
+        mean = anchors[index] + positions[index] / counts[index] if counts[index] else np.inf
+        positions[index] = anchors[index] if are_tied(anchors[index], mean, core_width) else mean
     for i in range(rows.shape[0]):
         positions[capacity + i] = rows[i, axis]
         counts[capacity + i] = 1.0
@@ -137,8 +142,11 @@ def fade(summary: Summary, factor: float) -> None:
         summary.group_counts[group] *= factor
         total += summary.group_counts[group]
         for cell in range(cells.shape[1]):
-            count = cells[group, cell, 0] * factor
-            cells[group, cell, 0] = count if count >= FADED else 0.0
+            before = cells[group, cell, 0]
+            cells[group, cell, 0] = before * factor
+            if (before > 0) & (before * factor < FADED):
+                for column in range(cells.shape[2]):  # a wild mean would round away the next observation
+                    cells[group, cell, column] = 0.0
     for axis in range(summary.anchor_counts.shape[0]):
         for anchor in range(summary.anchor_counts.shape[1]):
             summary.anchor_counts[axis, anchor] *= factor

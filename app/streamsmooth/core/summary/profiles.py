@@ -6,19 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.sorting import order_statistic
+from streamsmooth.core.sorting import ascending, order_statistic
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import summary_of
 from streamsmooth.core.summary.cells import Summary, marginal
+from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.jit.decorators import compiled, inlined
 
 _MOST_DISCRETE_VALUES = 64  # half of the default grid: more values are as good as continuous
 _DISCRETE_REPEATS = 3  # on average, or else the values are merely few
 _ATOMIC_DEVIATION = 3  # in gaps: a smooth density that is rounded so coarsely has no shape left
-# Strays are a few observations far from the rest. They get no targets.
+# Strays lie far from the rest, and are either few or too scattered for a curve. They get no targets.
 _STRAY_DISTANCE = 3  # in ranges of the other observations
-_FEW = 10.0  # observations at one end, but within these shares of all:
-_LEAST_FEW_IN, _MOST_FEW_IN = 1000, 20
+_FEW = 10.0  # observations at one end, which is too few to fit
+_FEW_IN = 1000  # or one in so many, which no plot would show
+_MOST_STRAYS_IN = 20  # more than one in so many are a part of the data
 
 
 class Profile(NamedTuple):
@@ -28,7 +30,7 @@ class Profile(NamedTuple):
     """Ascending and distinct."""
     counts: Floats
     gap: float
-    """The median distance between neighbouring positions; 0 when there is only one."""
+    """The usual distance between neighbouring positions; 0 when there is only one."""
     discrete: bool
     """Whether the axis has a few much-repeated values."""
     range: float
@@ -53,16 +55,14 @@ def _deviation(positions: Floats, counts: Floats) -> float:
 
 
 @inlined
-def _without_strays(positions: Floats, counts: Floats, size: int, total: float) -> tuple[int, int]:
-    """The first position that is no stray, and the one after the last.
+def _bulk(positions: Floats, counts: Floats, few: float) -> tuple[int, int]:
+    """The bulk's first position, and the one after its last.
 
-    The range grows from the bulk outwards, and stops at a long gap with very few observations beyond it.
+    It grows from the middle outwards, and stops at a long gap with at most `few` observations beyond it.
     """
-    few = max(min(_FEW, total / _MOST_FEW_IN), total / _LEAST_FEW_IN)
     first = 0
-    last = size - 1
-    below = 0.0
-    above = 0.0
+    last = positions.size - 1
+    below = above = 0.0
     while below + counts[first] <= few:
         below += counts[first]
         first += 1
@@ -72,7 +72,7 @@ def _without_strays(positions: Floats, counts: Floats, size: int, total: float) 
     while True:
         limit = _STRAY_DISTANCE * (positions[last] - positions[first]) if last > first else np.inf
         left = positions[first] - positions[first - 1] if first > 0 else np.inf
-        right = positions[last + 1] - positions[last] if last < size - 1 else np.inf
+        right = positions[last + 1] - positions[last] if last < positions.size - 1 else np.inf
         if min(left, right) >= limit:
             return first, last + 1
         if left < right:
@@ -82,26 +82,66 @@ def _without_strays(positions: Floats, counts: Floats, size: int, total: float) 
 
 
 @inlined
+def _are_scattered(positions: Floats, distance: float) -> bool:
+    """Whether most of some positions are further than this from the next."""
+    lonely = 0
+    for i in range(positions.size - 1):
+        lonely += positions[i + 1] - positions[i] > distance
+    return 2 * lonely > positions.size
+
+
+@inlined
+def _without_strays(positions: Floats, counts: Floats, total: float) -> tuple[int, int]:
+    """The first position that is no stray, and the one after the last."""
+    most = total / _MOST_STRAYS_IN
+    first, stop = _bulk(positions, counts, max(min(_FEW, most), total / _FEW_IN))
+    inner_first, inner_stop = _bulk(positions, counts, most)
+    inner_range = positions[inner_stop - 1] - positions[inner_first]
+    if _are_scattered(positions[:inner_first], inner_range):
+        first = inner_first
+    if _are_scattered(positions[inner_stop:], inner_range):
+        stop = inner_stop
+    return first, stop
+
+
+@inlined
+def _usual_gap(positions: Floats, counts: Floats) -> float:
+    """The median distance between neighbours, but no more than twice that among most observations."""
+    gaps = np.zeros(max(positions.size - 1, 1))
+    for i in range(positions.size - 1):
+        gaps[i] = positions[i + 1] - positions[i]
+    median = order_statistic(gaps, (gaps.size - 1) // 2)
+    remaining = finer = 0.0
+    for i in range(positions.size - 1):
+        remaining += min(counts[i], counts[i + 1]) / 2  # the lesser, so that one heap does not decide
+        finer += min(counts[i], counts[i + 1]) * (2 * gaps[i] < median)
+    if finer > remaining:
+        for i in ascending(gaps):
+            remaining -= min(counts[i], counts[i + 1])
+            if remaining <= 0:
+                return float(2 * gaps[i])
+    return median
+
+
+@inlined
 def _profile(summary: Summary, axis: int, rows: Floats) -> Profile:
     """One axis of a summary, together with some further observations."""
     positions, counts, _ = marginal(summary, axis, rows)
+    core_width = summary.cores[1, axis] - summary.cores[0, axis]
     size = 1
     total = counts[0]
     for i in range(1, positions.size):
         total += counts[i]
-        if positions[i] == positions[size - 1]:
+        if are_tied(positions[size - 1], positions[i], core_width):
             counts[size - 1] += counts[i]
         else:
             positions[size] = positions[i]
             counts[size] = counts[i]
             size += 1
-    first, stop = _without_strays(positions, counts, size, total)
+    first, stop = _without_strays(positions[:size], counts[:size], total)
     positions = positions[first:stop]
     counts = counts[first:stop]
-    gaps = np.zeros(max(positions.size - 1, 1))
-    for i in range(positions.size - 1):
-        gaps[i] = positions[i + 1] - positions[i]
-    gap = order_statistic(gaps, (gaps.size - 1) // 2)
+    gap = _usual_gap(positions, counts)
     discrete = (
         not summary.merged[axis] and 1 < size <= _MOST_DISCRETE_VALUES and total >= _DISCRETE_REPEATS * size
     )

@@ -13,6 +13,7 @@ from streamsmooth.core.state.sections import summary_of, table_of
 from streamsmooth.core.summary.cells import fade
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.clock import NOW, advance
+from streamsmooth.core.sums.wild_responses import has_outlived_wild_y, start_afresh
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.lanes import where
 from streamsmooth.jit.vectors import vectors_of
@@ -27,13 +28,30 @@ def _fade_table(table: Floats, basis: Basis, factor: float) -> None:
     for tile in range(0, table.shape[0] * basis.rows, basis.rows):
         once = where(rows[tile + basis.squares_row] * (factor * factor) <= _VANISHED, 0, factor)
         for row in range(basis.axes, basis.rows):
-            rows[tile + row] *= once * once if row == basis.squares_row or row > basis.scored_row else once
+            its_factor = once * once if row == basis.squares_row or row > basis.scored_row else once
+            rows[tile + row] = where(once > 0, rows[tile + row] * its_factor, 0)  # a sum may have overflowed
+
+
+@inlined
+def _fade_stream(state: Floats, basis: Basis, rules: Rules, factor: float) -> None:
+    """Multiply the weight of every observation that has been folded by a factor."""
+    header = header_of(state)
+    _fade_table(table_of(state, basis), basis, factor)
+    fade(summary_of(state, rules), factor)
+    for axis in range(basis.axes):
+        header["log_bandwidths"][axis] *= factor
+    header["weight"] *= factor
+    header["open_weight"] *= factor
+    header["weight_outside"] *= factor
+    header["mass"] *= factor
+    header["mass_squares"] *= factor * factor
 
 
 @compiled
-def _forget(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats) -> Floats:
+def _forget(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floats) -> Floats:
     """`advance_clock` for a stream with a half-life."""
     header = header_of(state)
+    count = rows.shape[0]
     clock = header["clock"][:]
     weights = np.empty((count, 2))
     before = clock[NOW]
@@ -47,17 +65,12 @@ def _forget(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats
         for i in range(count - 1, -1, -1):
             weights[i, 0] = weight
             weight *= step
-    if clock[NOW] > before > -np.inf:
-        factor = np.exp2((before - clock[NOW]) / rules.half_life)
-        _fade_table(table_of(state, basis), basis, factor)
-        fade(summary_of(state, rules), factor)
-        for axis in range(basis.axes):
-            header["log_bandwidths"][axis] *= factor
-        header["weight"] *= factor
-        header["open_weight"] *= factor
-        header["weight_outside"] *= factor
-        header["mass"] *= factor
-        header["mass_squares"] *= factor * factor
+    factor = np.exp2((before - clock[NOW]) / rules.half_life) if clock[NOW] > before > -np.inf else 1.0
+    if basis.regression and not rules.bandwidth_given and has_outlived_wild_y(header, rows, factor):
+        start_afresh(state, rules, rows)
+        factor = 0.0
+    if factor < 1:
+        _fade_stream(state, basis, rules, factor)
     mass = squares = 0.0
     for i in range(count):
         weights[i, 1] = weights[i, 0] * weights[i, 0]
@@ -69,14 +82,14 @@ def _forget(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats
 
 
 @inlined
-def advance_clock(state: Floats, basis: Basis, rules: Rules, count: int, times: Floats) -> Floats:
-    """Move the clock past `count` rows that are about to be folded, and return their weights.
+def advance_clock(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floats) -> Floats:
+    """Move the clock past some rows that are about to be folded, and return their weights.
 
     Those are each row's weight and its square, or no rows at all when nothing is forgotten.
     """
     if rules.half_life:
-        return _forget(state, basis, rules, count, times)
+        return _forget(state, basis, rules, rows, times)
     header = header_of(state)
-    header["mass"] += count
-    header["mass_squares"] += count
+    header["mass"] += rows.shape[0]
+    header["mass_squares"] += rows.shape[0]
     return np.empty((0, 2))

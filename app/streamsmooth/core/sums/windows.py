@@ -8,6 +8,7 @@ from streamsmooth.core.inference.solving import rescaling
 from streamsmooth.core.state.header import Header, effective_size, header_of
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import buffer_of, mesh_of, table_of
+from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.convergence import current_betas, moved_less
@@ -161,9 +162,12 @@ def fold_windows(state: Floats, basis: Basis, rules: Rules, rows: Floats, weight
 @compiled
 def _on_targets(mesh: Mesh, axis: int, rows: Floats) -> bool:
     """Whether every row's coordinate on this axis is one of the targets' positions."""
+    width = mesh.positions[axis, mesh.sizes[axis] - 1] - mesh.positions[axis, 0]
     found = True
     for i, index in enumerate(count_below(mesh, axis, rows, 0.0)):
-        found &= index < mesh.sizes[axis] and mesh.positions[axis, index] == rows[i, axis]
+        above = mesh.positions[axis, min(index, mesh.sizes[axis] - 1)]
+        below = mesh.positions[axis, max(index - 1, 0)]
+        found &= are_tied(above, rows[i, axis], width) or are_tied(below, rows[i, axis], width)
     return found
 
 

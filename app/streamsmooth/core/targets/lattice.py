@@ -6,6 +6,7 @@ halved where the data are, which serves a narrow peak beside a long tail, or two
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from streamsmooth.jit.decorators import borrowing, compiled
 from streamsmooth.jit.lanes import LANES, count, smallest, spread, where
 from streamsmooth.jit.vectors import vectors_of
 
+FINE_ENOUGH = 1 / 3
+"""Of a half-width: a line between such targets is as good as the curve."""
+_CROWDED = 3  # even shares of the data: such an interval comes first, however wide the others are
+_URGENT = 1e200  # above any width
 _FINEST = 1 / 6  # of a bandwidth: halving such an interval shows nothing more
 _EXISTING_BONUS = 1.5  # a target that exists has exact sums, so it is preferred to an equally useful new one
 
@@ -44,24 +49,41 @@ def even_lattice(least: float, most: float, capacity: int, unit: float) -> Float
     return lattice
 
 
+class _Demand(NamedTuple):
+    """What decides where an axis's targets go."""
+
+    positions: Floats
+    passed: Floats
+    """The counts before each of the data's positions, and then their total."""
+    h: float
+    rooted: bool
+    """Whether an interval's count enters by its root, as in a regression's standard error."""
+    present: Floats
+    """The targets that exist."""
+    crowded: float
+    """The count beyond which an interval has far fewer targets than its due."""
+
+
 @borrowing
-def _need(
-    left: float, right: float, data: tuple[Floats, Floats], h: float, rooted: bool, present: Floats
-) -> float:
-    """How much an interval would gain by a target in its middle. `data` is positions and running counts."""
+def _count_in_reach(left: float, right: float, demand: _Demand) -> float:
+    """How many observations lie within a bandwidth of an interval."""
+    first = count_before(demand.positions, left - demand.h, False)
+    return float(demand.passed[count_before(demand.positions, right + demand.h, True)] - demand.passed[first])
+
+
+@borrowing
+def _need(left: float, right: float, demand: _Demand) -> float:
+    """How much an interval would gain by a target in its middle."""
     width = right - left
     middle = (left + right) / 2
-    positions, passed = data
-    if width <= _FINEST * h or middle in (left, right):
+    if width <= _FINEST * demand.h or middle in (left, right):
         return 0.0
-    mass = (
-        (passed[count_before(positions, right + h, False)] - passed[count_before(positions, left - h, False)])
-        * width
-        / (width + 2 * h)
-    )
-    after = count_before(present, middle, False)
-    exists = after < present.size and present[after] == middle
-    return float(width * (math.sqrt(mass) if rooted else mass) * (_EXISTING_BONUS if exists else 1.0))
+    mass = _count_in_reach(left, right, demand) * width / (width + 2 * demand.h)
+    if mass > demand.crowded and width > FINE_ENOUGH * demand.h:
+        return _URGENT * mass
+    after = count_before(demand.present, middle, False)
+    exists = after < demand.present.size and demand.present[after] == middle
+    return float(width * (math.sqrt(mass) if demand.rooted else mass) * (_EXISTING_BONUS if exists else 1.0))
 
 
 @borrowing
@@ -95,35 +117,42 @@ def refine(
     passed = np.zeros(profile.counts.size + 1)
     for i in range(profile.counts.size):
         passed[i + 1] = passed[i] + profile.counts[i]
-    # The targets are kept in the order of their making, each with the one that comes next on the axis.
+    demand = _Demand(profile.positions, passed, h, rooted, present, _CROWDED * passed[-1] / capacity)
+    # The targets are kept in the order of their making, each with its neighbours on the axis.
     targets = np.empty(capacity)
-    nexts = np.empty(capacity, np.int64)
+    lefts = np.empty(capacity, np.int64)
+    rights = np.empty(capacity, np.int64)
     needs = np.zeros(capacity + LANES)
-    data = (profile.positions, passed)
     size = coarse.size
     for i in range(size):
         targets[i] = coarse[i]
-        nexts[i] = min(i + 1, size - 1)
-        needs[i] = _need(coarse[i], coarse[nexts[i]], data, h, rooted, present)
+        lefts[i] = max(i - 1, 0)
+        rights[i] = min(i + 1, size - 1)
+        needs[i] = _need(coarse[i], coarse[rights[i]], demand)
     while size < capacity:
-        best = _neediest(needs, size)
-        if needs[best] == 0:
+        left = _neediest(needs, size)
+        if needs[left] == 0:
             break
-        middle = (targets[best] + targets[nexts[best]]) / 2
-        if middle <= span[0]:
-            targets[0] = middle
-        elif middle >= span[1]:
-            targets[coarse.size - 1] = middle
+        right = rights[left]
+        middle = (targets[left] + targets[right]) / 2
+        # A target with nothing on either side moves in, or closing in on far data would use all up.
+        if middle <= span[0] or (left > 0 and not _count_in_reach(targets[lefts[left]], middle, demand)):
+            targets[left] = middle
+        elif middle >= span[1] or (
+            rights[right] != right and not _count_in_reach(middle, targets[rights[right]], demand)
+        ):
+            targets[right] = middle
         else:
             targets[size] = middle
-            nexts[size] = nexts[best]
-            needs[size] = _need(middle, targets[nexts[size]], data, h, rooted, present)
-            nexts[best] = size
+            lefts[size] = left
+            rights[size] = right
+            lefts[right] = rights[left] = size
+            needs[size] = _need(middle, targets[right], demand)
             size += 1
-        needs[best] = _need(targets[best], targets[nexts[best]], data, h, rooted, present)
+        needs[left] = _need(targets[left], targets[rights[left]], demand)
     ordered = np.empty(size)
     at = 0
     for i in range(size):
         ordered[i] = targets[at]
-        at = nexts[at]
+        at = rights[at]
     return ordered

@@ -10,11 +10,10 @@ from streamsmooth.core.summary.profiles import Profile
 from streamsmooth.core.sums import kernels
 from streamsmooth.core.sums.basis import Basis, half_width
 from streamsmooth.core.sums.boundaries import LEAST, MOST, period_of
-from streamsmooth.core.targets.lattice import even_lattice, refine
+from streamsmooth.core.targets.lattice import FINE_ENOUGH, even_lattice, refine
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.jit.decorators import compiled, inlined
 
-_FINE_ENOUGH = 1 / 3  # of a half-width: a line between such targets is as good as the curve
 _USELESS = 8  # half-widths: only such a spacing is worth giving up a given bandwidth's exact sums
 _SHRUNK = 4  # the targets follow a range that has shrunk only when it has by this factor
 _GAUSSIAN_MARGIN = 4  # deviations, beyond which its weight is a 3,000th of the peak
@@ -69,7 +68,7 @@ def _plan_axis(state: Floats, basis: Basis, rules: Rules, axis: int, profile: Pr
     width = half_width(basis, h)
     on_values = automatic and basis.regression and profile.discrete and profile.positions.size < capacity
     targets = _values(profile, period) if on_values else _lattice(span, capacity, period)
-    widest = width * (_FINE_ENOUGH if automatic else _USELESS)
+    widest = width * (FINE_ENOUGH if automatic else _USELESS)
     if not on_values and targets.size > 1 and targets[1] - targets[0] > widest:
         present = mesh_of(state, rules).positions[axis, : header["sizes"][axis]]
         coarse = _lattice(span, max(capacity // _COARSE_ONE_IN, 3), period)
