@@ -15,6 +15,8 @@ def test_a_regressions_are_s_and_t_of_equation_7(axes, degree, count):
     engine = fitted(x, y + 50, degree=degree, bandwidth={"scale": 1.3, "rate": 0.2}, points=points)
     h = oracles.bandwidths(count, axes, 1.3, 0.2)
     assert engine.target_count("all") == 11
+    rows, again = engine.target_sums("all"), engine.target_sums("all")
+    assert rows == again and rows[0] != again[1]
     for point, sums in zip(points, engine.target_sums("all"), strict=True):
         k = oracles.weights(x, point, h)
         z = ((x - point)[:, None] ** np.array(sums.powers)).prod(axis=2)

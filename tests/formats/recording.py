@@ -61,23 +61,19 @@ def assert_holds(found, stored, place):
         assert found == stored, f"{place} is {found!r}, and was {stored!r}"
 
 
+def _by_target(event, field):
+    """The recording keeps ten digits, so targets are told apart by eight."""
+    targets = zip(*([f"{x:.8g}" for x in along] for along in event["points"].values()), strict=True)
+    return {target: entry for target, entry in zip(targets, event[field], strict=True) if entry is not None}
+
+
 def assert_goes_on_alike(found, stored, place):
     """Today's choices may differ from the release's, but on the same rows the curve is within its noise."""
-    axes = list(stored["points"])
-    known = {
-        tuple(found["points"][axis][at] for axis in axes): value for at, value in enumerate(found["value"])
-    }
-    errors = [
-        abs(known[point] - value) / stderr
-        for *coordinates, value, stderr in zip(
-            *stored["points"].values(), stored["value"], stored["stderr"], strict=True
-        )
-        if stderr and known.get(point := tuple(coordinates)) is not None
-    ]
-    if any(stored["stderr"]):
-        assert statistics.median(errors) < 1, (
-            f"{place} is {statistics.median(errors):.1f} standard errors off"
-        )
+    today, then = _by_target(found, "value"), _by_target(stored, "value")
+    stderrs = {target: stderr for target, stderr in _by_target(stored, "stderr").items() if stderr}
+    if stderrs:
+        errors = [abs(today[at] - then[at]) / stderrs[at] for at in stderrs.keys() & today.keys()]
+        assert statistics.median(errors) < 1, place
 
 
 def alerts_since_the_snapshot(name):

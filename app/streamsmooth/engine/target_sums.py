@@ -25,6 +25,14 @@ class RegressionSums:
     S: Floats
     T: Floats
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, RegressionSums)
+            and (self.point, self.powers) == (other.point, other.powers)
+            and np.array_equal(self.S, other.S)
+            and np.array_equal(self.T, other.T)
+        )
+
 
 @dataclass(frozen=True)
 class DensitySums:
