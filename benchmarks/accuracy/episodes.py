@@ -103,7 +103,7 @@ def ratios(streams: int, first_seed: int) -> Iterator[tuple[str, Kind, int, floa
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--streams", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=200_000)
     given = parser.parse_args()
     by_episode = defaultdict(list)
     for episode, kind, seed, ratio in ratios(given.streams, given.seed):

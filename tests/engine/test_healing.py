@@ -20,8 +20,8 @@ def worst_error(curve, truth=lambda x: np.cos(1.3 * x)):
 
 
 @pytest.mark.parametrize("half_life", [None, 3000])
-@pytest.mark.parametrize("factor", [60, 1e3, -1e6, 1e30])
-@pytest.mark.parametrize(("start", "rows"), [(0, 200), (450, 30), (20_000, 800), (20_000, 8000)])
+@pytest.mark.parametrize("factor", [1e-6, 60, 1e3, -1e6, 1e30])
+@pytest.mark.parametrize(("start", "rows"), [(0, 200), (0, 3000), (450, 30), (20_000, 800), (20_000, 8000)])
 def test_a_burst_of_far_x_leaves_the_curve(start, rows, factor, half_life):
     x, y = ripple(120_000, seed=rows)
     x[start : start + rows] *= factor

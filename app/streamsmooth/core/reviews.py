@@ -14,8 +14,8 @@ from streamsmooth.core.bandwidth.policy import (
     needs_rebuilding,
     next_choice,
     note_resolution,
-    range_has_changed,
     record_choice,
+    scale_has_changed,
     schedule_bandwidths,
     usual_bandwidth,
 )
@@ -112,7 +112,7 @@ def review(state: Floats, basis: Basis, rules: Rules, policy: Policy, choice: Fl
         record_choice(header, basis, rules, policy, profiles, choice)
         header["next_choice"] = next_choice(header, basis, rules)
     elif not policy.per_window and (
-        header["folded"] >= header["next_choice"] or range_has_changed(header, profiles)
+        header["folded"] >= header["next_choice"] or scale_has_changed(header, profiles)
     ):
         return True
     hasten_choice(header, profiles)

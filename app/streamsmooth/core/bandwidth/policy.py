@@ -27,6 +27,7 @@ _REGRESSION_COUNT_GROWTH = 3
 _BETWEEN_CHOICES = 2000
 _OUTGROWN = 1.4  # a range that has grown by this factor is a new problem, and the last choice is dropped
 _SHRUNK = 2  # so is one that has shrunk by this factor, which is more than a tail does as it fades
+_RESCALED = 4  # or cells that are closer or further apart by this factor, which chance does not reach
 _NEW_GROUND = 1.15  # by this factor, it may have a shape of its own
 _TWO_RUNS = 1.4  # about how much the count grows while the summary deals two runs into groups
 _SCAN_EVERY = 3  # choices: a stream that forgets chooses often, and between scans only walks downhill
@@ -91,12 +92,14 @@ def _has_grown(header: Header, profiles: list[Profile], factor: float) -> bool:
 
 
 @inlined
-def range_has_changed(header: Header, profiles: list[Profile]) -> bool:
-    """Whether the data now range much further, or much less far, than when the bandwidth was chosen."""
-    shrunk = False
+def scale_has_changed(header: Header, profiles: list[Profile]) -> bool:
+    """Whether the data's range, or the scale of most of them, is far from that at the last choice."""
+    changed = _has_grown(header, profiles, _OUTGROWN)
     for axis, profile in enumerate(profiles):
-        shrunk |= profile.range * _SHRUNK < header["chosen_range"][axis]
-    return shrunk or _has_grown(header, profiles, _OUTGROWN)
+        changed |= profile.range * _SHRUNK < header["chosen_range"][axis]
+        gaps = profile.gap, header["chosen_gap"][axis]
+        changed |= 0 < min(gaps) * _RESCALED < max(gaps)
+    return changed
 
 
 @inlined
@@ -126,7 +129,7 @@ def last_choice(header: Header, axes: int, policy: Policy) -> Floats:
 @inlined
 def _starts_afresh(header: Header, profiles: list[Profile]) -> bool:
     """Whether there is no last choice, or none that is of use."""
-    return not header["choices"] or range_has_changed(header, profiles)
+    return not header["choices"] or scale_has_changed(header, profiles)
 
 
 @inlined
@@ -165,6 +168,7 @@ def record_choice(
             latest = memory * before + (1 - memory) * min(latest, before + _JUMP)
         header["chosen"][axis] = latest
         header["chosen_range"][axis] = profile.range
+        header["chosen_gap"][axis] = profile.gap
     header["choices"] += 1
 
 

@@ -51,6 +51,7 @@ FIT_FIELDS = [
     ("choices", "<i8"),  # how many times a bandwidth has been chosen
     ("chosen", *_BY_AXIS),  # the running average of the choices' logs, brought to a count of 1
     ("chosen_range", *_BY_AXIS),  # how far the data ranged at the last choice
+    ("chosen_gap", *_BY_AXIS),  # the usual gap between the summary's cells then
     ("chosen_error", "<f8"),  # a regression's cross-validated error for one cell, at the last choice
     ("resolution", *_BY_AXIS),  # the least bandwidth at which the summary stands for its observations
     ("next_choice", "<i8"),  # the count at which the bandwidth is chosen again
