@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TypedDict
 
 import psutil
@@ -71,6 +72,11 @@ class Tally:
 def cpu_seconds(*processes: psutil.Process) -> float:
     """Of all their threads, user and system, since they were launched."""
     return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def peak_resident_bytes(pid: int) -> int:
+    """Linux's high-water mark of a running process, which no sampling could miss."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0])
 
 
 class Crew:

@@ -62,7 +62,8 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
-          # 350 MB, and room for the state of all shards: about 10,000 streams of one axis.
+          # A worker keeps to 90% of the limit, which holds about 20,000 streams of one axis. Past that its
+          # shards wait. `streamsmooth check` says what your streams need.
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 2Gi}

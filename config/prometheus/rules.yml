@@ -42,6 +42,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has work and makes no progress."
 
+      - alert: StreamsmoothMemoryCeilingReached
+        # A rebalance may ask too much of a worker until the others have joined.
+        expr: streamsmooth_memory_needed_bytes > streamsmooth_memory_ceiling_bytes
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} needs more than worker.max_memory, and has shards that wait."
+
       - alert: StreamsmoothKafkaUnreachable
         expr: streamsmooth_broker_up == 0
         for: 5m

@@ -4,8 +4,11 @@ import json
 import pytest
 
 from streamsmooth.cli.check.steps import findings
+from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.manifest.preparing import prepare
+from streamsmooth.settings.service import Worker
+from streamsmooth.settings.units import size_text
 from tests.kafka.test_commands import run
 
 GOOD = {"turbine": "T1", "wind": 7.5, "power": 900}
@@ -38,6 +41,18 @@ def test_check_passes_a_new_app_fails_a_misspelt_field_and_creates_nothing(clust
     assert cluster.name not in [
         group.group_id for group in cluster.admin.list_consumer_groups().result().valid
     ]
+
+
+def test_check_says_what_the_streams_that_it_sees_will_need(cluster):
+    cluster.produce(cluster.source, keyless(*(GOOD | {"turbine": f"T{n}", "air": 1} for n in range(900))))
+    settings = cluster.settings(curve={"stream": "turbine", "x": ["wind", "air"]})
+    each = Engine("curve", settings.estimators["curve"]).most_growth
+    for ceiling, verdict in (("500MB", "note"), ("50GB", "ok")):
+        report, errors = checked(settings.model_copy(update={"worker": Worker(max_memory=ceiling)}))
+        assert f"{size_text(900 * each)} for the 900 seen" in report
+        assert f"{verdict}: one worker will need about" in report
+        assert f"worker.max_memory is {ceiling}" in report
+        assert errors == []
 
 
 def test_only_recent_committed_records_are_tried_and_a_field_may_be_in_any_partition(cluster):

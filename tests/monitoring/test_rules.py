@@ -24,6 +24,7 @@ BLOCKS = "streamsmooth_update_duration_seconds_count{}"
 LOST = 'streamsmooth_lost_offsets_total{topic="scada"}'
 DROPPED, STALLED = "streamsmooth_dropped_shards_total{}", "streamsmooth_stalled{}"
 BROKER = "streamsmooth_broker_up{}"
+NEEDED, CEILING = "streamsmooth_memory_needed_bytes{}", "streamsmooth_memory_ceiling_bytes{}"
 SET_ASIDE = 'streamsmooth_set_aside_streams{estimator="curve"}'
 FOLDED, SKIPPED, DEAD, REFUSED, REPEATED = (
     f'streamsmooth_records_total{{estimator="curve", outcome="{outcome}"}}'
@@ -32,6 +33,7 @@ FOLDED, SKIPPED, DEAD, REFUSED, REPEATED = (
 SPARE = {UP: ONE, STARTED: "-9000+0x60", BROKER: ONE} | dict.fromkeys(
     (SET_ASIDE, STALLED, DROPPED, LOST, MESSAGES, BLOCKS, FOLDED, SKIPPED, DEAD, REFUSED, REPEATED), ZERO
 )
+SPARE |= {NEEDED: "400x60", CEILING: "1000x60"}
 IDLE = SPARE | {LAG: ZERO, ROUTED_LAG: ZERO}
 BUSY = SPARE | {LAG: "9000x60", ROUTED_LAG: "5x60", BLOCKS: "0+600x60", SKIPPED: "0+50x60"}
 BUSY |= dict.fromkeys((MESSAGES, FOLDED), "0+600000x60")
@@ -43,6 +45,7 @@ QUIET = {
     "an idle source": IDLE,
     "a record now and then, seen before it is read": IDLE | {LAG: "0 0 0 1 " * 15 + "1"},
     "a burst that is soon read": BUSY | {LAG: "0x52 5000000-500000x7"},
+    "memory that is short for a moment": BUSY | {NEEDED: "990x59 1500"},
     "one fencing": BUSY | {DROPPED: "0x51 8x8"},
     "one restart": BUSY | YOUNG | {UP: "1x52 0 0 1x5", BROKER: "1x52 _ _ 0 1x4"},
     "a short outage of Kafka": BUSY | {BROKER: "1x57 0x2"},
@@ -53,6 +56,7 @@ FAULTS = {
     "a worker is down": ("WorkerDown", {UP: "1x50 0x9"}),
     "a crash loop": ("WorkerRestarting", BUSY | {STARTED: "-9000+0x50 3050+60x9"}),
     "a stall": ("WorkerStalled", BUSY | {STALLED: "0x57 1x2"}),
+    "more state than fits": ("MemoryCeilingReached", BUSY | {NEEDED: "990x57 1500x2"}),
     "an outage of Kafka": ("KafkaUnreachable", IDLE | {BROKER: "1x50 0x9"}),
     "a source outruns the workers": ("SourceLagging", BUSY | {LAG: "0+100000x60"}),
     "a source is not read at all": ("SourceLagging", IDLE | {LAG: "0+1x60"}),

@@ -14,6 +14,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.measuring import peak_resident_bytes
 from streamsmooth.demo.worker_process import start_worker
 
 # The first worker of a run compiles everything.
@@ -76,6 +77,11 @@ class Worker:
         return sum(
             each.value for each in samples if each.name == wanted and labels.items() <= each.labels.items()
         )
+
+    @property
+    def peak_bytes(self):
+        """The most resident memory that it has ever had, as Linux counts it."""
+        return peak_resident_bytes(self.process.pid)
 
     def ready(self):
         eventually(lambda: self.child.check() or self.get("/readyz"), (200, "ok\n"), START_SECONDS)

@@ -7,10 +7,11 @@ from itertools import compress, repeat
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
 from streamsmooth.core.state.sections import has_alert
-from streamsmooth.engine import curve_fields, domain, lifecycle, merging, reporting, zeros
+from streamsmooth.engine import curve_fields, domain, growth, lifecycle, merging, reporting, zeros
 from streamsmooth.engine.alerts import Alert
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
@@ -57,6 +58,7 @@ class Engine:
         """The streams whose arithmetic has failed, and how many rows this engine has refused each since."""
         self.most_targets = self._design.most_targets
         self.most_stream_bytes = 8 * self._design.layout.size
+        self.most_growth = growth.most_growth(self._design)
 
     @property
     def streams(self) -> Collection[str]:
@@ -67,6 +69,15 @@ class Engine:
     def nbytes(self) -> int:
         """The size of all streams' state."""
         return self._index.nbytes
+
+    @property
+    def footprint(self) -> int:
+        """The memory that the streams take: their state, and what it takes to keep track of them."""
+        return self._index.nbytes + growth.ENTRY_BYTES * len(self._index.names)
+
+    def growth(self, names: list[str], stream: NDArray[np.int32]) -> int:
+        """At most what folding rows of these streams would add to `footprint`. Asking changes nothing."""
+        return growth.growth(self._design, self._index, names, stream, self.max_streams - len(self.streams))
 
     def fold(self, observations: Observations, stamp: float = 0.0) -> int:
         """Fold a batch in, and return how many rows were refused: those of streams too many, or set aside.
@@ -152,6 +163,10 @@ class Engine:
             index.drop(name)
             self.set_aside.pop(name, None)
         return names
+
+    def clear(self) -> None:
+        """Drop every stream."""
+        self._index = StreamIndex()
 
     def take_changed(self) -> list[str]:
         """The streams that have had observations since this was last called."""
@@ -250,4 +265,5 @@ def compile_for(estimator: Estimator) -> None:
     for name, x in {"growing": np.arange(100.0) ** 2, "steady": steady}.items():
         engine.fold(Observations([name], np.zeros(x.size, np.int32), x[:, None], np.sin(x / 1000), x))
         engine.curve(name)
+    engine.growth(["steady"], np.zeros(1, np.int32))
     engine.expire(0)

@@ -19,7 +19,7 @@ from streamsmooth.engine.stream import Stream
 
 _NEVER = np.iinfo(np.int64).max
 _NO_CHOICE = np.empty(0)
-_BUFFER_GROWTH = 5  # so the default warm-up is copied only twice
+BUFFER_GROWTH = 5  # so the default warm-up is copied only twice
 
 
 def empty_full_buffer(stream: Stream) -> Stream:
@@ -55,7 +55,7 @@ def completed(stream: Stream) -> Stream:
 
 
 def _with_larger_buffer(warming: Stream) -> Stream:
-    capacity = min(_BUFFER_GROWTH * warming.count, warming.design.warmup)
+    capacity = min(BUFFER_GROWTH * warming.count, warming.design.warmup)
     stream = warming.with_layout(warmup_layout(warming.rules, capacity))
     stream.buffer[:] = warming.buffer
     stream.times[:] = warming.times

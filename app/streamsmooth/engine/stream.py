@@ -30,7 +30,7 @@ from streamsmooth.core.sums.clock import NOW, advance
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.design import Design
 
-_FIRST_BUFFER_CAPACITY = 20  # most keys of a real topic are rare, and then take little more than a header
+FIRST_BUFFER_CAPACITY = 20  # most keys of a real topic are rare, and then take little more than a header
 
 
 class Stream:
@@ -46,7 +46,7 @@ class Stream:
     @classmethod
     def empty(cls, design: Design, layout: Layout | None = None) -> "Stream":
         """A stream with no observations: in the smallest layout, unless one is given."""
-        layout = layout or warmup_layout(design.rules, min(_FIRST_BUFFER_CAPACITY, design.warmup))
+        layout = layout or warmup_layout(design.rules, min(FIRST_BUFFER_CAPACITY, design.warmup))
         stream = cls(design, aligned_zeros(layout.size))
         stream.header["time"] = stream.header["clock"][NOW] = -np.inf
         stream._adopt(layout)

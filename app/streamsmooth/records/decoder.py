@@ -1,5 +1,6 @@
 """A source topic's messages as each of its estimators' observations."""
 
+import math
 from collections.abc import Mapping
 from itertools import islice
 from types import MappingProxyType
@@ -43,6 +44,13 @@ class Decoded(NamedTuple):
     left_out: LeftOut
 
 
+class TooManyDead(Exception):
+    """A batch holds more dead letters than its reader would keep in memory at once."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+
 class Decoder:
     """Parses each message once, for all the estimators of one topic."""
 
@@ -70,8 +78,13 @@ class Decoder:
         framed = [messages, keys_as_values(messages)] if self._keyed else [messages]
         return sorted({number for each in framed for number in distinct_ids(schema_ids(each))} - {UNFRAMED})
 
-    def decode(self, messages: Messages, schemas: Schemas = _NO_REGISTRY) -> dict[str, Decoded]:
-        """Account for every record: it is an observation, or skipped, or part of a dead letter."""
+    def decode(
+        self, messages: Messages, schemas: Schemas = _NO_REGISTRY, most_dead: float = math.inf
+    ) -> dict[str, Decoded]:
+        """Account for every record: it is an observation, or skipped, or part of a dead letter.
+
+        Several messages that may give more than `most_dead` letters, for all estimators, raise `TooManyDead`.
+        """
         rows = self._reader.read(messages, schemas)
         offset = messages.offset.take(rows.message)
         time = messages.timestamp.take(rows.message).astype(float)
@@ -79,9 +92,13 @@ class Decoder:
         keys = {KEY_PART: key_column(messages, rows.message, schemas)} if self._keyed else {}
         selector = Selector(rows.columns | keys, time)
         absent = self._absent(messages, rows, schemas)
+        selections = {name: selector.select(estimator) for name, estimator in self._estimators.items()}
+        dead = sum(len(rows.dead) + len(selection.bad) for selection in selections.values())
+        if dead > most_dead and len(messages) > 1:
+            raise TooManyDead(dead)
         decoded = {}
         for name, estimator in self._estimators.items():
-            observations, accepted, skipped, bad, left_out = selector.select(estimator)
+            observations, accepted, skipped, bad, left_out = selections[name]
             decoded[name] = Decoded(
                 observations,
                 offset[accepted],

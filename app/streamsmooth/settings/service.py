@@ -74,6 +74,9 @@ class Worker(Section):
     """The least time between two snapshots of the sums, which bounds the replay after a crash."""
     max_publish_rate: Annotated[int, size("1KB", "100GB")] = Field(default="10MB", validate_default=True)
     """The most bytes of events, once compressed, that a worker publishes in a second, on average."""
+    max_memory: Annotated[int, size("1MB", "100000GB")] | None = None
+    """The most memory that the process takes; unless given, 90% of the container's limit or of the machine.
+    A shard that needs more waits, and loses nothing."""
 
 
 class Serve(Section):

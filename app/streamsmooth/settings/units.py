@@ -32,6 +32,17 @@ def size(least: str, most: str) -> BeforeValidator:
     return BeforeValidator(lambda given: round(_checked_amount(given, "a size", _BYTES, least, most)))
 
 
+def size_text(nbytes: float) -> str:
+    """A size for a message, in a form that a setting accepts.
+
+    >>> size_text(870_400), size_text(1_742_000_000), size_text(999_900)
+    ('870KB', '1.74GB', '1MB')
+    """
+    rounded = float(f"{nbytes:.3g}")
+    unit = next((unit for unit in ("gb", "mb", "kb") if rounded >= _BYTES[unit]), "b")
+    return f"{rounded / _BYTES[unit]:g}{unit.upper()}"
+
+
 def _checked_amount(given: Any, kind: str, units: Mapping[str, float], least: str, most: str) -> float:
     # A bare number is refused: Kafka's users would mean milliseconds by it, and others seconds.
     amount = _amount(str(given), units)

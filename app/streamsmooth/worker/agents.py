@@ -30,7 +30,7 @@ def build_app(cluster: Cluster, metrics: Metrics) -> tuple[App, StateTable]:
         async for batch in batches:
             with batch.handling():
                 shard = batch.reader
-                await table.fold(shard.state, batch.fetched, until=shard.closing)
+                await table.fold(shard.state, batch.fetched, shard.account, until=shard.closing)
                 shard.after_folding()
 
     app.agent(app.batches(*cluster.settings.sources), concurrency=_CONCURRENCY)(ingest)

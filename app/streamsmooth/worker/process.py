@@ -22,7 +22,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 def run(settings: Settings) -> NoReturn:
     """Work until a signal or a failure, then end the process."""
     start_logging()
-    keep_freed_memory()
+    keep_freed_memory(across_threads=True)
     disable_created_metrics()  # type: ignore[no-untyped-call]
     status = uvloop.new_event_loop().run_until_complete(_exit_status(settings))
     logging.shutdown()

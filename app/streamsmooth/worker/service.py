@@ -38,15 +38,18 @@ from streamsmooth.worker.runtime.clients import new_client
 from streamsmooth.worker.runtime.fetch_loop import FetchLoop
 from streamsmooth.worker.runtime.group import Group
 from streamsmooth.worker.runtime.silence import notice_silence
+from streamsmooth.worker.shard.context import ShardContext
 from streamsmooth.worker.shard.limits import check_limits
+from streamsmooth.worker.shard.memory import Memory, memory_ceiling, overhead
 from streamsmooth.worker.shard.pacing import Pace
-from streamsmooth.worker.shard.shard import Shard, ShardContext
+from streamsmooth.worker.shard.shard import Shard
 from streamsmooth.worker.table.table import StateTable
 from streamsmooth.worker.tasks import Tasks
 from streamsmooth.worker.upkeep.backlog_following import BacklogFollower
 from streamsmooth.worker.upkeep.chores import Chore, repeat
 from streamsmooth.worker.upkeep.committing import OffsetCommitter
 from streamsmooth.worker.upkeep.progress import ProgressMonitor
+from streamsmooth.worker.upkeep.shortage import ShortageReporter
 from streamsmooth.worker.upkeep.trimming import Trimmer
 
 # Seconds for the last checkpoints and for leaving the group. A worker must end within 15 s of a signal.
@@ -96,7 +99,9 @@ class Service:
     @property
     def restored(self) -> bool:
         """Whether the worker is ready, and no shard is behind the estimates that were published of it."""
-        return not self._unready() and not any(state.replaying for state in self.table.shards)
+        if self._unready() or not self._ownership or self._ownership.waiting:
+            return False
+        return not any(state.replaying for state in self.table.shards)
 
     async def run(self) -> None:
         """Work until `stop` or a failure, and then leave the group. A failure is raised."""
@@ -172,8 +177,9 @@ class Service:
         )
         routed_loop = FetchLoop(fetch_client, tasks, self.app.deliver, linger=linger / 4)
         sources = SourceContext(cluster, source_loop, router, metrics)
+        memory = Memory(memory_ceiling(settings), overhead(settings))
         shards = ShardContext(
-            cluster, fetch_client, routed_loop, self.table, Pace(settings.worker), backlog, metrics
+            cluster, fetch_client, routed_loop, self.table, Pace(settings.worker), backlog, metrics, memory
         )
 
         def create(partition: TopicPartition) -> OwnedPartition:
@@ -203,6 +209,7 @@ class Service:
             OffsetCommitter(group, ownership),
             BacklogFollower(cluster, self.table, shared.backlog),
             Trimmer(cluster, self.table),
+            ShortageReporter(shared.memory, ownership, cluster.reminders),
             self._progress,
         ]
         for chore in chores:
@@ -222,4 +229,6 @@ class Service:
             return "waiting for Kafka"
         if not self._group.joined:
             return "joining the group"
-        return f"restoring {self._ownership.waiting} partitions" if self._ownership.waiting else None
+        # No wait mends a lack of memory, and an unready worker would hold up the rollout that does.
+        restoring = self._ownership.waiting - sum(owned.short_of_memory for owned in self._ownership.starting)
+        return f"restoring {restoring} partitions" if restoring > 0 else None

@@ -152,6 +152,15 @@ def test_damage_to_any_record_of_a_snapshot_is_refused_by_name(saved, damage):
             load(empty(), damaged, "the log")
 
 
+def test_state_of_a_newer_format_gets_the_advice_to_run_its_release_and_never_to_reset(saved):
+    _, changelog = saved
+    for key in changelog.keys() - {SNAPSHOT, PUBLISHED}:
+        newer = changelog[key][:4] + bytes([FORMAT.version + 1]) + changelog[key][5:]
+        with pytest.raises(StateError, match="Run the release that wrote it") as refusal:
+            load(empty(), changelog | {key: newer}, "the log")
+        assert "reset" not in str(refusal.value)
+
+
 def settings(**keys):
     return Settings.checked({"name": "a", "estimators": {"power": {"topic": "t", **FIELDS, **keys}}})
 

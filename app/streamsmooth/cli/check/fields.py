@@ -42,7 +42,7 @@ class _FieldReport:
         self._place = f"estimators.{name}"
         self._topic = topic
         self._messages = self._observations = 0
-        self._streams: set[str] = set()
+        self.streams: set[str] = set()
         self._skipped, self._dead = Counter[str](), Counter[str]()
         self._example = ""
         self._absent = list(wanted_fields([estimator]))
@@ -54,7 +54,7 @@ class _FieldReport:
         self._messages += len(messages)
         self._observations += len(decoded.offset)
         observations = decoded.observations
-        self._streams.update(observations.names[stream] for stream in set(observations.stream.tolist()))
+        self.streams.update(observations.names[stream] for stream in set(observations.stream.tolist()))
         self._survey.add(observations, decoded.left_out)
         self._skipped.update(decoded.skipped)
         self._dead.update(letter.reason for letter in decoded.dead)
@@ -82,8 +82,8 @@ class _FieldReport:
             losses.append(f"dead letters: {_counts_text(self._dead)}, such as {self._example}")
         if not self._observations:
             return [InputError("; ".join([f"{self._place}: none of {recent} can be used", *losses]))]
-        gain = f"{self._observations:,} observation(s) of {len(self._streams):,} stream(s)"
-        notes = losses + self._survey.sentinels() + self._survey.unused_streams(self._streams)
+        gain = f"{self._observations:,} observation(s) of {len(self.streams):,} stream(s)"
+        notes = losses + self._survey.sentinels() + self._survey.unused_streams(self.streams)
         return [
             f"ok: {self._place}: {recent} give {gain}",
             *(f"note: {self._place}: {note}" for note in notes),
@@ -95,9 +95,12 @@ def _counts_text(reasons: Counter[str]) -> str:
 
 
 async def try_fields(
-    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None
+    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None, seen: dict[str, int]
 ) -> list[Finding]:
-    """What each estimator of a source makes of the last committed records of every partition."""
+    """What each estimator of a source makes of the last committed records of every partition.
+
+    `seen` gets the number of streams of each estimator that has any.
+    """
     estimators = {name: each for name, each in settings.estimators.items() if each.topic == topic}
     decoder = Decoder(estimators)
     reports = {name: _FieldReport(name, estimators[name], topic) for name in estimators}
@@ -117,6 +120,7 @@ async def try_fields(
                     reports[name].note(decoded, messages, number)
     finally:
         await client.close()
+    seen |= {name: len(report.streams) for name, report in reports.items() if report.streams}
     return [finding for report in reports.values() for finding in report.findings()]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from streamsmooth.cli.check.fields import Finding, try_fields
+from streamsmooth.cli.check.memory import memory_needs
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.acls import for_workers, require_acls
 from streamsmooth.kafka.client.admin import Admin
@@ -30,12 +31,14 @@ async def findings(settings: Settings) -> AsyncIterator[Finding]:
         yield f"ok: Kafka answers at {settings.kafka.bootstrap_servers}"
         await require_acls(admin, for_workers(settings))
         registry = SchemaRegistry(settings.kafka) if settings.kafka.schema_registry_url else None
-        sources = (_source(admin, settings, topic, registry) for topic in settings.sources)
+        seen: dict[str, int] = {}
+        sources = (_source(admin, settings, topic, registry, seen) for topic in settings.sources)
         for step in (
             _own_topics(admin, settings),
             _state(admin, settings),
             _schemas(settings, registry),
             *sources,
+            _memory(settings, seen),
         ):
             try:
                 async for finding in step:
@@ -80,9 +83,14 @@ async def _schemas(settings: Settings, registry: SchemaRegistry | None) -> Async
 
 
 async def _source(
-    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None
+    admin: Admin, settings: Settings, topic: str, registry: SchemaRegistry | None, seen: dict[str, int]
 ) -> AsyncIterator[Finding]:
     source = (await find_sources(admin, settings, [topic]))[topic]
     yield f"ok: source {topic} has {len(source.leaders)} partition(s)"
-    for finding in await try_fields(admin, settings, topic, registry):
+    for finding in await try_fields(admin, settings, topic, registry, seen):
         yield finding
+
+
+async def _memory(settings: Settings, seen: dict[str, int]) -> AsyncIterator[Finding]:
+    for line in memory_needs(settings, seen):
+        yield line

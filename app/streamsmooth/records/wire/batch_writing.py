@@ -84,7 +84,8 @@ class BatchWriter:
     def compress(self) -> None:
         """Compress the records with zstd. None may be added afterwards."""
         packed = zstandard.ZstdCompressor(compression_params=QUICK_ZSTD).compress(b"".join(self._parts))
-        self._parts = [packed]
+        # zstandard's result keeps an allocation as large as its input, so only a copy frees that.
+        self._parts = [bytes(memoryview(packed))]
         self._codec = ZSTD
         self.nbytes = HEADER_BYTES + len(packed)
 

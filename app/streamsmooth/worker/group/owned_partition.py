@@ -29,6 +29,11 @@ class OwnedPartition(Cursor):
         """The size of the state that would move with it."""
         return 0
 
+    @property
+    def short_of_memory(self) -> bool:
+        """Whether it stands still because the worker is at its memory ceiling."""
+        return False
+
     def close(self) -> None:
         """Ask `run` to finish."""
         self.closing.set()

@@ -1,10 +1,12 @@
 """Dead letters: an unreadable record as it came, with headers that say where it was and what is wrong."""
 
+from collections.abc import Iterator
+
 from aiokafka import TopicPartition
 
 from streamsmooth.records.select.verdicts import Dead
 from streamsmooth.records.wire.fetched import Messages
-from streamsmooth.worker.runtime.clients import Record
+from streamsmooth.worker.runtime.clients import Outbox, Record
 
 _LONGEST_MESSAGE = 1000
 """Characters of the error's text, which may quote the record. At 4 bytes each they fit in the reserve."""
@@ -12,6 +14,22 @@ _LONGEST_MESSAGE = 1000
 _FRAMING = 10
 _RESERVE = 8192
 """Bytes kept free for the headers that are added here."""
+_PART_BYTES = 2**20
+"""Of compressed letters that a partition has in memory. Every estimator gets its own copy of a record."""
+
+
+def fill(outbox: Outbox, letters: Iterator[Record]) -> bool:
+    """Make the next letters ready to send, and return whether there may be more."""
+    full = outbox.nbytes + _PART_BYTES
+    for letter in letters:
+        outbox.add(letter)
+        # A large letter lies in the open batch, which the outbox does not count until it is sealed.
+        if len(letter.value or b"") > _PART_BYTES:
+            outbox.seal()
+        if outbox.nbytes >= full:
+            break
+    outbox.seal()
+    return outbox.nbytes >= full
 
 
 def dead_letter(messages: Messages, dead: Dead, source: TopicPartition, estimator: str, most: int) -> Record:

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from aiokafka import TopicPartition
 from streamsmooth.kafka import changelog
 from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.records.avro.schema import Schemas
-from streamsmooth.records.decoder import Decoded, Decoder
+from streamsmooth.records.decoder import Decoded, Decoder, TooManyDead
 from streamsmooth.records.routed import blocks
 from streamsmooth.records.routed.shared_blocks import shared_blocks
 from streamsmooth.records.select.verdicts import Dead
@@ -20,10 +22,11 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.ingest.absent_fields import Absences
 from streamsmooth.worker.ingest.backlog import Backlog
-from streamsmooth.worker.ingest.dead_letters import dead_letter
+from streamsmooth.worker.ingest.dead_letters import dead_letter, fill
+from streamsmooth.worker.ingest.portions import MOST_DEAD_LETTERS, cut, portions
 from streamsmooth.worker.labels import SWEEP, Label, Recipient
 from streamsmooth.worker.monitoring.metrics import Metrics
-from streamsmooth.worker.runtime.clients import Outbox, new_producer
+from streamsmooth.worker.runtime.clients import Outbox, Record, new_producer
 
 # A closing shard finishes the block in hand, which this keeps short.
 _BLOCK_BYTES = 512 * 2**10
@@ -67,16 +70,29 @@ class Router:
         """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
         ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
         schemas = await self._cluster.schemas(ids)
-        writing = f"write {self._cluster.topics.dead_letters}"
-        split_blocks, letters = await compute(self._pack, source, messages, schemas, estimators)
-        await asyncio.gather(
-            *(
-                self._send_in_order(shard, key, pieces[shard])
-                for key, pieces in split_blocks
-                for shard in pieces
-            ),
-            *(self._cluster.retrying(writing, outbox.send) for outbox in letters if outbox.nbytes),
-        )
+        for portion in portions(messages, len(self._cluster.settings.estimators)):
+            await self._route_portion(source, portion, schemas, estimators)
+
+    async def _route_portion(
+        self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
+    ) -> None:
+        try:
+            split_blocks, letters = await compute(self._pack, source, messages, schemas, estimators)
+        except TooManyDead as error:
+            count = math.ceil(error.count / MOST_DEAD_LETTERS)
+        else:
+            await asyncio.gather(
+                *(
+                    self._send_in_order(shard, key, pieces[shard])
+                    for key, pieces in split_blocks
+                    for shard in pieces
+                ),
+                *([self._send_letters(source, letters)] if letters else []),
+            )
+            return
+        # Outside the handler, whose traceback holds all that was decoded.
+        for portion in cut(messages, count):
+            await self._route_portion(source, portion, schemas, estimators)
 
     async def sweep(self, shard: int, estimator: str, before: int) -> None:
         """Have a shard drop the streams whose last block was routed before this time."""
@@ -85,10 +101,10 @@ class Router:
 
     def _pack(
         self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
-    ) -> tuple[list[_SplitBlock], list[Outbox]]:
+    ) -> tuple[list[_SplitBlock], Iterator[Record] | None]:
         cluster = self._cluster
         oldest = int(messages.timestamp.min())
-        decoded = self._decoders[source.topic].decode(messages, schemas)
+        decoded = self._decoders[source.topic].decode(messages, schemas, MOST_DEAD_LETTERS)
         self._metrics.messages.labels(source.topic).inc(len(messages))
         split_blocks = [
             _SplitBlock(
@@ -101,9 +117,11 @@ class Router:
         ]
         for name in estimators:
             self._count_skipped(name, decoded[name], len(messages))
-        return split_blocks, [
-            self._letters(source, messages, name, decoded[name].dead) for name in estimators
-        ]
+            self._count_dead(source, messages, name, decoded[name].dead)
+        dead = {name: decoded[name].dead for name in estimators if decoded[name].dead}
+        most = cluster.topics.most_record_bytes
+        letters = (dead_letter(messages, each, source, name, most) for name in dead for each in dead[name])
+        return split_blocks, letters if dead else None
 
     def _label(self, source: int, oldest: int, recipients: dict[str, list[int]]) -> bytes:
         entries = self._cluster.manifest.estimators
@@ -121,12 +139,16 @@ class Router:
             written = await self._cluster.retrying(f"write {topic}", send)
             self._backlog.routed(shard, written.offset, len(piece))
 
-    def _letters(self, source: TopicPartition, messages: Messages, name: str, dead: list[Dead]) -> Outbox:
+    async def _send_letters(self, source: TopicPartition, letters: Iterator[Record]) -> None:
+        topic = self._cluster.topics.dead_letters
+        outbox = Outbox(self._producer, topic, source.partition % self._cluster.manifest.shards)
+        more = True
+        while more:
+            more = await compute(fill, outbox, letters)
+            await self._cluster.retrying(f"write {topic}", outbox.send)
+
+    def _count_dead(self, source: TopicPartition, messages: Messages, name: str, dead: list[Dead]) -> None:
         topics = self._cluster.topics
-        outbox = Outbox(self._producer, topics.dead_letters, source.partition % self._cluster.manifest.shards)
-        for each in dead:
-            outbox.add(dead_letter(messages, each, source, name, topics.most_record_bytes))
-        outbox.seal()
         for reason, count in Counter(each.reason for each in dead).items():
             self._metrics.dead.labels(name, reason).inc(count)
             self._metrics.records.labels(name, "dead").inc(count)
@@ -138,7 +160,6 @@ class Router:
                 f"{source.topic} partition {source.partition}, offset {messages.offset[dead[0].message]}: "
                 f"{dead[0].reason}",
             )
-        return outbox
 
     def _count_skipped(self, name: str, decoded: Decoded, messages: int) -> None:
         for reason, count in decoded.skipped.items():

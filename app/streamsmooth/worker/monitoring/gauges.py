@@ -1,6 +1,6 @@
 """The gauges that read a worker's state whenever they are scraped."""
 
-from streamsmooth.worker.shard.shard import ShardContext
+from streamsmooth.worker.shard.context import ShardContext
 from streamsmooth.worker.upkeep.progress import ProgressMonitor
 
 
@@ -9,6 +9,8 @@ def connect_gauges(shared: ShardContext, progress: ProgressMonitor) -> None:
     metrics = shared.metrics
     table = shared.table
     metrics.shards.set_function(lambda: len(table.shards))
+    metrics.ceiling.set(shared.memory.ceiling)
+    metrics.needed.set_function(lambda: shared.memory.needed)
     metrics.pages.set_function(lambda: sum(state.stored_pages for state in table.shards))
     metrics.backlog.set_function(lambda: shared.backlog.nbytes)
     metrics.interval.set_function(lambda: shared.pace.publishing.interval)

@@ -53,6 +53,8 @@ class Metrics:
         self.streams = gauge("streams", "Streams in this worker's shards.", "estimator")
         self.set_aside = gauge("set_aside_streams", "Streams whose arithmetic has failed.", "estimator")
         self.state = gauge("state_bytes", "Memory of the sums in this worker's shards.", "estimator")
+        self.ceiling = gauge("memory_ceiling_bytes", "worker.max_memory, or its default.")
+        self.needed = gauge("memory_needed_bytes", "What the worker has in use, and what shards wait for.")
         self.shards = gauge("shards", "Shards that this worker has restored.")
         self.pages = gauge("table_rows", "Changelog records that hold the snapshots of those shards.")
         self.backlog = gauge("routed_backlog_bytes", "Bytes routed by this worker and not yet folded.")

@@ -9,79 +9,136 @@ This is the only place that writes events or the changelog, and its order is wha
    a record that it had rejected.
 3. Commit. If this or step 2 fails, the outcome is unknown, and the shard is dropped and restored.
 4. Only now count the snapshot as saved, which lets the routed topic be trimmed up to it.
+
+Where memory is too short for the whole of step 1, steps 1 and 2 take turns, a part at a time. The shard
+folds nothing meanwhile, so it is still one cut.
 """
 
 import asyncio
+import itertools
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import itemgetter
 
 from aiokafka import AIOKafkaProducer
 
 from streamsmooth.kafka.topics import Topics
+from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.runtime.clients import Outbox, Record
 from streamsmooth.worker.shard.estimator_state import EstimatorState, Pending
+from streamsmooth.worker.shard.memory import Account
 from streamsmooth.worker.shard.pacing import Cost
 from streamsmooth.worker.shard.state import ShardState
 from streamsmooth.worker.table.table import StateTable
+
+PART_BYTES = 16 * 2**20
+"""What a checkpoint may have in memory without asking. The worker's overhead allows for it."""
+
+
+@dataclass
+class _Stage:
+    """The events or the snapshot: the records still to serialise, with their topics, and the cost so far."""
+
+    records: Iterator[tuple[str, Record]]
+    seconds: float = 0.0
+    nbytes: int = 0
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.seconds, self.nbytes)
 
 
 class Checkpoint:
     """One transaction of a shard. Making the object is the cut, so that is a job for the compute thread."""
 
     def __init__(
-        self, table: StateTable, state: ShardState, producer: AIOKafkaProducer, topics: Topics, snapshot: bool
+        self,
+        table: StateTable,
+        state: ShardState,
+        producer: AIOKafkaProducer,
+        topics: Topics,
+        account: Account,
+        snapshot: bool,
     ) -> None:
-        self._table = table
         self._state = state
         self._producer = producer
-        self._changelog = Outbox(producer, topics.changelog, state.shard)
         self._topics = topics
-        self._events: dict[str, Outbox] = {}
+        self._account = account
+        self._outboxes: dict[str, Outbox] = {}
         self._covered: list[tuple[EstimatorState, int, Pending]] = []
         self._position = state.position
         self._saved = state.position if snapshot else state.saved
+        self._stages = [_Stage(self._events())]
+        if snapshot:
+            self._stages.append(_Stage((topics.changelog, Record(*each)) for each in table.changes(state)))
         self.began = time.monotonic()
-        self.publishing = self._cut_events()
-        self.saving = self._cut_snapshot() if snapshot else None
+        self.nbytes = 0
+        """The size of the part that is in memory."""
+        self._cut_part()
 
     @property
-    def nbytes(self) -> int:
-        return self._changelog.nbytes + sum(outbox.nbytes for outbox in self._events.values())
+    def publishing(self) -> Cost:
+        return self._stages[0].cost
 
-    def _cut_events(self) -> Cost:
-        began = time.thread_time()
+    @property
+    def saving(self) -> Cost | None:
+        return self._stages[1].cost if len(self._stages) > 1 else None
+
+    def _events(self) -> Iterator[tuple[str, Record]]:
+        topics = self._topics
         for name, estimator in self._state.estimators.items():
             pending = estimator.pending
             estimates = 0
             for key, event in estimator.estimates():
-                self._add(self._topics.estimates(name), key, event)
+                yield topics.estimates(name), Record(key, event)
                 estimates += event is not None
             for anomaly, event in pending.anomalies:
-                self._add(self._topics.anomalies(name), anomaly.stream.encode(), event)
+                yield topics.anomalies(name), Record(anomaly.stream.encode(), event)
             for drift, event in pending.drifts:
-                self._add(self._topics.drift(name), drift.stream.encode(), event)
+                yield topics.drift(name), Record(drift.stream.encode(), event)
             self._covered.append((estimator, estimates, pending))
             estimator.pending = Pending()
-        self._changelog.add(Record(*self._state.published_note()))
-        for outbox in (self._changelog, *self._events.values()):
-            outbox.seal()
-        return Cost(time.thread_time() - began, self.nbytes)
+        yield topics.changelog, Record(*self._state.published_note())
 
-    def _add(self, topic: str, key: bytes, event: bytes | None) -> None:
-        if topic not in self._events:
-            self._events[topic] = Outbox(self._producer, topic, self._state.shard)
-        self._events[topic].add(Record(key, event))
+    def _cut_part(self) -> None:
+        """Serialise all that is left, or as much as there is memory for."""
+        self._outboxes = {}
+        self.nbytes = 0
+        self._state.cutting = not all(map(self._cut_stage, self._stages))
 
-    def _cut_snapshot(self) -> Cost:
+    def _cut_stage(self, stage: _Stage) -> bool:
         began = time.thread_time()
-        for key, value in self._table.changes(self._state):
-            self._changelog.add(Record(key, value))
-        self._changelog.seal()
-        return Cost(time.thread_time() - began, self._changelog.nbytes)
+        before = self.nbytes
+        by_topic = itertools.groupby(stage.records, key=itemgetter(0))
+        finished = all(self._add(topic, map(itemgetter(1), records)) for topic, records in by_topic)
+        stage.seconds += time.thread_time() - began
+        stage.nbytes += self.nbytes - before
+        return finished
+
+    def _add(self, topic: str, records: Iterator[Record]) -> bool:
+        """Add records until the memory runs out, and return whether it lasted."""
+        outbox = self._outboxes.setdefault(topic, Outbox(self._producer, topic, self._state.shard))
+        others = self.nbytes - outbox.nbytes
+        lasted = True
+        for record in records:
+            outbox.add(record)
+            if not (lasted := self._account.resize(max(0, others + outbox.nbytes - PART_BYTES))):
+                break
+        outbox.seal()
+        self.nbytes = others + outbox.nbytes
+        return lasted
+
+    async def _send_part(self) -> None:
+        await asyncio.gather(*(outbox.send() for outbox in self._outboxes.values()))
 
     async def commit(self, seconds: float) -> None:
         async with asyncio.timeout(seconds):
             await self._producer.begin_transaction()
-            await asyncio.gather(self._changelog.send(), *(outbox.send() for outbox in self._events.values()))
+            await self._send_part()
+            while self._state.cutting:
+                await compute(self._cut_part)
+                await self._send_part()
             await self._producer.commit_transaction()
         self._state.published = self._position
         self._state.saved = self._saved

@@ -112,6 +112,15 @@ class EstimatorState:
             self._first = max(self.generation, last.latest + 1)
         self.engine.generation = self._first
 
+    def growth(self, label: Label, block: Block, *, replaying: bool) -> int:
+        """At most how much memory `fold` would take for this block."""
+        self._limit_streams(replaying=replaying)
+        repeats = block.repeats(self.marks.get(label.source, _NOTHING_YET))
+        return self.engine.growth(block.names, block.stream[repeats:])
+
+    def _limit_streams(self, *, replaying: bool) -> None:
+        self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
+
     def fold(self, label: Label, block: Block, readings: list[int], stamp: int, *, replaying: bool) -> int:
         """Fold the rows of a block that are new. Returns how many `max_streams` refused."""
         began = time.perf_counter()
@@ -121,7 +130,7 @@ class EstimatorState:
         refused = 0
         set_aside = sum(self.engine.set_aside.values())
         if fresh:
-            self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
+            self._limit_streams(replaying=replaying)
             observations = block.observations(repeats, readings, len(self._settings.x))
             with self._lock:
                 self._last_read = None
@@ -162,6 +171,11 @@ class EstimatorState:
             self._obsolete |= {stream: self.stored.pop(stream) for stream in expired if stream in self.stored}
             if not replaying:
                 self.pending.expired += expired
+
+    def clear(self) -> None:
+        with self._lock:
+            self._last_read = None
+            self.engine.clear()
 
     def estimates(self) -> Iterator[Change]:
         """What the estimates topic lacks. Tombstones come first, since a stream may be back already."""

@@ -20,21 +20,30 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.group.owned_partition import Lost
 from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Fetcher, leader_of
 from streamsmooth.worker.shard.estimator_state import EstimatorState
+from streamsmooth.worker.shard.latest_values import LatestValues
 from streamsmooth.worker.shard.state import ShardState
 
 Progress = Callable[[str | None], None]
 """A callback for the complaint that will hold if the restore gets no further. None means it has read all."""
 
 
-async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, progress: Progress) -> None:
-    """Fill an empty state, or raise a `StateError`. Damage is never read as a fresh start."""
+async def restore(
+    state: ShardState, latest: LatestValues, cluster: Cluster, client: AIOKafkaClient, progress: Progress
+) -> bool:
+    """Fill an empty state, or raise a `StateError`. Damage is never read as a fresh start.
+
+    Returns False, with the state still empty, if there is not the memory for it.
+    """
     changelog = TopicPartition(cluster.topics.changelog, state.shard)
     # Trimming follows a snapshot, so a start that is read first cannot be past the snapshot read next.
     first = await cluster.offset((cluster.topics.routed, state.shard), end=False)
     # The committed end could stop short of the last owner's final commit, whose marker is on its way.
     end = await cluster.offset(changelog, end=True)
     try:
-        values = await _latest_values(changelog, end, cluster, client, progress)
+        await _read(changelog, end, latest, cluster, client, progress)
+        if (values := latest.take()) is None:
+            progress(None)
+            return False
         progress(f"the restore of shard {state.shard} has been loading its snapshot")
         await asyncio.to_thread(load, state, values, f"{changelog.topic} partition {state.shard}")
         progress(None)
@@ -44,6 +53,7 @@ async def restore(state: ShardState, cluster: Cluster, client: AIOKafkaClient, p
         if await cluster.offset(changelog, end=True) != end:
             raise Lost("another worker has written its changelog") from None
         raise
+    return True
 
 
 async def _check_routed(state: ShardState, first: int, cluster: Cluster) -> None:
@@ -56,11 +66,15 @@ async def _check_routed(state: ShardState, first: int, cluster: Cluster) -> None
         )
 
 
-async def _latest_values(
-    log: TopicPartition, end: int, cluster: Cluster, client: AIOKafkaClient, progress: Progress
-) -> dict[bytes, bytes]:
+async def _read(
+    log: TopicPartition,
+    end: int,
+    latest: LatestValues,
+    cluster: Cluster,
+    client: AIOKafkaClient,
+    progress: Progress,
+) -> None:
     position = await cluster.offset(log, end=False)
-    values: dict[bytes, bytes] = {}
     with contextlib.closing(Fetcher(client)) as fetcher:
         while position < end:
             progress(
@@ -70,19 +84,12 @@ async def _latest_values(
             for fetched in await fetcher.fetch(leader_of(client, log), {log: position}, PARTITION_BYTES):
                 if not fetched.in_range:
                     raise StateError(f"{log.topic} partition {log.partition} has lost offset {position}")
-                position = await asyncio.to_thread(_apply, fetched, values)
-    return values
+                position = await asyncio.to_thread(_apply, fetched, latest)
 
 
-def _apply(fetched: Fetched, values: dict[bytes, bytes]) -> int:
+def _apply(fetched: Fetched, latest: LatestValues) -> int:
     messages = unpack(fetched.data, fetched.start, fetched.aborted)
-    for at in range(len(messages)):
-        key = messages.key(at) or b""
-        value = messages.value(at)
-        if value is None:
-            values.pop(key, None)
-        else:
-            values[key] = value
+    latest.note(messages)
     return messages.end
 
 

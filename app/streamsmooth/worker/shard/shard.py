@@ -3,38 +3,29 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import dataclass, field
 
 from aiokafka import OffsetAndMetadata, TopicPartition, errors
-from aiokafka.client import AIOKafkaClient
 
-from streamsmooth.engine.engine import Engine
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.kafka.topics import shard_producer_id
-from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.group.owned_partition import Lost, OwnedPartition
-from streamsmooth.worker.ingest.backlog import Backlog
 from streamsmooth.worker.monitoring.logs import log
-from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.monitoring.stalls import Wait
 from streamsmooth.worker.runtime.clients import new_producer
-from streamsmooth.worker.runtime.fetch_loop import FetchLoop
 from streamsmooth.worker.shard.checkpoint import Checkpoint
-from streamsmooth.worker.shard.estimator_state import EstimatorState
+from streamsmooth.worker.shard.context import ShardContext
 from streamsmooth.worker.shard.fencing import fence
-from streamsmooth.worker.shard.limits import streams_in_a_shard
-from streamsmooth.worker.shard.pacing import Pace
+from streamsmooth.worker.shard.latest_values import LatestValues
+from streamsmooth.worker.shard.memory import Account
 from streamsmooth.worker.shard.restore import restore
-from streamsmooth.worker.shard.state import ShardState
-from streamsmooth.worker.table.table import StateTable
 from streamsmooth.worker.tasks import wait_briefly
 
 _LARGE_CHECKPOINT = 4 * 2**20
 """Smaller checkpoints take little memory, so several shards may commit theirs at once."""
 _LOOK_AGAIN = 1.0
-"""Seconds after which a waiting shard looks whether its turn has moved up."""
+"""Seconds after which a waiting shard looks whether its turn has moved up, or memory has come free."""
 # A new owner would be refused in the same way, so restoring is no remedy.
 _REFUSALS = (
     errors.MessageSizeTooLargeError,
@@ -44,31 +35,6 @@ _REFUSALS = (
     errors.InvalidTimestampError,
     errors.PolicyViolationError,
 )
-
-
-@dataclass(frozen=True)
-class ShardContext:
-    """What all of a worker's shards share."""
-
-    cluster: Cluster
-    client: AIOKafkaClient
-    fetch_loop: FetchLoop
-    table: StateTable
-    pace: Pace
-    backlog: Backlog
-    metrics: Metrics
-    restores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
-    """A shard is in memory twice while it is restored, so only a few are at once."""
-
-    def empty_state(self, shard: int) -> ShardState:
-        estimators = {}
-        for name, estimator in self.cluster.settings.estimators.items():
-            generation = self.cluster.manifest.estimators[name].generation
-            most = streams_in_a_shard(name, self.cluster.settings)
-            engine = Engine(name, estimator, generation=generation, max_streams=most)
-            topic_id = self.cluster.topic_ids[self.cluster.topics.estimates(name)]
-            estimators[name] = EstimatorState(name, estimator, engine, topic_id, self.metrics.of(name))
-        return ShardState(shard, estimators)
 
 
 class Shard(OwnedPartition):
@@ -82,6 +48,7 @@ class Shard(OwnedPartition):
         self._woken = asyncio.Event()
         """Set when the next checkpoint cannot wait for its turn."""
         self.state = shared.empty_state(partition.partition)
+        self.account = Account(shared.memory)
         self._producer = new_producer(
             cluster.options,
             [cluster.topics.changelog, *cluster.topics.of_events],
@@ -101,6 +68,10 @@ class Shard(OwnedPartition):
             else 0
         )
 
+    @property
+    def short_of_memory(self) -> bool:
+        return self.account.wanted > 0
+
     def bookmark(self) -> OffsetAndMetadata:
         return OffsetAndMetadata(self.position, "")
 
@@ -115,27 +86,39 @@ class Shard(OwnedPartition):
         self._woken.set()
 
     async def run(self) -> None:
+        with self.account:
+            try:
+                await self._restore()
+                await self._work()
+            finally:
+                self.close()
+                self._shared.fetch_loop.discard(self)
+                # An idle agent or a traceback may go on referring to this shard, and would keep its streams.
+                await asyncio.gather(asyncio.shield(compute(self.state.clear)), abandon(self._producer))
+
+    async def _work(self) -> None:
         shared = self._shared
-        try:
-            await self._restore()
-            with shared.table.including(self.state):
-                self.reading = True
-                shared.fetch_loop.add(self)
-                await self._checkpoint_until_closing()
-                await shared.fetch_loop.finish(self)
-                if self._lost:
-                    raise self._lost
-                await self._checkpoint(snapshot=True)
-        finally:
-            shared.fetch_loop.discard(self)
-            await abandon(self._producer)
+        with shared.table.including(self.state):
+            self.reading = True
+            shared.fetch_loop.add(self)
+            await self._checkpoint_until_closing()
+            await shared.fetch_loop.finish(self)
+            if self._lost:
+                raise self._lost
+            await self._checkpoint(snapshot=True)
 
     def after_folding(self) -> None:
-        """Let ingest go on, and stop fetching if a checkpoint must come first."""
+        """Let ingest go on, and stop fetching if a checkpoint or more memory must come first."""
         self._shared.backlog.folded(self.state.shard, self.position)
         if self.closing.is_set() or self.state.has_too_many_alerts:
-            self._shared.fetch_loop.discard(self)
             self._woken.set()
+        if self._woken.is_set() or self.state.cutting or self.short_of_memory:
+            self._shared.fetch_loop.discard(self)
+
+    def _resume_fetching(self) -> None:
+        fetch_loop = self._shared.fetch_loop
+        if not (self._woken.is_set() or self.account.keep_waiting() or self.partition in fetch_loop.cursors):
+            fetch_loop.add(self)
 
     async def _restore(self) -> None:
         shared = self._shared
@@ -145,16 +128,24 @@ class Shard(OwnedPartition):
         self._note(f"Kafka has not let shard {state.shard} start its producer")
         self._transaction_seconds = await fence(self._producer, state.shard, shared.cluster)
         self._note(None)
-        async with shared.restores:
-            # A reset or a new estimator fences only the producers that had started by then.
-            await shared.cluster.confirm()
-            await shared.cluster.retrying("describe topics", shared.cluster.check_topics)
-            await restore(state, shared.cluster, shared.client, self._note)
+        latest = LatestValues(self.account, state.estimators.keys())
+        while not await self._load(latest):
+            while self.account.keep_waiting():  # noqa: ASYNC110 (any thread may free memory)
+                await asyncio.sleep(_LOOK_AGAIN)
+        self.account.resize(state.footprint, already_taken=True)
         shared.metrics.restore.observe(time.monotonic() - began)
         if state.published:
             streams = sum(len(estimator.engine.streams) for estimator in state.estimators.values())
             replay = state.published - state.saved
             log.info("shard %d: restored %d streams, with %d blocks to replay", state.shard, streams, replay)
+
+    async def _load(self, latest: LatestValues) -> bool:
+        shared = self._shared
+        async with shared.restores:
+            # A reset or a new estimator fences only the producers that had started by then.
+            await shared.cluster.confirm()
+            await shared.cluster.retrying("describe topics", shared.cluster.check_topics)
+            return await restore(self.state, latest, shared.cluster, shared.client, self._note)
 
     def _note(self, complaint: str | None) -> None:
         self.awaited = Wait(complaint, self) if complaint else None
@@ -165,6 +156,7 @@ class Shard(OwnedPartition):
         pace.restored(shard, time.monotonic())
         try:
             while not self.closing.is_set():
+                self._resume_fetching()
                 now = time.monotonic()
                 if self._woken.is_set() or now >= pace.publishing.due[shard]:
                     await self._take_turn(snapshot=now >= pace.saving.due[shard] or self.state.needs_snapshot)
@@ -174,7 +166,6 @@ class Shard(OwnedPartition):
             pace.left(shard)
 
     async def _take_turn(self, *, snapshot: bool) -> None:
-        paused = self._woken.is_set()
         self._woken.clear()
         if checkpoint := await self._checkpoint(snapshot=snapshot):
             self._shared.pace.spent(
@@ -182,8 +173,6 @@ class Shard(OwnedPartition):
             )
         else:
             self._shared.pace.publishing.book(self.state.shard, time.monotonic())
-        if paused and not self.closing.is_set():
-            self._shared.fetch_loop.add(self)
 
     async def _checkpoint(self, *, snapshot: bool) -> Checkpoint | None:
         shared = self._shared
@@ -192,8 +181,9 @@ class Shard(OwnedPartition):
             return None
         async with contextlib.AsyncExitStack() as turn:
             await turn.enter_async_context(shared.pace.turn)
+            account = turn.enter_context(Account(shared.memory, lasting=False))
             checkpoint = await compute(
-                Checkpoint, shared.table, state, self._producer, shared.cluster.topics, snapshot
+                Checkpoint, shared.table, state, self._producer, shared.cluster.topics, account, snapshot
             )
             if checkpoint.nbytes < _LARGE_CHECKPOINT:
                 await turn.aclose()

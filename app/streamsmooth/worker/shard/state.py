@@ -25,6 +25,13 @@ class ShardState:
         """Changelog keys of removed estimators and past generations, for the next snapshot to delete."""
         self.publications: dict[str, Publication] = {}
         """By estimator, as restored. Those of removed estimators are kept, in case their names come back."""
+        self.cutting = False
+        """Whether a checkpoint is being serialised in parts, between which nothing may be folded."""
+
+    @property
+    def footprint(self) -> int:
+        """The memory that its streams take."""
+        return sum(estimator.engine.footprint for estimator in self.estimators.values())
 
     @property
     def has_too_many_alerts(self) -> bool:
@@ -66,6 +73,11 @@ class ShardState:
                 f"{place} is of generation {generation}, and {name} is in {estimator.generation}"
             )
         return estimator if estimator and generation == estimator.generation else None
+
+    def clear(self) -> None:
+        """Free the streams of a shard that is no longer this worker's."""
+        for estimator in self.estimators.values():
+            estimator.clear()
 
     def advance(self, position: int) -> None:
         if self.position < self.published <= position:

@@ -14,7 +14,23 @@ from streamsmooth.worker.labels import SWEEP, Label
 from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.shard.estimator_state import EstimatorState
+from streamsmooth.worker.shard.memory import Account
 from streamsmooth.worker.shard.state import ShardState
+
+
+def _reserve(
+    state: ShardState, account: Account, label: Label, block: blocks.Block, estimators: list[EstimatorState]
+) -> bool:
+    """Get the memory that folding a block will take, or note that it is wanted. Returns whether it did."""
+    footprint = state.footprint
+    # Far from the ceiling the worst case fits, and no stream need be looked at.
+    if account.resize(footprint + len(block.names) * sum(each.engine.most_growth for each in estimators)):
+        return True
+    needed = footprint + sum(each.growth(label, block, replaying=state.replaying) for each in estimators)
+    if account.resize(needed):
+        return True
+    account.wanted = needed
+    return False
 
 
 class BlockFolding:
@@ -24,19 +40,25 @@ class BlockFolding:
         self._cluster = cluster
         self._metrics = metrics
 
-    def fold_batch(self, state: ShardState, fetched: Fetched, until: asyncio.Event) -> None:
+    def fold_batch(self, state: ShardState, fetched: Fetched, account: Account, until: asyncio.Event) -> None:
         """Apply a batch's records in order. Any left over are fetched again, here or by the next owner."""
         if fetched.start != state.position:
             raise RuntimeError(f"{fetched.partition}: expected offset {state.position}, got {fetched.start}")
         messages = unpack(fetched.data, fetched.start, fetched.aborted)
         stamps = messages.timestamp.tolist()
         for at, offset in enumerate(messages.offset.tolist()):
-            if until.is_set() or state.has_too_many_alerts:
+            if until.is_set() or state.cutting or state.has_too_many_alerts:
                 break
-            self._apply(state, offset, stamps[at], messages.key(at) or b"", messages.value(at) or b"")
+            key = messages.key(at) or b""
+            if not self._apply(state, account, offset, stamps[at], key, messages.value(at) or b""):
+                break
+            account.resize(state.footprint, already_taken=True)
             state.advance(offset + 1)
 
-    def _apply(self, state: ShardState, offset: int, stamp: int, key: bytes, value: bytes) -> None:
+    def _apply(
+        self, state: ShardState, account: Account, offset: int, stamp: int, key: bytes, value: bytes
+    ) -> bool:
+        """Apply one record whole, or else not at all if it must wait for memory. Returns whether it did."""
         recipients: list[tuple[EstimatorState, list[int]]] = []
         try:
             if offset != state.position:
@@ -52,6 +74,8 @@ class BlockFolding:
                     estimator.expire(changelog.read_note(value, "a sweep"), replaying=state.replaying)
             elif recipients:
                 block = blocks.read(value)
+                if not _reserve(state, account, label, block, [estimator for estimator, _ in recipients]):
+                    return False
                 for estimator, readings in recipients:
                     refused = estimator.fold(label, block, readings, stamp, replaying=state.replaying)
                     if refused:
@@ -61,6 +85,7 @@ class BlockFolding:
             raise StateError(
                 f"{self._cluster.topics.routed} partition {state.shard}, offset {offset}: {error}{remedy}"
             ) from None
+        return True
 
     def _count_outdated(self, estimator: str, block: bytes) -> None:
         # It may be the very damage that its estimator was reset for.

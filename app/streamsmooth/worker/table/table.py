@@ -15,6 +15,7 @@ from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.runtime.fetching import Fetched
 from streamsmooth.worker.shard.estimator_state import Change
+from streamsmooth.worker.shard.memory import Account
 from streamsmooth.worker.shard.state import ShardState
 from streamsmooth.worker.table.folding import BlockFolding
 from streamsmooth.worker.table.rows import Key, Rows
@@ -46,9 +47,14 @@ class StateTable(faust.Table[Key, TargetSums]):
         finally:
             self._rows.shards = tuple(other for other in self.shards if other is not state)
 
-    async def fold(self, state: ShardState, fetched: Fetched, *, until: asyncio.Event) -> None:
-        """Fold a batch of routed blocks into one shard. Once `until` is set, no further block is begun."""
-        await compute(self._folding.fold_batch, state, fetched, until)
+    async def fold(
+        self, state: ShardState, fetched: Fetched, account: Account, *, until: asyncio.Event
+    ) -> None:
+        """Fold a batch of routed blocks into one shard, as far as its account gets the memory.
+
+        Once `until` is set, no further block is begun.
+        """
+        await compute(self._folding.fold_batch, state, fetched, account, until)
 
     @staticmethod
     def changes(state: ShardState) -> Iterator[Change]:

@@ -11,7 +11,7 @@ from streamsmooth.worker.group.ownership import Ownership
 from streamsmooth.worker.monitoring.logs import log
 from streamsmooth.worker.monitoring.stalls import Stalls, Wait
 from streamsmooth.worker.runtime.group import Group
-from streamsmooth.worker.shard.shard import ShardContext
+from streamsmooth.worker.shard.context import ShardContext
 
 
 class ProgressMonitor:
@@ -58,7 +58,9 @@ class ProgressMonitor:
             self._metrics.lag.labels(*owned.partition).set(lag)
         for partition, start in starts.items():
             self._metrics.lag.labels(*partition).set(max(0, ends[partition] - start))
-        self._stalls.note(self._waits([owned for owned, lag in lags.items() if lag]))
+        self._stalls.note(
+            self._waits([owned for owned, lag in lags.items() if lag and not owned.short_of_memory])
+        )
         if stall := self.stall():
             self._cluster.reminders.say(Stalls, logging.ERROR, f"stalled: {'; '.join(stall.splitlines())}")
 
