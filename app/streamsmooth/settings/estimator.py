@@ -80,6 +80,11 @@ class Estimator(Smoothing):
         """The parts of `stream` that are fields of the record."""
         return tuple(part for part in self.stream if part not in (KEY_PART, *PERIODS))
 
+    @property
+    def follows_change(self) -> bool:
+        """Whether earlier rows play another part than later ones, so that their order decides the result."""
+        return any(setting is not None for setting in (self.half_life, self.anomalies, self.drift))
+
     def check_suits_files(self) -> None:
         """Raise a `SettingsError` if these settings need what only a Kafka message has."""
         if KEY_PART in self.stream:

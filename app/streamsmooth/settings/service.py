@@ -122,6 +122,11 @@ class Settings(Section):
         """The topics that the estimators read, each once."""
         return sorted({estimator.topic for estimator in self.estimators.values()})
 
+    @property
+    def ordered_sources(self) -> list[str]:
+        """The sources that are read in order of event time, since an estimator of theirs follows change."""
+        return sorted({estimator.topic for estimator in self.estimators.values() if estimator.follows_change})
+
     def choose(self, name: str | None) -> dict[str, TopicEstimator]:
         """The estimator that `--estimator` names, or all of them if it names none."""
         if name is None:

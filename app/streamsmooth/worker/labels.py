@@ -9,6 +9,11 @@ from streamsmooth.engine.storage.envelope import Format
 FORMAT = Format(version=1)
 SWEEP = -1
 """In place of a source partition: the block is no rows, but a note of the time to expire streams before."""
+WITH_NEXT = ("with-next", b"")
+"""The header of a routed record whose rows are merged by time with the next's, in the same Kafka batch.
+
+A release that knows nothing of it folds the blocks one after the other, and counts the same.
+"""
 
 
 class Recipient(NamedTuple):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
+import numpy as np
 from aiokafka import TopicPartition
 from aiokafka.client import AIOKafkaClient
 from aiokafka.errors import KafkaError
@@ -17,6 +18,7 @@ from streamsmooth.kafka.topics import Topics
 from streamsmooth.listening import open_port
 from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.routed.blocks import compile_blocks
+from streamsmooth.records.routed.time_order import turns_of
 from streamsmooth.records.wire.batch_writing import BatchWriter
 from streamsmooth.settings.service import Settings
 from streamsmooth.settings.units import seconds
@@ -25,6 +27,8 @@ from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.group.owned_partition import OwnedPartition
 from streamsmooth.worker.group.ownership import Ownership
+from streamsmooth.worker.ingest.aligned_source import AlignedSource
+from streamsmooth.worker.ingest.alignment import Alignment
 from streamsmooth.worker.ingest.backlog import Backlog
 from streamsmooth.worker.ingest.expiry import Expiry
 from streamsmooth.worker.ingest.router import Router
@@ -73,6 +77,8 @@ def compile_all(settings: Settings) -> dict[str, Decoder]:
     for estimator in estimators.values():
         compile_for(estimator)
     compile_blocks()
+    if settings.ordered_sources:
+        turns_of(np.zeros(1))
     BatchWriter().written((-1, -1, -1), transactional=False)
     return decoders
 
@@ -181,10 +187,15 @@ class Service:
         shards = ShardContext(
             cluster, fetch_client, routed_loop, self.table, Pace(settings.worker), backlog, metrics, memory
         )
+        alignments = {topic: Alignment(cluster, router, backlog) for topic in settings.ordered_sources}
+        for alignment in alignments.values():
+            tasks.spawn(repeat(alignment))
 
         def create(partition: TopicPartition) -> OwnedPartition:
             if partition.topic == cluster.topics.routed:
                 return Shard(partition, shards)
+            if partition.topic in alignments:
+                return AlignedSource(partition, sources, alignments[partition.topic])
             return Source(partition, sources)
 
         self._group = Group(group_client, settings, cluster.manifest.digest)

@@ -10,8 +10,8 @@ COUNTS = st.dictionaries(st.sampled_from("abc"), st.integers(1, 12), min_size=1)
 HISTORIES = st.lists(st.sets(st.sampled_from("pqrstu"), min_size=1), min_size=1, max_size=6)
 
 
-def rebalance(counts, claims):
-    shares = assign(counts, claims)
+def rebalance(counts, claims, whole=()):
+    shares = assign(counts, claims, whole)
     for member, share in shares.items():
         others = [claim.partitions for other, claim in claims.items() if other != member]
         assert not share & set().union(*others), "a partition moved before its owner had let go"
@@ -52,3 +52,20 @@ def test_a_stopping_member_gets_nothing_and_what_it_still_holds_waits():
     staying = Claim(3, frozenset({("t", 0)}))
     assert assign({"t": 3}, {"a": stopping, "b": staying}) == {"a": set(), "b": {("t", 0), ("t", 1)}}
     assert assign({"t": 3}, {"a": stopping}) == {"a": set()}
+
+
+@settings(derandomize=True, deadline=None)
+@given(COUNTS, HISTORIES, st.data())
+def test_a_topic_that_is_read_in_order_ends_up_whole_with_one_member(counts, history, data):
+    whole = data.draw(st.sets(st.sampled_from(sorted(counts)), min_size=1))
+    claims = rebalance(counts, dict.fromkeys(history[0], NOTHING))  # spread, as by an earlier release
+    for members in history:
+        before = {member: claims.get(member, NOTHING) for member in members}
+        claims = rebalance(counts, rebalance(counts, before, whole), whole)
+        owners = Counter()
+        for topic in whole:
+            partitions = {(topic, number) for number in range(counts[topic])}
+            (owner,) = (member for member in members if partitions <= claims[member].partitions)
+            owners[owner] += 1
+        assert max(owners.values()) == -(-len(whole) // len(members))
+        assert rebalance(counts, claims, whole) == claims

@@ -15,6 +15,7 @@ from streamsmooth.settings.service import Settings, TopicEstimator
 from streamsmooth.worker.labels import Label
 from streamsmooth.worker.monitoring.metrics import Metrics
 from streamsmooth.worker.shard.estimator_state import EstimatorState
+from streamsmooth.worker.shard.fresh_rows import Delivery
 from streamsmooth.worker.shard.limits import check_limits
 from streamsmooth.worker.shard.restore import load
 from streamsmooth.worker.shard.state import ShardState
@@ -35,9 +36,9 @@ def fold(state, records, source=0, stamp=0):
     decoded = Decoder({"power": POWER}).decode(messages_of([json.dumps(each).encode() for each in records]))
     ((block, takers),) = shared_blocks(decoded, {"power": POWER})
     for piece in blocks.split(block, 1, 1000)[0]:
-        state.estimators["power"].fold(
-            Label(source, 0, []), blocks.read(piece), takers["power"], stamp, replaying=False
-        )
+        power = state.estimators["power"]
+        rows = power.fresh_rows([Delivery(Label(source, 0, []), blocks.read(piece), takers["power"])])
+        power.fold(rows, stamp, replaying=False)
         state.advance(state.position + 1)
 
 

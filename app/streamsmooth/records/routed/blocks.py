@@ -57,6 +57,14 @@ class Block(NamedTuple):
             return 0
         return int(np.count_nonzero((offset < mark[0]) | ((offset == mark[0]) & (index <= mark[1]))))
 
+    def between(self, first: int, last: int) -> "Block":
+        """The rows of the messages from one offset to another, both included."""
+        rows = slice(*np.searchsorted(self.offset, [first, last + 1]).tolist())
+        readings = [column[rows] for column in self.readings]
+        places = self.stream[rows], self.offset[rows], self.index[rows]
+        zeros = None if self.zeros is None else self.zeros[rows]
+        return Block(self.names, *places, readings, self.time[rows], zeros)
+
     def observations(self, first: int, readings: list[int], axes: int) -> Observations:
         """The rows from `first` on, with some of the readings as x and any that follows them as y."""
         columns = [self.readings[reading][first:] for reading in readings]

@@ -4,7 +4,9 @@ A partition that must move is first given to nobody. Its owner sees that it is g
 checkpoint, and asks for a second rebalance, which finds the partition free. All others flow on.
 """
 
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 Partition = tuple[str, int]
@@ -19,8 +21,10 @@ class Claim(NamedTuple):
     """Such a member is given nothing."""
 
 
-def assign(counts: Mapping[str, int], claims: Mapping[str, Claim]) -> dict[str, set[Partition]]:
-    """Share out topics of `counts` partitions among the members. Each topic is spread evenly.
+def assign(
+    counts: Mapping[str, int], claims: Mapping[str, Claim], whole: Collection[str] = ()
+) -> dict[str, set[Partition]]:
+    """Share out topics of `counts` partitions. Each is spread evenly, but one that is `whole` has one reader.
 
     >>> both = frozenset({("t", 0), ("t", 1)})
     >>> assign({"t": 2}, {"old": Claim(1, both), "new": Claim(-1, frozenset())})
@@ -31,7 +35,16 @@ def assign(counts: Mapping[str, int], claims: Mapping[str, Claim]) -> dict[str, 
     owners = {partition: member for member in by_age for partition in claims[member].partitions}
     shares: dict[str, set[Partition]] = {member: set() for member in claims}
     load = {member: 0 for member, claim in claims.items() if not claim.stopping}
-    for topic, count in sorted(counts.items()) if load else ():
+    if not load:
+        return shares
+    bundles = [{(topic, number) for number in range(counts[topic])} for topic in sorted(whole)]
+    for bundle, member in _readers(bundles, owners, [*load]):
+        # It starts on none of them until it can have all, or those that it had first would run ahead.
+        released = all(owners.get(partition, member) == member for partition in bundle)
+        shares[member] |= {partition for partition in bundle if released or owners.get(partition) == member}
+        load[member] += len(bundle)
+    for topic in sorted(counts.keys() - whole):
+        count = counts[topic]
         owned: dict[str, list[Partition]] = {member: [] for member in claims}
         free: list[Partition] = []
         for partition in ((topic, number) for number in range(count)):
@@ -46,3 +59,18 @@ def assign(counts: Mapping[str, int], claims: Mapping[str, Claim]) -> dict[str, 
             del free[:wanted]
             load[member] += quota
     return shares
+
+
+def _readers(
+    bundles: list[set[Partition]], owners: Mapping[Partition, str], members: list[str]
+) -> list[tuple[set[Partition], str]]:
+    """A member for each bundle of partitions: the one that has most of it, unless that has its full share."""
+    quota = math.ceil(len(bundles) / len(members))
+    taken = dict.fromkeys(members, 0)
+    readers = []
+    for bundle in sorted(bundles, key=lambda bundle: not any(owners.get(each) in taken for each in bundle)):
+        owned = Counter(owners.get(partition) for partition in bundle)
+        *_, member = min((-owned[each], taken[each], each) for each in members if taken[each] < quota)
+        taken[member] += 1
+        readers.append((bundle, member))
+    return readers

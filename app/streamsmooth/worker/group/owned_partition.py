@@ -2,6 +2,7 @@
 
 import asyncio
 from abc import abstractmethod
+from collections.abc import Hashable
 
 from aiokafka import OffsetAndMetadata, TopicPartition
 
@@ -33,6 +34,11 @@ class OwnedPartition(Cursor):
     def short_of_memory(self) -> bool:
         """Whether it stands still because the worker is at its memory ceiling."""
         return False
+
+    @property
+    def progress(self) -> Hashable:
+        """Something that changes while its position stands still for good reason."""
+        return None
 
     def close(self) -> None:
         """Ask `run` to finish."""

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aiokafka import TopicPartition
 
@@ -15,7 +15,7 @@ from streamsmooth.kafka.client.internals import abandon
 from streamsmooth.records.avro.schema import Schemas
 from streamsmooth.records.decoder import Decoded, Decoder, TooManyDead
 from streamsmooth.records.routed import blocks
-from streamsmooth.records.routed.shared_blocks import shared_blocks
+from streamsmooth.records.routed.shared_blocks import SharedBlock, shared_blocks
 from streamsmooth.records.select.verdicts import Dead
 from streamsmooth.records.wire.fetched import Messages
 from streamsmooth.worker.cluster import Cluster
@@ -24,9 +24,12 @@ from streamsmooth.worker.ingest.absent_fields import Absences
 from streamsmooth.worker.ingest.backlog import Backlog
 from streamsmooth.worker.ingest.dead_letters import dead_letter, fill
 from streamsmooth.worker.ingest.portions import MOST_DEAD_LETTERS, cut, portions
+from streamsmooth.worker.ingest.rounds import Round, pack_round
 from streamsmooth.worker.labels import SWEEP, Label, Recipient
 from streamsmooth.worker.monitoring.metrics import Metrics
-from streamsmooth.worker.runtime.clients import Outbox, Record, new_producer
+from streamsmooth.worker.runtime.clients import Outbox, Record, new_producer, send_batch
+
+Packed = TypeVar("Packed")
 
 # A closing shard finishes the block in hand, which this keeps short.
 _BLOCK_BYTES = 512 * 2**10
@@ -68,60 +71,78 @@ class Router:
 
     async def route(self, source: TopicPartition, messages: Messages, estimators: list[str]) -> None:
         """Returns once Kafka has acknowledged all that these messages hold for these estimators."""
-        ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
-        schemas = await self._cluster.schemas(ids)
-        for portion in portions(messages, len(self._cluster.settings.estimators)):
-            await self._route_portion(source, portion, schemas, estimators)
-
-    async def _route_portion(
-        self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
-    ) -> None:
-        try:
-            split_blocks, letters = await compute(self._pack, source, messages, schemas, estimators)
-        except TooManyDead as error:
-            count = math.ceil(error.count / MOST_DEAD_LETTERS)
-        else:
+        async for split_blocks in self.decode(source, messages, estimators, partial(self._split, source)):
             await asyncio.gather(
                 *(
                     self._send_in_order(shard, key, pieces[shard])
                     for key, pieces in split_blocks
                     for shard in pieces
-                ),
-                *([self._send_letters(source, letters)] if letters else []),
+                )
             )
-            return
-        # Outside the handler, whose traceback holds all that was decoded.
-        for portion in cut(messages, count):
-            await self._route_portion(source, portion, schemas, estimators)
+
+    async def decode(
+        self,
+        source: TopicPartition,
+        messages: Messages,
+        estimators: list[str],
+        pack: Callable[[Messages, list[SharedBlock]], Packed],
+    ) -> AsyncIterator[Packed]:
+        """What `pack` makes of each portion and its blocks, once the portion's dead letters are written."""
+        ids = self._decoders[source.topic].schema_ids(messages) if self._cluster.registry else []
+        schemas = await self._cluster.schemas(ids)
+        waiting = deque(portions(messages, len(self._cluster.settings.estimators)))
+        while waiting:
+            portion = waiting.popleft()
+            try:
+                packed, letters = await compute(self._decode, source, portion, schemas, estimators, pack)
+            except TooManyDead as error:
+                waiting.extendleft(reversed([*cut(portion, math.ceil(error.count / MOST_DEAD_LETTERS))]))
+                continue
+            if letters:
+                await self._send_letters(source, letters)
+            yield packed
+
+    async def route_round(self, batches: Round) -> None:
+        """Returns once Kafka has acknowledged these rows of several partitions."""
+        packed = await compute(pack_round, batches, self._cluster.manifest.shards, self._label)
+        await asyncio.gather(*(self._send_batches(shard, packed[shard]) for shard in packed))
 
     async def sweep(self, shard: int, estimator: str, before: int) -> None:
         """Have a shard drop the streams whose last block was routed before this time."""
         key = self._label(SWEEP, -1, {estimator: []})
         await self._send_in_order(shard, key, [changelog.write_note(before)])
 
-    def _pack(
-        self, source: TopicPartition, messages: Messages, schemas: Schemas, estimators: list[str]
-    ) -> tuple[list[_SplitBlock], Iterator[Record] | None]:
-        cluster = self._cluster
+    def _split(
+        self, source: TopicPartition, messages: Messages, shared: list[SharedBlock]
+    ) -> list[_SplitBlock]:
         oldest = int(messages.timestamp.min())
-        decoded = self._decoders[source.topic].decode(messages, schemas, MOST_DEAD_LETTERS)
-        self._metrics.messages.labels(source.topic).inc(len(messages))
-        split_blocks = [
+        return [
             _SplitBlock(
                 self._label(source.partition, oldest, recipients),
-                blocks.split(block, cluster.manifest.shards, _BLOCK_BYTES),
+                blocks.split(block, self._cluster.manifest.shards, _BLOCK_BYTES),
             )
-            for block, recipients in shared_blocks(
-                {name: decoded[name] for name in estimators}, cluster.settings.estimators
-            )
+            for block, recipients in shared
         ]
+
+    def _decode(
+        self,
+        source: TopicPartition,
+        messages: Messages,
+        schemas: Schemas,
+        estimators: list[str],
+        pack: Callable[[Messages, list[SharedBlock]], Packed],
+    ) -> tuple[Packed, Iterator[Record] | None]:
+        cluster = self._cluster
+        decoded = self._decoders[source.topic].decode(messages, schemas, MOST_DEAD_LETTERS)
+        self._metrics.messages.labels(source.topic).inc(len(messages))
+        shared = shared_blocks({name: decoded[name] for name in estimators}, cluster.settings.estimators)
         for name in estimators:
             self._count_skipped(name, decoded[name], len(messages))
             self._count_dead(source, messages, name, decoded[name].dead)
         dead = {name: decoded[name].dead for name in estimators if decoded[name].dead}
         most = cluster.topics.most_record_bytes
         letters = (dead_letter(messages, each, source, name, most) for name in dead for each in dead[name])
-        return split_blocks, letters if dead else None
+        return pack(messages, shared), letters if dead else None
 
     def _label(self, source: int, oldest: int, recipients: dict[str, list[int]]) -> bytes:
         entries = self._cluster.manifest.estimators
@@ -138,6 +159,13 @@ class Router:
             send = partial(self._producer.send_and_wait, topic, piece, key, shard)
             written = await self._cluster.retrying(f"write {topic}", send)
             self._backlog.routed(shard, written.offset, len(piece))
+
+    async def _send_batches(self, shard: int, batches: list[list[Record]]) -> None:
+        topic = self._cluster.topics.routed
+        for records in batches:
+            send = partial(send_batch, self._producer, topic, shard, records)
+            last = await self._cluster.retrying(f"write {topic}", send)
+            self._backlog.routed(shard, last, sum(len(record.value or b"") for record in records))
 
     async def _send_letters(self, source: TopicPartition, letters: Iterator[Record]) -> None:
         topic = self._cluster.topics.dead_letters

@@ -1,12 +1,13 @@
 """A source partition: where each of its estimators has got to, and what happens when offsets are gone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aiokafka import OffsetAndMetadata, TopicPartition
 
 from streamsmooth.errors import StateError, StreamsmoothError
 from streamsmooth.kafka.manifest.continuity import how_to_rebuild
-from streamsmooth.records.wire.fetched import unpack
+from streamsmooth.records.wire.fetched import Messages, unpack
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.group.owned_partition import OwnedPartition
@@ -29,7 +30,7 @@ class SourceContext:
 
 
 class Source(OwnedPartition):
-    """A source partition that this worker owns. All below an estimator's position is in the routed topic."""
+    """A source partition that this worker owns. An estimator has taken all that is below its position."""
 
     def __init__(self, partition: TopicPartition, shared: SourceContext) -> None:
         super().__init__(partition)
@@ -48,9 +49,15 @@ class Source(OwnedPartition):
     def position(self) -> int:
         return min(self._positions.values())
 
+    @property
+    def _routed(self) -> Mapping[str, int]:
+        """By estimator, the offset below which all is in the routed topic."""
+        return self._positions
+
     def bookmark(self) -> OffsetAndMetadata:
-        text = bookmarks.write({self._tags[name]: position for name, position in self._positions.items()})
-        return OffsetAndMetadata(self.position, text)
+        routed = self._routed
+        text = bookmarks.write({self._tags[name]: position for name, position in routed.items()})
+        return OffsetAndMetadata(min(routed.values()), text)
 
     async def run(self) -> None:
         shared = self._shared
@@ -83,12 +90,17 @@ class Source(OwnedPartition):
             if messages.end <= start:
                 return
             due = [name for name, position in self._positions.items() if position == start]
-            if len(messages):
-                await self._shared.router.route(self.partition, messages, due)
-            self._positions |= dict.fromkeys(due, messages.end)
+            end = await self._take(messages, due)
+            self._positions |= dict.fromkeys(due, end)
             self._unsure.difference_update(due)
-            if self.position == messages.end and not messages.more:
+            if end == start or (self.position == messages.end and not messages.more):
                 return
+
+    async def _take(self, messages: Messages, due: list[str]) -> int:
+        """Deal with messages for these estimators, from the first on. Returns the next offset to take."""
+        if len(messages):
+            await self._shared.router.route(self.partition, messages, due)
+        return messages.end
 
     async def out_of_range(self) -> None:
         cluster = self._shared.cluster

@@ -1,5 +1,6 @@
 """aiokafka's clients, set up for a worker."""
 
+import sys
 from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -77,6 +78,30 @@ def new_producer(options: Mapping[str, Any], topics: Iterable[str], **more: Any)
 def set_transaction_timeout(producer: AIOKafkaProducer, seconds: int) -> None:
     """For the next attempt to start it."""
     producer._txn_manager.transaction_timeout_ms = seconds * 1000
+
+
+def as_batches(records: Iterable[Record], most_bytes: int) -> list[list[Record]]:
+    """Records in order, in lists whose keys and values have at most so many bytes, or else one record."""
+    batches: list[list[Record]] = []
+    nbytes = 0
+    for record in records:
+        size = len(record.key or b"") + len(record.value or b"")
+        nbytes += size
+        if not batches or nbytes > most_bytes:
+            batches.append([])
+            nbytes = size
+        batches[-1].append(record)
+    return batches
+
+
+async def send_batch(producer: AIOKafkaProducer, topic: str, partition: int, records: list[Record]) -> int:
+    """Write records as one of Kafka's batches, which is stored and fetched whole. Returns its last offset."""
+    batch = producer.create_batch()
+    for record in records:
+        batch.writer.add(*record, sys.maxsize)
+    batch.close()
+    written = await (await producer.send_batch(batch, topic, partition=partition))
+    return int(written.offset) + len(records) - 1
 
 
 class Outbox:

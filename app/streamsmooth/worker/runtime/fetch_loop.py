@@ -13,13 +13,15 @@ from collections.abc import Awaitable, Callable
 from aiokafka import TopicPartition
 from aiokafka.client import AIOKafkaClient
 
-from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, Fetched, Fetcher, leader_of
+from streamsmooth.worker.runtime.fetching import PARTITION_BYTES, WAIT_MS, Fetched, Fetcher, leader_of
 from streamsmooth.worker.tasks import Tasks, wait_briefly
 
 BYTES_IN_FLIGHT = 32 * 2**20
 """Bounds the memory of one loop's responses, from all brokers together. A backlog waits in Kafka."""
 _LOOK_FOR_LEADERS = 0.5
 """Seconds between looks at the cached metadata, and so how late a new leader is fetched from."""
+_BRIEF_WAIT_MS = 10
+"""How long a fetch may wait while a partition is held back or not heard from, since others may await it."""
 
 
 class Cursor(ABC):
@@ -28,11 +30,18 @@ class Cursor(ABC):
     def __init__(self, partition: TopicPartition) -> None:
         self.partition = partition
         self.busy = asyncio.Lock()
+        self.end: int | None = None
+        """Where its committed records ended, if the last fetch from its leader said so."""
 
     @property
     @abstractmethod
     def position(self) -> int:
         """The next offset to fetch."""
+
+    @property
+    def held_back(self) -> bool:
+        """Whether it takes no batch for now."""
+        return False
 
     @abstractmethod
     async def out_of_range(self) -> None:
@@ -93,20 +102,33 @@ class FetchLoop:
     async def _drain(self, node: int) -> None:
         with contextlib.closing(Fetcher(self._client)) as fetcher:
             while led := self._led_by(node):
-                # A full response leaves out the last partitions asked for.
-                random.shuffle(led)
-                cursors = {cursor.partition: cursor for cursor in led}
-                starts = {cursor.partition: cursor.position for cursor in led}
-                batches = await fetcher.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes))
-                await asyncio.gather(
-                    *(self._deliver_if_current(cursors[batch.partition], batch) for batch in batches)
-                )
-                if batches and sum(len(batch.data or b"") for batch in batches) < PARTITION_BYTES // 4:
+                due = [cursor for cursor in led if not cursor.held_back]
+                for cursor in set(led).difference(due):
+                    cursor.end = None  # records may now come unnoticed
+                if not due:
+                    await asyncio.sleep(_BRIEF_WAIT_MS / 1000)
+                elif any(cursor.end is None for cursor in led):
+                    await self._feed(fetcher, node, due, _BRIEF_WAIT_MS)
+                elif 0 < await self._feed(fetcher, node, due, WAIT_MS) < PARTITION_BYTES // 4:
                     # Having caught up, let records gather: every batch has a fixed cost.
                     await asyncio.sleep(self._linger)
                 if self._gate:
                     await self._gate.wait()
         self._nodes.remove(node)
+
+    async def _feed(self, fetcher: Fetcher, node: int, due: list[Cursor], wait_ms: int) -> int:
+        """Fetch once, and wait until every batch is dealt with. Returns their size."""
+        # A full response leaves out the last partitions asked for.
+        random.shuffle(due)
+        cursors = {cursor.partition: cursor for cursor in due}
+        starts = {cursor.partition: cursor.position for cursor in due}
+        batches = await fetcher.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes), wait_ms)
+        for partition, end in fetcher.ends.items():
+            cursors[partition].end = end
+        await asyncio.gather(
+            *(self._deliver_if_current(cursors[batch.partition], batch) for batch in batches)
+        )
+        return sum(len(batch.data or b"") for batch in batches)
 
     async def _deliver_if_current(self, cursor: Cursor, batch: Fetched) -> None:
         async with cursor.busy:

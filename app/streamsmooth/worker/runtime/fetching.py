@@ -13,12 +13,14 @@ from streamsmooth.worker.runtime.fetch_connection import FetchConnection
 
 PARTITION_BYTES = 4 * 2**20
 """The most that one fetch brings of one partition: enough to make a batch's fixed costs small."""
-_WAIT_MS = 500
+WAIT_MS = 500
 """How long a broker holds a fetch that finds nothing, as for Kafka's own consumer."""
 _BACKOFF = 0.25
 """Seconds after a failed fetch, in which fresh metadata can arrive."""
 _READ_COMMITTED = 1
 """Kafka's code for that isolation level."""
+_LAST_STABLE_OFFSET = 3
+"""Its place in a partition's share of a response, in every version that has isolation levels."""
 
 
 class Fetched(NamedTuple):
@@ -48,14 +50,19 @@ class Fetcher:
         self._client = client
         self._node: int | None = None
         self._connection: FetchConnection | None = None
+        self.ends: dict[TopicPartition, int] = {}
+        """Where the committed records end, for each partition that the last response spoke for."""
 
-    async def fetch(self, node: int | None, starts: Mapping[TopicPartition, int], most: int) -> list[Fetched]:
+    async def fetch(
+        self, node: int | None, starts: Mapping[TopicPartition, int], most: int, wait_ms: int = WAIT_MS
+    ) -> list[Fetched]:
         """Wait briefly for about `most` bytes. Trouble that will pass gives fewer partitions, or none."""
         topics: dict[str, list[tuple[int, int, int]]] = {}
         for partition, start in starts.items():
             topics.setdefault(partition.topic, []).append((partition.partition, start, PARTITION_BYTES))
-        response = await self._ask(node, FetchRequest(_WAIT_MS, 1, most, _READ_COMMITTED, [*topics.items()]))
+        response = await self._ask(node, FetchRequest(wait_ms, 1, most, _READ_COMMITTED, [*topics.items()]))
         fetched = []
+        self.ends = {}
         troubled = response is None
         for topic, shares in response.topics if response else ():
             for share in shares:
@@ -63,6 +70,8 @@ class Fetcher:
                 error = errors.for_code(share[1])
                 if error is errors.TopicAuthorizationFailedError:
                     raise StreamsmoothError(f"topic {topic}: Kafka does not allow this worker to read it")
+                if error is errors.NoError:
+                    self.ends[partition] = share[_LAST_STABLE_OFFSET]
                 if error not in (errors.NoError, errors.OffsetOutOfRangeError):
                     troubled = True
                 elif share[-1] or error is not errors.NoError:

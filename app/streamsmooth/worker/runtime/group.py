@@ -160,7 +160,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         # A partition added to the routed topic is no shard. Start-up has held this count to the manifest's.
         routed = Topics(self._settings).routed
         counts[routed] = min(counts[routed], self._settings.kafka.partitions)
-        shares = assign(counts, claims)
+        shares = assign(counts, claims, whole=self._settings.ordered_sources)
         return {
             member: ConsumerProtocolMemberAssignment(0, by_topic(sorted(shares[member])), b"")
             for member in members

@@ -11,16 +11,12 @@ from streamsmooth.engine.target_sums import TargetSums
 from streamsmooth.kafka import changelog
 from streamsmooth.kafka.changelog import Page, Publication
 from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
-from streamsmooth.records.routed.blocks import Block
 from streamsmooth.settings.service import TopicEstimator
-from streamsmooth.worker.labels import Label
 from streamsmooth.worker.monitoring.metrics import EstimatorMetrics
+from streamsmooth.worker.shard.fresh_rows import Delivery, FreshRows
 
 Change = tuple[bytes, bytes | None]
 """A record of a compacted topic: a key, and its value or a tombstone."""
-
-_NOTHING_YET = (-1, 0)
-"""The mark of a source partition from which no row has been folded."""
 
 
 @dataclass
@@ -112,49 +108,49 @@ class EstimatorState:
             self._first = max(self.generation, last.latest + 1)
         self.engine.generation = self._first
 
-    def growth(self, label: Label, block: Block, *, replaying: bool) -> int:
-        """At most how much memory `fold` would take for this block."""
+    def fresh_rows(self, deliveries: list[Delivery]) -> FreshRows:
+        """The rows of these blocks that are not yet folded. Asking changes nothing."""
+        return FreshRows(deliveries, self.marks, len(self._settings.x))
+
+    def growth(self, rows: FreshRows, *, replaying: bool) -> int:
+        """At most how much memory `fold` would take for these rows."""
         self._limit_streams(replaying=replaying)
-        repeats = block.repeats(self.marks.get(label.source, _NOTHING_YET))
-        return self.engine.growth(block.names, block.stream[repeats:])
+        return self.engine.growth(rows.observations.names, rows.observations.stream)
 
     def _limit_streams(self, *, replaying: bool) -> None:
         self.engine.max_streams = self._replay_max_streams if replaying else self._max_streams
 
-    def fold(self, label: Label, block: Block, readings: list[int], stamp: int, *, replaying: bool) -> int:
-        """Fold the rows of a block that are new. Returns how many `max_streams` refused."""
+    def fold(self, rows: FreshRows, stamp: int, *, replaying: bool) -> int:
+        """Fold some `fresh_rows`. Returns how many `max_streams` refused."""
         began = time.perf_counter()
         counters = self.metrics.records
-        repeats = block.repeats(self.marks.get(label.source, _NOTHING_YET))
-        fresh = len(block.offset) - repeats
+        fresh = len(rows)
         refused = 0
         set_aside = sum(self.engine.set_aside.values())
         if fresh:
             self._limit_streams(replaying=replaying)
-            observations = block.observations(repeats, readings, len(self._settings.x))
             with self._lock:
                 self._last_read = None
-                refused = self.engine.fold(observations, stamp)
-            self.marks[label.source] = int(block.offset[-1]), int(block.index[-1])
+                refused = self.engine.fold(rows.observations, stamp)
+            self.marks |= rows.marks
             self.metrics.update.observe(time.perf_counter() - began)
         alerts = self.engine.take_alerts()
         if replaying:
             counters["replayed"].inc(fresh)
             return 0
         counters["folded"].inc(fresh - refused)
-        if repeats or refused:
-            counters["repeated"].inc(repeats)
+        if rows.repeats or refused:
+            counters["repeated"].inc(rows.repeats)
             counters["refused"].inc(refused)
-        if fresh > refused and label.oldest >= 0:
-            self.pending.timestamps.append(label.oldest)
-        self._queue_alerts(alerts, label.source, block, repeats)
+        if fresh > refused:
+            self.pending.timestamps += rows.timestamps
+        self._queue_alerts(alerts, rows)
         return refused - (sum(self.engine.set_aside.values()) - set_aside)
 
-    def _queue_alerts(self, alerts: list[Alert], source: int, block: Block, repeats: int) -> None:
+    def _queue_alerts(self, alerts: list[Alert], rows: FreshRows) -> None:
         for alert in alerts:
             if isinstance(alert, Anomaly):
-                place = int(block.offset[repeats + alert.row]), int(block.index[repeats + alert.row])
-                event = anomaly_event(alert, Origin(self._settings.topic, source, *place))
+                event = anomaly_event(alert, Origin(self._settings.topic, *rows.origin(alert.row)))
                 self.pending.anomalies.append((alert, event))
             elif isinstance(alert, Drift):
                 event = drift_event(alert)

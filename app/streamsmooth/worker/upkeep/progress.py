@@ -53,7 +53,7 @@ class ProgressMonitor:
             log.info("Kafka is back")
         self.broker_up = True
         self._metrics.lag.clear()
-        lags = {owned: max(0, ends[owned.partition] - owned.position) for owned in reading}
+        lags = {owned: max(0, ends[owned.partition] - owned.bookmark().offset) for owned in reading}
         for owned, lag in lags.items():
             self._metrics.lag.labels(*owned.partition).set(lag)
         for partition, start in starts.items():
@@ -75,7 +75,9 @@ class ProgressMonitor:
         for owned in behind:
             topic, number = owned.partition
             if topic == self._cluster.topics.routed or ingesting:
-                yield Wait(f"{topic} partition {number} has been stuck at offset {owned.position}")
+                yield Wait(
+                    f"{topic} partition {number} has been stuck at offset {owned.position}", owned.progress
+                )
         for shard, due in self._shared.pace.publishing.due.items():
             if due < time.monotonic():
                 yield Wait(f"shard {shard} has been late with a checkpoint", due)

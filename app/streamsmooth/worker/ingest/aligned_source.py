@@ -1,0 +1,77 @@
+"""A source partition whose rows wait, decoded, until the other partitions have reached their time."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+from aiokafka import TopicPartition
+
+from streamsmooth.records.routed.shared_blocks import SharedBlock
+from streamsmooth.records.wire.fetched import Messages
+from streamsmooth.worker.compute_thread import compute
+from streamsmooth.worker.ingest.alignment import Alignment
+from streamsmooth.worker.ingest.held_rows import LOOK_AHEAD, HeldBatch, HeldRows
+from streamsmooth.worker.ingest.source import Source, SourceContext
+from streamsmooth.worker.runtime.fetching import Fetched
+
+_MOST_HELD = 2**20
+"""Messages of all aligned partitions, times their estimators. Each takes about 80 bytes, decoded."""
+
+
+class AlignedSource(Source):
+    """A partition of a topic that is read in order of event time."""
+
+    def __init__(self, partition: TopicPartition, shared: SourceContext, alignment: Alignment) -> None:
+        super().__init__(partition, shared)
+        self._alignment = alignment
+        estimators = {name: shared.cluster.settings.estimators[name] for name in self._positions}
+        self.held = HeldRows([name for name, each in estimators.items() if each.follows_change and each.time])
+
+    @property
+    def held_back(self) -> bool:
+        return not self.held.wants_more
+
+    @property
+    def progress(self) -> Hashable:
+        return self._alignment.rounds if self.held else None
+
+    @property
+    def _routed(self) -> Mapping[str, int]:
+        return self.held.positions() or self._positions
+
+    @property
+    def _capacity(self) -> int:
+        """How many more messages it may hold. What a fetch brings beyond those is fetched again."""
+        share = _MOST_HELD // (len(self._positions) * max(1, len(self._alignment.sources)))
+        return max(share, 4 * LOOK_AHEAD) - self.held.size
+
+    async def run(self) -> None:
+        alignment = self._alignment
+        alignment.sources.append(self)
+        try:
+            await super().run()
+            await alignment.finish_closing()
+        finally:
+            alignment.remove(self)
+
+    async def ingest(self, fetched: Fetched) -> None:
+        await super().ingest(fetched)
+        await self._alignment.release()
+
+    async def _take(self, messages: Messages, due: list[str]) -> int:
+        if self._capacity <= 0:
+            return self.position
+        # A batch ends where another estimator's position is, so that no message is held twice.
+        ends = [position for name, position in self._positions.items() if name not in due]
+        end = min([messages.end, *ends, *messages.offset[self._capacity :][:1].tolist()])
+        if end < messages.end:
+            messages = messages.among(np.flatnonzero(messages.offset < end))
+        if len(messages):
+            decoded = self._shared.router.decode(self.partition, messages, due, self._batch_of)
+            batches = [batch async for batch in decoded]
+            async with self._alignment.lock:
+                await compute(self.held.add, batches)
+        return end
+
+    def _batch_of(self, messages: Messages, blocks: list[SharedBlock]) -> HeldBatch:
+        # Copies, so that the rest of the messages' table is freed.
+        return HeldBatch(messages.offset.copy(), messages.timestamp.copy(), blocks, dict(self._positions))

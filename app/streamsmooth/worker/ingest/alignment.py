@@ -1,0 +1,129 @@
+"""Reading source partitions in order of event time: the one that is ahead waits for the others.
+
+Each partition's rows are decoded and held. They are routed up to the horizon: the earliest time that some
+partition may yet have rows for. One that is read to its end sets none, so live records wait for nothing.
+
+What is routed together is a round: a block from each partition, in one Kafka batch for each shard, which
+merges them row by row. So the order is settled in the routed topic, and a replay repeats it.
+"""
+
+import asyncio
+import logging
+import math
+from collections import Counter
+from typing import Protocol
+
+from aiokafka import TopicPartition
+
+from streamsmooth.worker.cluster import Cluster
+from streamsmooth.worker.compute_thread import compute
+from streamsmooth.worker.ingest.backlog import Backlog
+from streamsmooth.worker.ingest.held_rows import HeldRows
+from streamsmooth.worker.ingest.rounds import plan_rounds
+from streamsmooth.worker.ingest.router import Router
+
+_PATIENCE = 10
+"""Seconds for which a partition that does not answer is waited for: longer than an election takes."""
+
+
+class Aligned(Protocol):
+    """What an alignment needs of a source partition."""
+
+    partition: TopicPartition
+    held: HeldRows
+    end: int | None
+    busy: asyncio.Lock
+    closing: asyncio.Event
+
+    @property
+    def position(self) -> int:
+        """The next offset to fetch."""
+
+
+class Alignment:
+    """Routes the rows of some source partitions in order of time. It is also the chore that ends waits."""
+
+    every = 0.1
+    """Seconds between runs, and so how late it is noticed that an awaited partition has nothing."""
+
+    def __init__(self, cluster: Cluster, router: Router, backlog: Backlog) -> None:
+        self._cluster = cluster
+        self._router = router
+        self._backlog = backlog
+        self.sources: list[Aligned] = []
+        self.lock = asyncio.Lock()
+        """Taken to change what the sources hold."""
+        self.rounds = 0
+        """How many have been routed."""
+        self._waited: Counter[tuple[Aligned, int]] = Counter()
+        """For how many runs each source has been awaited at its position."""
+
+    async def release(self) -> None:
+        """Route all that is due."""
+        async with self.lock:
+            while holding := [source for source in self.sources if source.held]:
+                if not all(map(self._is_given_up, self._awaited())):
+                    break
+                full = [source.held for source in holding if not self._is_drained(source)]
+                horizon = min((held.horizon for held in full if not held.wants_more), default=math.inf)
+                for counts in await compute(plan_rounds, [source.held for source in holding], horizon):
+                    await self._route(dict(zip(holding, counts, strict=True)))
+
+    async def finish_closing(self) -> None:
+        """Wait for the batches that closing sources have in hand, and for the round in flight."""
+        for source in [source for source in self.sources if source.closing.is_set()]:
+            async with source.busy:
+                pass
+        async with self.lock:
+            pass
+
+    def remove(self, leaving: Aligned) -> None:
+        """Take a source away, and with it all that are closing: their rows would no longer wait for its."""
+        self.sources = [each for each in self.sources if each is not leaving and not each.closing.is_set()]
+
+    async def run(self) -> None:
+        """Count the wait for each silent partition, and route what no longer waits."""
+        holding = [source for source in self.sources if source.held]
+        if holding and self._awaited() and self._is_fetching():
+            # This raises in an outage, when all are silent and none is to be given up on.
+            await self._cluster.admin.offsets([holding[-1].partition], end=True)
+            silent = [(source, source.position) for source in self._awaited() if not source.busy.locked()]
+            self._waited = Counter({wait: self._waited[wait] + 1 for wait in silent})
+            for source in filter(self._is_given_up, self._awaited()):
+                self._say_given_up(source.partition)
+        await self.release()
+
+    def _is_given_up(self, source: Aligned) -> bool:
+        return self._waited[source, source.position] * self.every >= _PATIENCE
+
+    def _is_fetching(self) -> bool:
+        registry = self._cluster.registry
+        return self._backlog.has_capacity.is_set() and not (registry and registry.failing)
+
+    @staticmethod
+    def _is_drained(source: Aligned) -> bool:
+        return source.end is not None and source.position >= source.end
+
+    def _awaited(self) -> list[Aligned]:
+        """The sources whose next rows may be the earliest, and are not known."""
+        return [source for source in self.sources if source.held.wants_more and not self._is_drained(source)]
+
+    async def _route(self, counts: dict[Aligned, int]) -> None:
+        await self._router.route_round(
+            [
+                (source.partition.partition, batch)
+                for source, count in counts.items()
+                for batch in source.held.first(count)
+            ]
+        )
+        for source, count in counts.items():
+            source.held.drop(count)
+        self.rounds += 1
+
+    def _say_given_up(self, partition: TopicPartition) -> None:
+        self._cluster.reminders.say(
+            (Alignment, partition.topic),
+            logging.WARNING,
+            f"{partition.topic} partition {partition.partition} has not answered for {_PATIENCE} s. The "
+            "others go on without it, so its rows may come late",
+        )
