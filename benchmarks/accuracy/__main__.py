@@ -6,10 +6,10 @@ from typing import Literal
 
 import cyclopts
 
-from benchmarks.accuracy import coverage, one_axis, two_axes
+from benchmarks.accuracy import awkward, coverage, one_axis, two_axes
 from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS
 
-Part = Literal["one-axis", "two-axes", "coverage", "hard"]
+Part = Literal["one-axis", "two-axes", "coverage", "proportions", "correlated", "hard"]
 
 
 def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
@@ -41,6 +41,10 @@ def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
                 *(f"{s:.3f}" for s in shares),
             )
             print("|", " | ".join(map(str, cells)), "|", flush=True)
+    if "proportions" in parts or not parts:
+        met += awkward.report_proportions(runs, seed)
+    if "correlated" in parts or not parts:
+        met += awkward.report_correlated(max(runs // 5, 1), seed)
     if "hard" in parts or not parts:  # these have no limits: they show where the intervals fall short
         print("\n| Case | Value | First derivative | Density |\n|---|---|---|---|")
         for name, case in coverage.HARD.items():

@@ -119,7 +119,8 @@ def report_proportions(runs: int, seed: int) -> list[bool]:
     print("|---" * (1 + len(COUNTS) + len(_VARIANTS)) + "|")
     for name, rate in RATES.items():
         found = [proportions(rate, count, runs, seed) for count in COUNTS]
-        found += [proportions(rate, 2000, runs, seed, **options) for options in _VARIANTS.values()]
+        for options in _VARIANTS.values():  # two axes have eight times the targets, so fewer runs do
+            found.append(proportions(rate, 2000, max(runs // options.get("axes", 1), 1), seed, **options))
         met += [held.value >= LEAST_COVERAGE for held in found]
         print(f"| {name} |", *(f"{held.value:.3f} |" for held in found), flush=True)
     return met

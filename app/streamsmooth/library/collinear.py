@@ -1,4 +1,4 @@
-"""A regression's value on the line or plane to which collinear axes confine the data.
+"""A regression's value on the line or plane to which collinear or nearly collinear axes confine the data.
 
 Hardly any target lies on that line, so an event has little to say of it, but the sums do. Let z be the
 monomials of x - target. The equations S beta = T have many solutions, yet z' beta is the same for all of
@@ -16,6 +16,7 @@ from streamsmooth.core.inference.bands import MOST_LEVERAGE
 from streamsmooth.core.inference.solving import rescaling
 from streamsmooth.core.sums.basis import by_target
 from streamsmooth.core.targets.support import near_data
+from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.domain import to_scale
 from streamsmooth.engine.lifecycle import completed
@@ -26,6 +27,15 @@ from streamsmooth.library.fitted import STREAM, Fitted
 
 _NULL_EIGENVALUE = 1e-10  # a share of S's largest, which rounding alone could leave
 _OFF_LINE = 1e-4  # bandwidths: more than the rounding of a float32, and far less than any real departure
+_MISSED_SHARE = 0.1  # of all targets' effective counts: more than the edges of uncorrelated axes account for
+
+
+def misses_its_targets(curve: Curve) -> bool:
+    """Whether a regression's rows lie on a line, or on a ridge so thin that many targets lack a value."""
+    if curve.kind == "density" or len(curve.points) == 1:
+        return False
+    missed = curve.effective_count[np.isnan(curve.band.value)].sum()
+    return "collinear" in curve.notes or bool(missed > _MISSED_SHARE * curve.effective_count.sum())
 
 
 def on_line(fitted: Fitted, rows: Floats) -> Floats:
@@ -36,6 +46,9 @@ def on_line(fitted: Fitted, rows: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         x = np.column_stack([to_scale(settings, *pair) for pair in zip(settings.x, rows.T, strict=True)])
     wanted = (abs(x) <= LARGEST_READING).all(axis=1)
+    for field, (least, most) in settings.bounds.items():
+        along = rows[:, settings.x.index(field)]
+        wanted &= (least <= along) & (along <= most)
     if design.automatic:
         for profile, along in zip(stream.profiles(), x.T, strict=True):
             wanted &= near_data(profile, along.copy(), 0.0)

@@ -28,9 +28,9 @@ _LEAST, _MOST = range(2)
 
 
 @inlined
-def _narrowest(profile: Profile) -> float:
-    """The least bandwidth to try on an axis. Only discrete values may each stand without neighbours."""
-    if profile.discrete:
+def _narrowest(profile: Profile, capacity: float) -> float:
+    """The least bandwidth to try on an axis. Discrete values may stand alone if each can have a target."""
+    if profile.discrete and profile.positions.size < capacity:
         return profile.gap * _WITHIN_ONE_VALUE
     return profile.gap * (REGRESSION_RESOLUTION + _SPARSE_GAPS * profile.counts.size / profile.total)
 
@@ -125,13 +125,16 @@ def _search(groups: Groups, basis: Basis, limits: Floats, last: Floats, scan: bo
 
 
 @inlined
-def _groups_and_limits(state: Floats, rules: Rules, profiles: list[Profile]) -> tuple[Groups, Floats]:
+def _groups_and_limits(
+    state: Floats, rules: Rules, policy: Policy, profiles: list[Profile]
+) -> tuple[Groups, Floats]:
     """The summary made ready for cross-validation, and the logs of the bandwidths to search between."""
     limits = np.zeros((2, rules.axes))
+    capacity = np.inf if policy.given_targets else header_of(state)["position_capacity"]
     for axis, profile in enumerate(profiles):
         if profile.range:
             limits[_MOST, axis] = math.log(_WIDEST * profile.range)
-            limits[_LEAST, axis] = min(math.log(_narrowest(profile)), limits[_MOST, axis])
+            limits[_LEAST, axis] = min(math.log(_narrowest(profile, capacity)), limits[_MOST, axis])
     return groups_of(summary_of(state, rules)), limits
 
 
@@ -140,7 +143,7 @@ def predicts_worse(state: Floats, basis: Basis, rules: Rules, policy: Policy) ->
     """Whether the data have shown something that the last choice is too wide for. It takes one trial."""
     header = header_of(state)
     profiles = profiles_of(state, rules)
-    groups, limits = _groups_and_limits(state, rules, profiles)
+    groups, limits = _groups_and_limits(state, rules, policy, profiles)
     last = last_choice(header, rules.axes, policy)
     return bool(
         _error(groups, policy.selection, limits, last, 0, 0) / groups.used > _WORSE * header["chosen_error"]
@@ -152,7 +155,7 @@ def choose(state: Floats, basis: Basis, rules: Rules, policy: Policy) -> Floats:
     """The bandwidths of the selection kernel that predict best. An axis without spread gets 1."""
     header = header_of(state)
     profiles = profiles_of(state, rules)
-    groups, limits = _groups_and_limits(state, rules, profiles)
+    groups, limits = _groups_and_limits(state, rules, policy, profiles)
     last, scan = search_start(header, rules, policy, profiles)
     h, error = _search(groups, policy.selection, limits, last, scan)
     header["chosen_error"] = error / groups.used

@@ -14,7 +14,18 @@ import numpy as np
 from streamsmooth.arrays import Flags, Floats
 from streamsmooth.core.inference.bands import LOWER, STDERR, UPPER, VALUE
 from streamsmooth.core.state.header import Header
-from streamsmooth.core.sums.extremes import AT_LEAST, AT_MOST, LEAST, MOST, ROWS, TOTAL, combined
+from streamsmooth.core.sums.extremes import (
+    AT_LEAST,
+    AT_MOST,
+    LEAST,
+    MOST,
+    NEWER,
+    OLDER,
+    ROWS,
+    TOTAL,
+    combined,
+)
+from streamsmooth.jit.decorators import inlined
 
 _FEWEST_REPEATS = 20  # fewer observations may share their values by chance
 _HEAP_SHARE = 0.05  # of all observations: more than the extremes of rounded noise have
@@ -40,11 +51,13 @@ class Heaps(NamedTuple):
         return floor, self.most if self.two_valued or self.most in self.jumps else math.inf
 
 
+@inlined
 def may_have_heaps(header: Header) -> bool:
     """A quick test that rules most streams out."""
-    newer, older = header["y_extremes"].tolist()
-    repeats = max(newer[AT_LEAST] + older[AT_LEAST], newer[AT_MOST] + older[AT_MOST])
-    return bool(repeats >= _HEAP_SHARE * (newer[ROWS] + older[ROWS]))
+    records = header["y_extremes"]
+    at_least = records[NEWER, AT_LEAST] + records[OLDER, AT_LEAST]
+    at_most = records[NEWER, AT_MOST] + records[OLDER, AT_MOST]
+    return bool(max(at_least, at_most) >= _HEAP_SHARE * (records[NEWER, ROWS] + records[OLDER, ROWS]))
 
 
 def heaps_of(header: Header, means: Floats, logarithmic: bool) -> Heaps:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats
-from streamsmooth.core.inference.bands import MOST_LEVERAGE, Bands, bands_from, quantiles_of
+from streamsmooth.core.inference.bands import MOST_LEVERAGE, STDERR, Bands, bands_from, quantiles_of
 from streamsmooth.core.inference.fits import Fits, fit_regression
+from streamsmooth.core.inference.heaps import may_have_heaps
 from streamsmooth.core.inference.solving import rescaling
 from streamsmooth.core.state.header import Header, header_of
 from streamsmooth.core.state.rules import Rules
@@ -26,6 +27,7 @@ class PlainFits(NamedTuple):
 
     factors: Floats
     """(terms, targets): from the units of the sums to those of the data."""
+    y_centre: float
     scales: Floats
     """For each monomial, from the units of the sums to bandwidths."""
     quantiles: Floats
@@ -36,7 +38,8 @@ class PlainFits(NamedTuple):
     """By axis, how far from the data a target is still among them."""
     constant: Flags
     """Whether every y around each target is the same."""
-    any_constant: bool
+    may_lack_width: bool
+    """Whether y is constant around some target, or may have a heap."""
 
 
 @inlined
@@ -88,12 +91,12 @@ def plain_fits(
     if automatic:
         keep_near_data(near, result.points, summary_of(state, rules), profiles, basis.boundaries)
     constant = np.zeros(targets, np.bool_)
-    any_constant = False
+    may_lack_width = may_have_heaps(header)
     for target in range(targets):
         steady = fits.leverage[target] <= MOST_LEVERAGE and not np.isnan(fits.value[0, target])
         supported = near[target] and (steady or not automatic)
         constant[target] = supported and _is_constant(fits, target)
-        any_constant |= constant[target]
+        may_lack_width |= constant[target]
         for term in range(contrasts.shape[0]):
             if not supported or np.isnan(fits.value[term, target]):
                 for part in range(4):
@@ -102,4 +105,16 @@ def plain_fits(
     for axis, profile in enumerate(profiles):
         nearness[axis] = near_distance(profile)
     factors = _factors(header, basis, logs, result.points, contrasts.shape[0])
-    return result, PlainFits(factors, scales, quantiles[:targets], near, nearness, constant, any_constant)
+    return result, PlainFits(
+        factors, header["y_centre"], scales, quantiles[:targets], near, nearness, constant, may_lack_width
+    )
+
+
+@compiled
+def into_data_units(bands: Floats, factors: Floats, y_centre: float) -> None:
+    """Bring bands, in place, from the units of the sums into those of the data."""
+    for part in range(bands.shape[0]):
+        for term in range(bands.shape[1]):
+            centre = y_centre if term == 0 and part != STDERR else 0.0
+            for target in range(bands.shape[2]):
+                bands[part, term, target] = (bands[part, term, target] + centre) * factors[term, target]

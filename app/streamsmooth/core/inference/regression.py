@@ -9,7 +9,7 @@ from streamsmooth.arrays import Flags, Floats, Integers
 from streamsmooth.core.inference import heaps, thin
 from streamsmooth.core.inference.bands import LOWER, MOST_LEVERAGE, STDERR, UPPER, VALUE, Bands
 from streamsmooth.core.inference.designs import least_spreads, unit_variances
-from streamsmooth.core.inference.plain import PlainFits, plain_fits
+from streamsmooth.core.inference.plain import PlainFits, into_data_units, plain_fits
 from streamsmooth.core.inference.student import standard_errors, student_table
 from streamsmooth.core.state.header import header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
@@ -39,15 +39,15 @@ def regression_bands(state: Floats, basis: Basis, rules: Rules, request: Request
     result, plain = plain_fits(
         state, basis, rules, request.logs, student, request.contrasts, request.automatic
     )
-    amendments = _Amendments(state, basis, rules, request, result, plain)
-    with np.errstate(all="ignore"):
-        if basis.axes > 1 and request.automatic:
-            result = result._replace(collinear=amendments.amend_thin())
-        if plain.any_constant or heaps.may_have_heaps(amendments.header):
-            amendments.amend_heaps()
-        bands = result.bands
-        bands[:STDERR, 0] += amendments.header["y_centre"]
-        bands *= plain.factors
+    may_be_thin = basis.axes > 1 and request.automatic
+    if may_be_thin or plain.may_lack_width:
+        amendments = _Amendments(state, basis, rules, request, result, plain)
+        with np.errstate(all="ignore"):
+            if may_be_thin:
+                result = result._replace(collinear=amendments.amend_thin())
+            if plain.may_lack_width:
+                amendments.amend_heaps()
+    into_data_units(result.bands, plain.factors, plain.y_centre)
     return result
 
 
@@ -57,7 +57,7 @@ class _Amendments:
     def __init__(
         self, state: Floats, basis: Basis, rules: Rules, request: Request, result: Bands, plain: PlainFits
     ) -> None:
-        self.header = header_of(state)
+        self._header = header_of(state)
         self._state = state
         self._basis = basis
         self._values_may_change = not rules.bandwidth_given
@@ -73,7 +73,7 @@ class _Amendments:
 
     @cached_property
     def _half_widths(self) -> Floats:
-        return np.asarray(half_width(self._basis, 1.0) * self.header["bandwidth"][: self._basis.axes])
+        return np.asarray(half_width(self._basis, 1.0) * self._header["bandwidth"][: self._basis.axes])
 
     def _around(self, targets: Integers) -> thin.Neighbourhoods:
         scales = self._plain.scales / half_width(self._basis, 1.0) ** self._basis.powers.sum(axis=1)
@@ -114,7 +114,7 @@ class _Amendments:
         student = student_table(self._request.level)
         corrected = thin.reduced_fit(around, self._plain.scales.size)
         stderr = thin.standard_error(around, corrected, linear)[wanted]
-        freedom = around.segments[wanted] * usual_weight(self.header) - 1
+        freedom = around.segments[wanted] * usual_weight(self._header) - 1
         quantiles = np.array([standard_errors(student, each) for each in freedom.tolist()])
         targets = targets[wanted]
         bands[STDERR, 0, targets] = stderr
@@ -130,8 +130,8 @@ class _Amendments:
         plain = self._plain
         sums = by_target(self._table, plain.near.size, slice(basis.closed_row, basis.scored_row))
         means = sums[basis.responses[0]] / sums[0]
-        found = heaps.heaps_of(self.header, means, self._request.logarithmic_y)
-        if not (found.two_valued or found.jumps or plain.any_constant):
+        found = heaps.heaps_of(self._header, means, self._request.logarithmic_y)
+        if not (found.two_valued or found.jumps or plain.constant.any()):
             return
         variances = unit_variances(self._table, plain.near.size, basis, plain.scales, self._request.contrasts)
         variances[0, list(self._reduced_variances)] = list(self._reduced_variances.values())

@@ -75,6 +75,9 @@ def _plan_axis(state: Floats, basis: Basis, rules: Rules, axis: int, profile: Pr
         targets = refine(coarse, span, capacity, profile, max(width, margin), basis.regression, present)
     for i in range(targets.size):
         targets[i] = min(max(targets[i], least), most)
+    if header["on_values"][axis] and not on_values:
+        # A bandwidth that kept the values apart would miss them from a lattice, so have it chosen afresh.
+        header["chosen_range"][axis] = 0
     header["on_values"][axis] = on_values
     header["covered"][0, axis] = targets[0] + margin * (targets[0] > least)
     header["covered"][1, axis] = targets[-1] - margin * (targets[-1] < most)
