@@ -17,6 +17,7 @@ from streamsmooth.core.state.rules import Rules, is_monitored
 from streamsmooth.core.state.sections import buffer_of, has_alert, summary_of, times_of, zeros_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.extremes import note_extremes
 from streamsmooth.core.sums.forgetting import advance_clock
 from streamsmooth.core.sums.windows import fold_windows, is_covered
 from streamsmooth.core.zeros import count_if_zero
@@ -49,6 +50,8 @@ def _state_at(address: int) -> Floats:
 @borrowing
 def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -> None:
     rows = buffer_of(state, rules)
+    if basis.regression:
+        note_extremes(header_of(state), rows, basis.axes)
     fold_windows(state, basis, rules, rows, weights)
     if rules.summarised:
         summarise(summary_of(state, rules), rows, weights)

@@ -27,6 +27,7 @@ from streamsmooth.core.state.sections import buffer_of, summary_of, times_of
 from streamsmooth.core.summary.adding import free_faded_anchors, summarise
 from streamsmooth.core.summary.profiles import Profile, profiles_of, profiles_with
 from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.extremes import note_extremes
 from streamsmooth.core.sums.forgetting import advance_clock
 from streamsmooth.core.sums.windows import fold_windows, is_covered, segment_end
 from streamsmooth.core.targets.planning import plan_targets
@@ -69,6 +70,7 @@ def summarise_warmup(state: Floats, warming: Floats, basis: Basis, rules: Rules)
         header["y_centre"] = order_statistic(rows[:, basis.axes].copy(), rows.shape[0] // 2)
         for i in range(rows.shape[0]):
             rows[i, basis.axes] -= header["y_centre"]
+        note_extremes(header, rows, basis.axes)
     if rules.summarised:
         summarise(summary_of(state, rules), rows, weights)
     return rows, weights

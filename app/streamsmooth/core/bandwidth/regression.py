@@ -13,9 +13,12 @@ from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import summary_of
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.extremes import has_two_values
 from streamsmooth.jit.decorators import compiled, inlined
 
 _WIDEST = 4  # ranges of the data: the fit is all but global
+# Among few events cross-validation often misses a real shape, and so would the intervals of a global fit.
+_WIDEST_FOR_PROPORTIONS = 0.4
 _STEP = math.log(1.4)  # near its minimum the error is a parabola over steps of this size
 _SCAN_STEP = 3 * _STEP  # fine enough to land in the right valley
 _NOISE = 30  # a gain of less than this many cells' errors may be chance
@@ -133,8 +136,12 @@ def _groups_and_limits(
     capacity = np.inf if policy.given_targets else header_of(state)["position_capacity"]
     for axis, profile in enumerate(profiles):
         if profile.range:
-            limits[_MOST, axis] = math.log(_WIDEST * profile.range)
-            limits[_LEAST, axis] = min(math.log(_narrowest(profile, capacity)), limits[_MOST, axis])
+            narrowest = _narrowest(profile, capacity)
+            widest = _WIDEST * profile.range
+            if has_two_values(header_of(state)):
+                widest = min(widest, max(_WIDEST_FOR_PROPORTIONS * profile.range, narrowest))
+            limits[_MOST, axis] = math.log(widest)
+            limits[_LEAST, axis] = math.log(min(narrowest, widest))
     return groups_of(summary_of(state, rules)), limits
 
 

@@ -17,6 +17,7 @@ from streamsmooth.core.state.header import Header
 from streamsmooth.core.sums.extremes import (
     AT_LEAST,
     AT_MOST,
+    FEWEST_REPEATS,
     LEAST,
     MOST,
     NEWER,
@@ -27,7 +28,6 @@ from streamsmooth.core.sums.extremes import (
 )
 from streamsmooth.jit.decorators import inlined
 
-_FEWEST_REPEATS = 20  # fewer observations may share their values by chance
 _HEAP_SHARE = 0.05  # of all observations: more than the extremes of rounded noise have
 _ROUNDING = 1e-9  # of the range of y
 _PRIOR_EVENTS = 3  # a target's own variance outweighs the stream's once it has seen more departures
@@ -75,7 +75,7 @@ def heaps_of(header: Header, means: Floats, logarithmic: bool) -> Heaps:
     if two_valued and not logarithmic and {least + centre, most + centre} <= {0, 1}:
         least = -centre
         most = 1 - centre
-    elif rows < _FEWEST_REPEATS or least == most:
+    elif rows < FEWEST_REPEATS or least == most:
         two_valued = False
     slack = _ROUNDING * max(most - least, abs(least))
     lowest = float(np.fmin.reduce(means, initial=least + slack))
@@ -85,7 +85,7 @@ def heaps_of(header: Header, means: Floats, logarithmic: bool) -> Heaps:
     jumps = {
         end: (record[TOTAL] - end * rows) / (rows - repeats)
         for end, repeats in ((record[LEAST], record[AT_LEAST]), (record[MOST], record[AT_MOST]))
-        if max(_FEWEST_REPEATS, _HEAP_SHARE * rows) <= repeats < rows
+        if max(FEWEST_REPEATS, _HEAP_SHARE * rows) <= repeats < rows
     }
     return Heaps(least, most, two_valued, jumps)
 

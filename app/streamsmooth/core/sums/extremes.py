@@ -12,6 +12,8 @@ from streamsmooth.jit.decorators import borrowing, portable
 LEAST, MOST, AT_LEAST, AT_MOST, TOTAL, ROWS = range(6)
 """The entries of a record. Like the sums, it measures y from the header's `y_centre`."""
 NEWER, OLDER = range(2)
+FEWEST_REPEATS = 20
+"""Fewer observations than this may share their values by chance."""
 _MEMORIES = 7  # times what a stream remembers, or ten half-lives: the rows before weigh a thousandth
 
 
@@ -28,6 +30,14 @@ def include(record: Floats, least: float, most: float, at_least: float, at_most:
     record[AT_MOST] += at_most * (most == record[MOST])
 
 
+@portable
+def has_two_values(header: Header) -> bool:
+    """Whether y has lately been at one or the other of two values, as a proportion's is."""
+    records = header["y_extremes"]
+    record = records[NEWER if records[NEWER, ROWS] >= records[OLDER, ROWS] else OLDER]
+    return bool(record[AT_LEAST] + record[AT_MOST] == record[ROWS] >= FEWEST_REPEATS)
+
+
 def combined(records: Floats) -> Floats:
     """One record for the observations of several."""
     whole = records[0].copy()
@@ -40,7 +50,7 @@ def combined(records: Floats) -> Floats:
 
 @borrowing
 def note_extremes(header: Header, rows: Floats, column: int) -> None:
-    """Add one window's y, which is this column of its rows, to the newer record."""
+    """Add some rows' y, which is this column of them, to the newer record."""
     records = header["y_extremes"]
     record = records[NEWER]
     if record[ROWS] > _MEMORIES * header["mass"]:

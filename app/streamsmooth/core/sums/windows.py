@@ -12,7 +12,6 @@ from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.convergence import current_betas, moved_less
-from streamsmooth.core.sums.extremes import note_extremes
 from streamsmooth.core.targets.mesh import Mesh, count_below, count_targets
 from streamsmooth.jit.decorators import borrowing, compiled, inlined, portable
 
@@ -101,9 +100,7 @@ def _fold_window(state: Floats, basis: Basis, rules: Rules, rows: Floats, weight
     for axis in range(basis.axes):
         h[axis] = header["scale"][axis] * size ** -header["rate"]
     unit, weight = (header["unit"][:], 1.0) if basis.regression else (h, density_weight(h, basis, rules, end))
-    if basis.regression:
-        note_extremes(header, rows, basis.axes)
-    else:
+    if not basis.regression:
         weigh_outside(header, basis.axes, rows, weights, weight)
     header["segment_end"] = min(
         header["segment_end"], segment_end(header, rules)
