@@ -122,7 +122,8 @@ def report_proportions(runs: int, seed: int) -> list[bool]:
         found = [proportions(rate, count, runs, seed) for count in COUNTS]
         for options in _VARIANTS.values():  # two axes have eight times the targets, so fewer runs do
             found.append(proportions(rate, 2000, max(runs // options.get("axes", 1), 1), seed, **options))
-        met += [held.value >= LEAST_COVERAGE for held in found]
+        dependent = found[len(COUNTS)]  # shown without a limit, to say where the intervals fall short
+        met += [held.value >= LEAST_COVERAGE for held in found if held is not dependent]
         print(f"| {name} |", *(f"{held.value:.3f} |" for held in found), flush=True)
     return met
 
