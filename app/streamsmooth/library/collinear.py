@@ -38,6 +38,14 @@ def misses_its_targets(curve: Curve) -> bool:
     return "collinear" in curve.notes or bool(missed > _MISSED_SHARE * curve.effective_count.sum())
 
 
+def lacks_slopes(curve: Curve) -> bool:
+    """Whether most of a ridge's targets have no slope on any axis, so that blending them would be crude."""
+    if len(curve.points) == 1 or not curve.derivatives:
+        return False
+    lacking = np.isnan([band.value for band in curve.derivatives.values()]).all(axis=0)
+    return bool(curve.effective_count[lacking].sum() > curve.effective_count[~lacking].sum())
+
+
 def on_line(fitted: Fitted, rows: Floats) -> Floats:
     """The nearest target's polynomial at each row, and NaN where the data do not determine that."""
     settings = fitted.settings

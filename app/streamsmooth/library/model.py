@@ -12,7 +12,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError, SettingsError, StateError
 from streamsmooth.library import inputs, naming, saving
-from streamsmooth.library.collinear import misses_its_targets, on_line
+from streamsmooth.library.collinear import lacks_slopes, misses_its_targets, on_line
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
 from streamsmooth.library.inputs import ABSENT, Data
@@ -72,6 +72,9 @@ class Model(Keywords):
         rows[np.isin(rows, as_stored(fitted.settings.missing))] = np.nan
         values = surface.at(rows)
         unknown = np.isnan(values)
+        if lacks_slopes(surface.curve) and "discrete" not in surface.curve.notes:
+            found = on_line(fitted, rows)
+            return np.where(np.isnan(found), values, found)
         if unknown.any() and misses_its_targets(surface.curve):
             values[unknown] = on_line(fitted, rows[unknown])
         return values
