@@ -11,12 +11,12 @@ from streamsmooth.core.state.header import Header, header_of
 from streamsmooth.core.state.rules import Rules, is_monitored
 from streamsmooth.core.state.sections import mesh_of, monitor_columns_of
 from streamsmooth.core.summary.cells import FADED
+from streamsmooth.core.sums.extremes import NEWER, OLDER, ROWS
 from streamsmooth.core.targets.mesh import count_targets
 from streamsmooth.jit.decorators import inlined
 
-_WILD = (
-    1 / FADED
-)  # times all later values: when it should be forgotten, it still counts for more than they do
+# A y is wild if it is so many times all later ones: when it should be forgotten, it still outweighs them.
+_WILD = 1 / FADED
 _ROWS_TO_CHOOSE_FROM = 300  # after a fresh start; the bandwidth until then was chosen among wild values
 
 
@@ -46,6 +46,9 @@ def start_afresh(state: Floats, rules: Rules, rows: Floats) -> None:
     header["y_centre"] += shift
     for i in range(rows.shape[0]):
         rows[i, -1] -= shift
+    for record in (NEWER, OLDER):
+        for entry in range(ROWS + 1):
+            header["y_extremes"][record, entry] = 0.0
     if is_monitored(rules):
         columns = monitor_columns_of(state, count_targets(mesh_of(state, rules)))
         for target in range(columns.shape[0]):
