@@ -34,8 +34,9 @@ def test_history_after_live_rows_leaves_the_curve_and_its_date(live):
     x, y = readings(np.where(times < LIVE, 80, 50))
     curve, _ = folded(x, y, times, half_life="1d")
     assert curve.time == times.max() and curve.count == times.size
-    # Five standard errors of the 30 rows, and a tenth of what history would add.
-    assert at(curve, PLACES) == pytest.approx(50 + 5 * np.sin(6 * np.array(PLACES)), abs=3)
+    errors = abs(curve.band.value - 50 - 5 * np.sin(6 * curve.points["a"]))
+    # The noise of one row, where history would add 30. So few live rows may leave a gap.
+    assert np.nanmedian(errors) < 1 and np.isfinite(errors).mean() > 0.8
 
 
 def test_a_gap_that_is_filled_afterwards_gives_the_curve_of_the_sorted_rows():

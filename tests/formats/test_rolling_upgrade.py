@@ -110,3 +110,16 @@ def test_a_rolling_upgrade_with_an_empty_source_keeps_every_count_and_generation
     for worker in workers:
         worker.child.check()
         assert worker.metric("lost_offsets_total") == 0
+
+
+@pytest.mark.timeout(600)
+def test_shards_of_the_release_count_the_rounds_of_an_aligned_topic_exactly(app):
+    topic, records = app.source(partitions=4), readings(20_000, STREAMS)
+    untrimmed = {"snapshot_every": "1h"}
+    app.configure({"power": {"topic": topic, "drift": True}}, kafka={"partitions": SHARDS}, worker=untrimmed)
+    # The first leads the group, and so gives two source partitions to the second.
+    await_even_shares([app.start_release().ready(), app.start()])
+    app.send(topic, records, keyed=False)
+    eventually(app.estimates("power").counts, tally(records))
+    routed = app.reader("routed")
+    eventually(lambda: {each.partition() for each in routed.messages() if each.headers()}, {*range(SHARDS)})

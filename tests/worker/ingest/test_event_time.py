@@ -49,19 +49,19 @@ def in_order(times, wind, power):
     return engine.curve("T"), [alert for alert in engine.take_alerts() if isinstance(alert, Drift)]
 
 
-def assert_as_in_order(app, name, rows, slack=0):
+def assert_as_in_order(app, name, rows, slack=1e-6):
+    """Where every row has its place, the curves are the same but for rounding."""
     curve, drifts = in_order(*rows)
     estimates = app.estimates(name)
     eventually(estimates.counts, {"T": curve.count}, 120)
-    # With no slack every row has its place, and events round to a few digits more than this.
-    assert np.array(estimates.latest()["T"]["value"], float) == pytest.approx(
-        curve.band.value, rel=1e-4, abs=slack or 1e-3, nan_ok=True
-    )
+    event, winds = estimates.latest()["T"], np.linspace(0.5, 19.5, 39)
+    found = np.interp(winds, event["points"]["wind"], np.array(event["value"], float))
+    assert found == pytest.approx(np.interp(winds, curve.points["wind"], curve.band.value), abs=slack)
     reader = app.reader(f"drift.{name}")
     eventually(lambda: len(reader.messages()) >= len(drifts))
-    found = [json.loads(message.value()) for message in reader.messages()]
-    assert [(event["state"], event["count"]) for event in found] == [(d.state, d.count) for d in drifts]
-    assert found[-1]["change"] < -250 and WORN_AT < found[-1]["count"] < WORN_AT + 800
+    reported = [json.loads(message.value()) for message in reader.messages()]
+    assert [(each["state"], each["count"]) for each in reported] == [(d.state, d.count) for d in drifts]
+    assert reported[-1]["change"] < -250 and WORN_AT < reported[-1]["count"] < WORN_AT + 800
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -107,8 +107,8 @@ def test_future_times_and_rows_without_one_hold_no_partition_back(app):
         app.producer().produce(topic, '{"turbine": "T", "wind": 1, "power": 1}', partition=4)
     assert app.producer().flush(60) == 0
     worker = app.start().ready()
-    # Each odd row is at most a few places from its own, which moves the curve by far less than its noise.
-    assert_as_in_order(app, "power", (times, wind, power), slack=1)
+    # Each odd row is at most a few places from its own, but the grid may differ: a tenth of the noise.
+    assert_as_in_order(app, "power", (times, wind, power), slack=4)
     assert worker.metric("records_total", outcome="skipped") == 10_000
 
 

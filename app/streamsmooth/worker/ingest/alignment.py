@@ -8,13 +8,15 @@ merges them row by row. So the order is settled in the routed topic, and a repla
 """
 
 import asyncio
+import contextlib
 import logging
 import math
-from collections import Counter
+import time
 from typing import Protocol
 
 from aiokafka import TopicPartition
 
+from streamsmooth.kafka.client.connection import Unavailable
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.ingest.backlog import Backlog
@@ -24,6 +26,8 @@ from streamsmooth.worker.ingest.router import Router
 
 _PATIENCE = 10
 """Seconds for which a partition that does not answer is waited for: longer than an election takes."""
+_SUSPICIOUS = 1
+"""Seconds of its silence after which Kafka is asked whether the others answer: longer than a fetch takes."""
 
 
 class Aligned(Protocol):
@@ -55,14 +59,15 @@ class Alignment:
         """Taken to change what the sources hold."""
         self.rounds = 0
         """How many have been routed."""
-        self._waited: Counter[tuple[Aligned, int]] = Counter()
-        """For how many runs each source has been awaited at its position."""
+        self._since: dict[tuple[Aligned, int], float] = {}
+        """Since when each silent source has been awaited at its position."""
+        self._given_up: set[tuple[Aligned, int]] = set()
 
     async def release(self) -> None:
         """Route all that is due."""
         async with self.lock:
             while holding := [source for source in self.sources if source.held]:
-                if not all(map(self._is_given_up, self._awaited())):
+                if any((source, source.position) not in self._given_up for source in self._awaited()):
                     break
                 full = [source.held for source in holding if not self._is_drained(source)]
                 horizon = min((held.horizon for held in full if not held.wants_more), default=math.inf)
@@ -82,19 +87,29 @@ class Alignment:
         self.sources = [each for each in self.sources if each is not leaving and not each.closing.is_set()]
 
     async def run(self) -> None:
-        """Count the wait for each silent partition, and route what no longer waits."""
-        holding = [source for source in self.sources if source.held]
-        if holding and self._awaited() and self._is_fetching():
-            # This raises in an outage, when all are silent and none is to be given up on.
-            await self._cluster.admin.offsets([holding[-1].partition], end=True)
-            silent = [(source, source.position) for source in self._awaited() if not source.busy.locked()]
-            self._waited = Counter({wait: self._waited[wait] + 1 for wait in silent})
-            for source in filter(self._is_given_up, self._awaited()):
-                self._say_given_up(source.partition)
+        """Give up on partitions that have been silent for too long, and route what no longer waits."""
+        now = time.monotonic()
+        waiting = self._is_fetching() and any(source.held for source in self.sources)
+        silent = [(each, each.position) for each in self._awaited() if waiting and not each.busy.locked()]
+        self._since = {wait: self._since.get(wait, now) for wait in silent}
+        suspects = {wait for wait in silent if now - self._since[wait] > _SUSPICIOUS} - self._given_up
+        if suspects and not await self._others_answer():
+            self._since.clear()  # an outage is no partition's fault
+        for wait in suspects:
+            if now - self._since.get(wait, now) > _PATIENCE:
+                self._given_up.add(wait)
+                self._say_given_up(wait[0].partition)
+        self._given_up &= {(source, source.position) for source in self._awaited()}
         await self.release()
 
-    def _is_given_up(self, source: Aligned) -> bool:
-        return self._waited[source, source.position] * self.every >= _PATIENCE
+    async def _others_answer(self) -> bool:
+        """Whether Kafka answers for any partition that is not awaited."""
+        awaited = self._awaited()
+        for source in [source for source in self.sources if source not in awaited]:
+            with contextlib.suppress(Unavailable):
+                await self._cluster.admin.offsets([source.partition], end=True)
+                return True
+        return False
 
     def _is_fetching(self) -> bool:
         registry = self._cluster.registry
