@@ -119,7 +119,9 @@ def test_shards_of_the_release_count_the_rounds_of_an_aligned_topic_exactly(app)
     app.configure({"power": {"topic": topic, "drift": True}}, kafka={"partitions": SHARDS}, worker=untrimmed)
     # The first leads the group, and so gives two source partitions to the second.
     await_even_shares([app.start_release().ready(), app.start()])
-    app.send(topic, records, keyed=False)
+    # In many small parts, so that fetches find rows in both of its partitions at once.
+    for first in range(0, len(records), 200):
+        app.send(topic, records[first : first + 200], keyed=False)
     eventually(app.estimates("power").counts, tally(records))
     routed = app.reader("routed")
     eventually(lambda: {each.partition() for each in routed.messages() if each.headers()}, {*range(SHARDS)})
