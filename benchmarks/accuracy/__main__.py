@@ -9,7 +9,19 @@ import cyclopts
 from benchmarks.accuracy import awkward, coverage, one_axis, two_axes
 from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS
 
-Part = Literal["one-axis", "two-axes", "coverage", "proportions", "correlated", "hard"]
+Part = Literal["one-axis", "two-axes", "coverage", "proportions", "correlated", "sorted", "hard"]
+
+
+def _print_sorted(runs: int, seed: int) -> list[bool]:
+    """Print the coverage for sorted x. Returns whether each figure that has limits is within them."""
+    met: list[bool] = []
+    print("\n| Sorted x | Value | First derivative |\n|---|---|---|")
+    for name, sweep in (coverage.SWEEPS | coverage.HARD_SWEEPS).items():
+        shares = coverage.sweep_coverage(sweep, runs, seed).values()
+        if name in coverage.SWEEPS:
+            met.extend(coverage.LIMITS[0] <= share <= coverage.LIMITS[1] for share in shares)
+        print(f"| {name} |", " | ".join(f"{share:.3f}" for share in shares), "|", flush=True)
+    return met
 
 
 def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
@@ -45,6 +57,8 @@ def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
         met += awkward.report_proportions(runs, seed)
     if "correlated" in parts or not parts:
         met += awkward.report_correlated(max(runs // 5, 1), seed)
+    if "sorted" in parts or not parts:
+        met.extend(_print_sorted(runs, seed))
     if "hard" in parts or not parts:  # these have no limits: they show where the intervals fall short
         print("\n| Case | Value | First derivative | Density |\n|---|---|---|---|")
         for name, case in coverage.HARD.items():

@@ -1,9 +1,10 @@
 """How often the default 95% intervals contain the truth, on average over the automatic targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import stats
 
 from benchmarks.accuracy.fitting import curve_of, targets_of
@@ -64,3 +65,80 @@ def coverage(case: Case, runs: int, seed: int, **settings: Any) -> dict[str, flo
         inside = (case.shell[0] <= nearer) & (nearer <= case.shell[1])
         shares["density"].append(_covered(curve.band, stats.norm.pdf(at).prod(axis=1), inside))
     return {quantity: float(np.mean(found)) for quantity, found in shares.items() if found}
+
+
+def _sweeps(random: Generator, count: int, sweeps: int = 1) -> Floats:
+    return np.sort(random.random((sweeps, count // sweeps))).ravel()
+
+
+ORDERS: dict[str, Callable[[Generator, int], Floats]] = {
+    "ascending": lambda _, count: np.linspace(0, 1, count),
+    "descending": lambda random, count: 1 - _sweeps(random, count),
+    "uneven": lambda random, count: np.sort(random.beta(1.5, 1, count)),
+    "two sweeps": lambda random, count: _sweeps(random, count, 2),
+    "four sweeps": lambda random, count: _sweeps(random, count, 4),
+    "backfill": lambda random, count: np.r_[_sweeps(random, count * 4 // 5), random.random(count // 5)],
+}
+"""Ways in which x on the unit interval can arrive."""
+SWEPT_SHAPES = "five cycles", "parabola", "chirp"
+_YEAR_IN_EPOCH_MS = 1.7e12, 3.15e10
+_REMEMBERED = 4  # half-lives, within which targets are judged
+
+
+class Sweep(NamedTuple):
+    """A regression on one axis whose x arrives in order. Runs take the `SWEPT_SHAPES` in turn."""
+
+    order: str
+    count: int
+    settings: Mapping[str, Any] = {}
+    correlation: float = 0.0
+    """Of the errors, at lag 1."""
+    axis: tuple[float, float] = (0, 1)
+    """Where x starts, and its length."""
+
+
+SWEEPS = {
+    "Ascending, n = 600": Sweep("ascending", 600),
+    "Ascending, n = 5,000": Sweep("ascending", 5000),
+    "Ascending, n = 50,000": Sweep("ascending", 50_000),
+    "Ascending, n = 200,000": Sweep("ascending", 200_000),
+    "Descending, n = 600": Sweep("descending", 600),
+    "Descending, n = 50,000": Sweep("descending", 50_000),
+    "Uneven x": Sweep("uneven", 5000),
+    "Time in epoch milliseconds": Sweep("ascending", 5000, axis=_YEAR_IN_EPOCH_MS),
+    "The same, with a half-life of 500": Sweep("ascending", 5000, {"half_life": 500}, axis=_YEAR_IN_EPOCH_MS),
+    "A given bandwidth": Sweep("descending", 5000, {"bandwidth": 0.015}),
+    "A given bandwidth and targets": Sweep(
+        "ascending", 5000, {"bandwidth": 0.015, "points": np.linspace(0, 1, 51).tolist()}
+    ),
+    "Two sweeps": Sweep("two sweeps", 5000),
+    "Four sweeps": Sweep("four sweeps", 5000),
+    "A sorted backfill, then a fifth shuffled": Sweep("backfill", 5000),
+}
+HARD_SWEEPS = {
+    "AR(0.5) errors, n = 600": Sweep("ascending", 600, correlation=0.5),
+    "AR(0.5) errors, n = 5,000": Sweep("ascending", 5000, correlation=0.5),
+    "AR(0.9) errors, n = 600": Sweep("ascending", 600, correlation=0.9),
+    "AR(0.9) errors, n = 5,000": Sweep("ascending", 5000, correlation=0.9),
+    "AR(0.9) errors, n = 50,000": Sweep("ascending", 50_000, correlation=0.9),
+}
+
+
+def sweep_coverage(sweep: Sweep, runs: int, seed: int) -> dict[str, float]:
+    """Of values and first derivatives, at the targets among the observations that are remembered."""
+    random = np.random.default_rng(seed)
+    shares = dict[str, list[float]](value=[], derivative=[])
+    start, length = sweep.axis
+    for run in range(runs):
+        shape = REGRESSIONS[SWEPT_SHAPES[run % len(SWEPT_SHAPES)]]
+        x = ORDERS[sweep.order](random, sweep.count)
+        y = shape.mean(x) + shape.noise * autoregressive(random, sweep.correlation, x.shape)
+        curve = curve_of(start + length * x, y, **sweep.settings)
+        remembered = x[-_REMEMBERED * sweep.settings.get("half_life", x.size) :]
+        at = (targets_of(curve)[:, 0] - start) / length
+        inside = (remembered.min() < at) & (at < remembered.max())
+        at = np.where(inside, at, 0.5)  # a shape need not be defined beyond the data
+        slope = (shape.mean(at + 1e-9) - shape.mean(at - 1e-9)) / 2e-9 / length
+        shares["value"].append(_covered(curve.band, shape.mean(at), inside))
+        shares["derivative"].append(_covered(next(iter(curve.derivatives.values())), slope, inside))
+    return {quantity: float(np.mean(found)) for quantity, found in shares.items()}

@@ -11,11 +11,12 @@ from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.indices import index_from
 from streamsmooth.jit.lanes import LANES, count, magnitude, others, smallest, spread, total, where
-from streamsmooth.jit.vectors import vectors_of
+from streamsmooth.jit.vectors import Vectors, new_vectors, vectors_of
 
 COUNT, SCORING, Y, X = range(4)
 """A cell's vectors. SCORING is its count, or 0 where the other groups would have to extrapolate to it."""
 _EDGE = 0.005  # a cell is scored if this share of the other groups' data lies on each side of it
+_HOLE = 7  # anchors in a row without the other groups' data, which a few sweeps leave and chance does not
 # An axis is sorted if, over this many stretches of equal count, this share lies in each one's leading group.
 # Shuffled data give about a quarter.
 _STRETCHES = 24
@@ -130,18 +131,33 @@ def _deal_by_position(cells: Floats, homes: Integers) -> None:
         cells[cell, COUNT, group % GROUPS] = joined
 
 
+@borrowing
+def _leave_out_holes(inside: Vectors, counts: Vectors, size: int) -> None:
+    """Set `inside` to 0 wherever a group has a long stretch of anchors to itself."""
+    for first in range(size - _HOLE + 1):
+        nearby = spread(0)
+        for anchor in range(first, first + _HOLE):
+            nearby += counts[anchor]
+        alone = others(nearby) <= _EDGE * nearby
+        if count(alone):
+            for anchor in range(first, first + _HOLE):
+                inside[anchor] = where(alone, 0, inside[anchor])
+
+
 @inlined
 def _score_inside(cells: Floats, homes: Integers, axis: int, size: int) -> None:
     """Score only the cells that have some of the other groups' data on both sides, along this axis."""
-    inside = vectors_of(_counts_along(cells, homes, axis, size))
+    counts = vectors_of(_counts_along(cells, homes, axis, size))
+    inside = new_vectors(size)
     everything = spread(0)
     passed = spread(0)
     for anchor in range(size):
-        everything += others(inside[anchor])
+        everything += others(counts[anchor])
     for anchor in range(size):
         from_here = everything - passed
-        passed += others(inside[anchor])
+        passed += others(counts[anchor])
         inside[anchor] = where((passed > _EDGE * everything) & (from_here > _EDGE * everything), 1, 0)
+    _leave_out_holes(inside, counts, size)
     for cell in range(cells.shape[0]):
         rows = vectors_of(cells) + cell * cells.shape[1]
         rows[SCORING] = rows[SCORING if axis else COUNT] * inside[homes[cell, axis]]

@@ -14,7 +14,7 @@ from streamsmooth.jit.lanes import LANES, Lanes, magnitude, root, spread, where
 from streamsmooth.jit.vectors import Vectors, new_vectors, vectors_of
 
 FEWEST_SEGMENTS = 2  # a variance needs two
-_FEWEST_OBSERVATIONS = 4  # one more than the default's corrected fit has coefficients
+FEWEST_OBSERVATIONS = 4  # one more than the default's corrected fit has coefficients
 LEAST_SCORED_SHARE = 0.05  # with less, the variance would be scaled up from almost nothing
 _LEVERAGE_IN_SEGMENTS = 0.6  # found by simulation, to hold the level at the edges of two axes
 
@@ -106,7 +106,7 @@ def fit_regression(table: Floats, targets: int, basis: Basis, scales: Floats, co
                 out[(first + term) * tiles] = value
         weight = sums[0] / effective
         scored = tile[basis.scored_row] / sums[0]
-        enough = (segments >= FEWEST_SEGMENTS) & (effective >= _FEWEST_OBSERVATIONS)
+        enough = (segments >= FEWEST_SEGMENTS) & (effective >= FEWEST_OBSERVATIONS)
         scored = where(enough & (scored >= LEAST_SCORED_SHARE), scored, np.nan)
         # Where a few observations decide the fit, the variance is as unsure as if the segments were that few.
         fewer = 1 / (1 / segments + _LEVERAGE_IN_SEGMENTS * _leverage(lower, terms, weight, column))

@@ -10,6 +10,7 @@ from streamsmooth.core.inference.bands import MOST_LEVERAGE, STDERR, Bands, band
 from streamsmooth.core.inference.fits import Fits, fit_regression
 from streamsmooth.core.inference.heaps import may_have_heaps
 from streamsmooth.core.inference.solving import rescaling
+from streamsmooth.core.inference.sweeps import mend_swept_errors
 from streamsmooth.core.state.header import Header, header_of
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
@@ -82,6 +83,7 @@ def plain_fits(
     scales = rescaling(basis, header["bandwidth"][:], header["unit"][:])
     targets = count_targets(mesh_of(state, rules))
     fits = fit_regression(table_of(state, basis), targets, basis, scales, contrasts)
+    mend_swept_errors(state, basis, rules, scales, contrasts, fits)
     quantiles = quantiles_of(header, fits, student)
     result = bands_from(state, basis, rules, profiles, fits, quantiles)
     near = np.empty(targets, np.bool_)

@@ -1,6 +1,6 @@
 """Solves S beta = T in every lane, and says which coefficients the data determine.
 
-S is factored as L D L' in the order of rising degree, so the leading segment of the factor serves the
+S is factored as L D L' in the order of rising degree, so the leading block of the factor serves the
 reported fit and the whole serves its bias correction. A monomial that the earlier ones already explain
 is dropped. A coefficient is determined when no polynomial that vanishes on the data involves it.
 """

@@ -43,6 +43,10 @@ FIT_FIELDS = [
     ("segment_end", "<i8"),  # the count at which the unfinished segment ends
     ("unit", *_BY_AXIS),  # in which the sums measure X - x
     ("converged", "<i8"),
+    # The noise of a regression without a summary: see `inference.window_noise`
+    ("noise_level", "<f8"),  # the variance of a mean of y, times its count
+    ("noise_count", "<f8"),  # the remembered observations that arrived in sorted windows
+    ("noise_freedom", "<f8"),
     # Bandwidths
     ("scale", *_BY_AXIS),  # a window that ends at count n has the bandwidth scale * n ** -rate
     ("rate", "<f8"),

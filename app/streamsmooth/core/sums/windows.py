@@ -5,12 +5,13 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.inference.segment_scores import close_segment
 from streamsmooth.core.inference.solving import rescaling
+from streamsmooth.core.inference.window_noise import is_sweep, note_noise
 from streamsmooth.core.state.header import Header, effective_size, header_of
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import buffer_of, mesh_of, table_of
 from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.core.sums.accumulator import accumulate
-from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.basis import Basis, half_width
 from streamsmooth.core.sums.convergence import current_betas, moved_less
 from streamsmooth.core.targets.mesh import Mesh, count_below, count_targets
 from streamsmooth.jit.decorators import borrowing, compiled, inlined, portable
@@ -102,9 +103,10 @@ def _fold_window(state: Floats, basis: Basis, rules: Rules, rows: Floats, weight
     unit, weight = (header["unit"][:], 1.0) if basis.regression else (h, density_weight(h, basis, rules, end))
     if not basis.regression:
         weigh_outside(header, basis.axes, rows, weights, weight)
-    header["segment_end"] = min(
-        header["segment_end"], segment_end(header, rules)
-    )  # sooner after a long silence
+    if basis.regression and basis.axes == 1 and not rules.summarised and is_sweep(rows):
+        note_noise(state, rows, half_width(basis, h[0]))
+    # A segment ends sooner after a long silence.
+    header["segment_end"] = min(header["segment_end"], segment_end(header, rules))
     while rows.shape[0]:
         count = min(rows.shape[0], header["segment_end"] - header["folded"])
         accumulate(

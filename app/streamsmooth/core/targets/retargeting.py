@@ -16,6 +16,7 @@ from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.windows import density_weight, segment_end, volume, weigh_outside
 from streamsmooth.core.targets.mesh import Mesh, count_targets, tiles_of, write_coordinates
+from streamsmooth.core.targets.widening import MOST_WIDENINGS, WIDENING, widenings
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES
 from streamsmooth.jit.vectors import vectors_of
@@ -44,10 +45,9 @@ def set_targets(state: Floats, basis: Basis, rules: Rules, planned: Mesh) -> Non
 
 
 @compiled
-def _fill_from_summary(state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
-    """Replace the sums with the summary's, with each group as a segment."""
+def _fill_table(table: Floats, state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
+    """Replace a table's sums with those of a stream's summary, with each group as a segment."""
     header = header_of(state)
-    table = table_of(state, basis)
     rows, weights, starts = binned_rows(summary_of(state, rules).cells, usual_weight(header))
     mesh = mesh_of(state, rules)
     unit = header["unit"][:] if basis.regression else h
@@ -76,6 +76,33 @@ def _fill_from_summary(state: Floats, basis: Basis, rules: Rules, h: Floats) -> 
             close_segment(table, count_targets(mesh), basis, scales, group_weight, total)
     header["weight_outside"] = 0
     weigh_outside(header, basis.axes, rows, weights, weight)
+
+
+@borrowing
+def _copy_target(table: Floats, target: int, source: Floats, origin: int) -> None:
+    """Give a target of a table all rows of the target `origin` of another."""
+    for row in range(table.shape[1]):
+        table[target // LANES, row, target % LANES] = source[origin // LANES, row, origin % LANES]
+
+
+@compiled
+def _fill_from_summary(state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
+    """Replace the sums with the summary's, at the bandwidth h or as much wider as the cells call for."""
+    table = table_of(state, basis)
+    summary = summary_of(state, rules)
+    mesh = mesh_of(state, rules)
+    _fill_table(table, state, basis, rules, h)
+    if basis.axes > 1 or not basis.regression or rules.bandwidth_given or not summary.merged[0]:
+        return
+    steps = widenings(summary, mesh.positions[0, : mesh.sizes[0]], basis, h[0])
+    for step in range(1, MOST_WIDENINGS + 1):
+        wider = table[:0]
+        for target in range(steps.size):
+            if steps[target] == step:
+                if not wider.size:
+                    wider = table.copy()
+                    _fill_table(wider, state, basis, rules, np.full(1, h[0] * WIDENING**step))
+                _copy_target(table, target, wider, target)
 
 
 @inlined
@@ -126,8 +153,7 @@ def _carry_over(table: Floats, basis: Basis, old: Floats, origins: Integers, ope
     for target in range(table.shape[0] * LANES):
         origin = origins[min(target, origins.size - 1)]
         if origin >= 0:
-            for row in range(basis.rows):
-                table[target // LANES, row, target % LANES] = old[origin // LANES, row, origin % LANES]
+            _copy_target(table, target, old, origin)
 
 
 @compiled
