@@ -10,6 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import cyclopts
 import numpy as np
+import psutil
 from confluent_kafka import Producer
 
 from benchmarks import topics
@@ -79,13 +80,21 @@ def _worker(job: Job, ceiling: int) -> Iterator[_Worker]:
         scratch_folder("memory-") as folder,
         product.start(replace(job, workload=workload, folder=folder)) as child,
     ):
+        # Linux refuses any allocation past this cap, of which the ceiling is the default share.
+        cap = ceiling * 10 // 9
+        psutil.Process(child.process.pid).rlimit(psutil.RLIMIT_DATA, (cap, cap))
         yield _Worker(child, ceiling)
 
 
 def _send(job: Job, values: Iterator[str]) -> None:
     topics.create(job.broker, job.source, 1)
     producer = Producer(
-        {"bootstrap.servers": job.broker, "enable.idempotence": True, "queue.buffering.max.messages": 0}
+        {
+            "bootstrap.servers": job.broker,
+            "enable.idempotence": True,
+            "queue.buffering.max.messages": 0,
+            "log_level": 2,
+        }
     )
     for value in values:
         producer.produce(job.source, value)
