@@ -20,6 +20,7 @@ from benchmarks.peers import product
 from benchmarks.workloads import POWER_CURVE, Workload
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.lifetime import Child, scratch_folder
+from streamsmooth.settings.service import Kafka
 
 _PATIENCE = 900
 _ROWS = 520
@@ -135,7 +136,7 @@ def _dead_letters(job: Job, records: int) -> None:
     letters = records * len(job.workload.estimators)
     with _worker(job, _SMALL) as worker:
         worker.wait_until(lambda: worker.metric("dead_letters_total") == letters)
-        worker.wait_until(lambda: worker.metric("lag") == 0)
+        worker.wait_until(lambda: worker.metric("shards") == Kafka().partitions and not worker.metric("lag"))
         worker.report(f"{records:,} unreadable records for {len(job.workload.estimators)} estimators")
 
 
