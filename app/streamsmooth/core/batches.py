@@ -11,10 +11,11 @@ from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.alerts.refreshing import is_stale, refresh
 from streamsmooth.core.alerts.scoring import score_latest_row
 from streamsmooth.core.alerts.watermark import is_late
+from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
-from streamsmooth.core.state.sections import buffer_of, has_alert, summary_of, times_of, zeros_of
+from streamsmooth.core.state.sections import buffer_of, has_alert, sketch_of, summary_of, times_of, zeros_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.extremes import note_extremes
@@ -55,12 +56,14 @@ def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -
     fold_windows(state, basis, rules, rows, weights)
     if rules.summarised:
         summarise(summary_of(state, rules), rows, weights)
+    if rules.sketched:
+        add_to_sketch(sketch_of(state), rows, weights)
     header_of(state)["buffered"] = 0
 
 
 @compiled
 def fold_buffer(state: Floats, basis: Basis, rules: Rules) -> None:
-    """Move a warmed-up stream's buffered observations into its sums and its summary."""
+    """Move a warmed-up stream's buffered observations into its sums, its summary and its sketch."""
     weights = advance_clock(state, basis, rules, buffer_of(state, rules), times_of(state, rules))
     _fold_weighted(state, basis, rules, weights)
 

@@ -20,10 +20,11 @@ from streamsmooth.core.bandwidth.policy import (
     usual_bandwidth,
 )
 from streamsmooth.core.batches import fold_buffer
+from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.state.header import Header, effective_size, header_of
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import buffer_of, summary_of, times_of
+from streamsmooth.core.state.sections import buffer_of, sketch_of, summary_of, times_of
 from streamsmooth.core.summary.adding import free_faded_anchors, summarise
 from streamsmooth.core.summary.profiles import Profile, profiles_of, profiles_with
 from streamsmooth.core.sums.basis import Basis
@@ -73,6 +74,8 @@ def summarise_warmup(state: Floats, warming: Floats, basis: Basis, rules: Rules)
         note_extremes(header, rows, basis.axes)
     if rules.summarised:
         summarise(summary_of(state, rules), rows, weights)
+    if rules.sketched:
+        add_to_sketch(sketch_of(state), rows, weights)
     return rows, weights
 
 

@@ -1,6 +1,6 @@
 """What the engine gives out: a stream's curve, with its intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from streamsmooth.arrays import Floats
@@ -13,6 +13,14 @@ class Band(NamedTuple):
     lower: Floats
     upper: Floats
     stderr: Floats
+
+
+class QuantileBand(NamedTuple):
+    """A quantile of y and its pointwise interval: one entry a target, NaN where the data do not bear it."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Curve:
     mass_outside: float | None
     """Densities only."""
     quantiles: dict[float, float]
-    """By probability, those that the settings ask for; NaN where undetermined."""
+    """A density's, by probability: those that the settings ask for; NaN where undetermined."""
+    quantile_curves: dict[float, QuantileBand] = field(default_factory=dict)
+    """A regression's, by rising probability. They never cross."""
     mass_at_zero: float | None = None
     """Densities with a log axis only: the share of the observations that are zero on it."""

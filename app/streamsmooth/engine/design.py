@@ -111,6 +111,7 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
         timed=isinstance(life, str),
         bandwidth_given=isinstance(settings.bandwidth, Schedule),
         summarised=summarised,
+        sketched=bool(settings.quantiles) and settings.y is not None,
         anomaly_rate=anomalies.rate if anomalies else 0.0,
         anomaly_side={"below": -1, "both": 0, "above": 1}[anomalies.side] if anomalies else 0,
         drift=settings.drift is not None,
@@ -151,7 +152,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     automatic = schedule is None or given is None
     degree = None if settings.y is None else settings.degree
     basis = basis_for(_boundaries(name, settings), degree, kernels.NAMES.index(settings.kernel))
-    rules = _rules(settings, summarised=automatic or bool(settings.quantiles))
+    rules = _rules(settings, summarised=automatic or bool(settings.quantiles and not basis.regression))
     anchors = (_REGRESSION_ANCHORS if basis.regression else _DENSITY_ANCHORS)[basis.axes - 1]
     positions = _automatic_capacity(settings) if given is None else max(map(len, given.positions))
     layout = full_layout(basis, rules, positions, tiles_of(targets), anchors if rules.summarised else 0)

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
 from streamsmooth.core.state.sections import has_alert
-from streamsmooth.engine import curve_fields, domain, growth, lifecycle, merging, reporting, zeros
+from streamsmooth.engine import domain, growth, lifecycle, merging
+from streamsmooth.engine.alerting import reporting
 from streamsmooth.engine.alerts import Alert
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
 from streamsmooth.engine.observations import Observations
+from streamsmooth.engine.reading import curve_fields, zeros
+from streamsmooth.engine.reading.target_sums import TargetSums, sums_by_target
 from streamsmooth.engine.storage import snapshots
 from streamsmooth.engine.stream import Stream
 from streamsmooth.engine.stream_index import StreamIndex
-from streamsmooth.engine.target_sums import TargetSums, sums_by_target
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.estimator import Estimator
 

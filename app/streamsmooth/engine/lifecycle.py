@@ -13,7 +13,7 @@ from streamsmooth.core.state.layout import warmup_layout
 from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.windows import end_segment
-from streamsmooth.engine import monitoring
+from streamsmooth.engine.alerting import monitoring
 from streamsmooth.engine.given_targets import GivenTargets
 from streamsmooth.engine.stream import Stream
 

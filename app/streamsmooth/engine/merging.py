@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from streamsmooth.core.distribution.merging import absorb_sketch
+from streamsmooth.core.state.sections import sketch_of
 from streamsmooth.core.summary.adding import absorb
 from streamsmooth.core.summary.samples import binned_rows
 from streamsmooth.core.sums import extremes
@@ -58,6 +60,10 @@ def _with_summed_tables(stream: Stream, other: Stream) -> Stream:
     for field in ("folded", "mass", "mass_squares", "weight", "weight_outside", "log_bandwidths"):
         header[field] += other.header[field]
     header["segment_end"] = segment_end(header, stream.rules)
+    if stream.rules.sketched:
+        absorb_sketch(
+            sketch_of(stream.state), sketch_of(other.state), other.header["y_centre"] - header["y_centre"]
+        )
     if stream.rules.summarised:
         absorb(stream.summary, *binned_rows(other.summary.cells, 1.0))
         stream.summary.merged[:] |= other.summary.merged

@@ -137,7 +137,7 @@ class Smoothing(Section):
     transform: dict[str, Literal["log"]] = Field(default_factory=dict)
     """By field, such as { latency = "log" }: smooth on the log scale, and report in the original units."""
     quantiles: Annotated[tuple[Probability, ...], BeforeValidator(as_list)] = ()
-    """Those to report of a density on one axis, such as [0.5, 0.99]."""
+    """Such as [0.5, 0.99], on one axis: curves of those quantiles of y, or for a density those of x."""
     level: Probability = 0.95
     """The confidence level of the intervals."""
     half_life: HalfLife = None
@@ -171,8 +171,8 @@ class Smoothing(Section):
         for point in self.points or ():
             if len(point) != axes:
                 raise Conflict("points", f"must each have {axes} coordinates, got {list(point)}")
-        if self.quantiles and (regression or axes > 1):
-            raise Conflict("quantiles", "is for densities of one x only")
+        if self.quantiles and axes > 1:
+            raise Conflict("quantiles", f"needs exactly one x, got {axes}: {', '.join(x)}")
         self._check_domains(x, y)
 
     def _check_domains(self, x: tuple[str, ...], y: str | None) -> None:

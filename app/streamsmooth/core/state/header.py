@@ -85,6 +85,7 @@ LAYOUT_FIELDS = [
     ("table_at", "<i8"),
     ("anchors_at", "<i8"),
     ("cells_at", "<i8"),
+    ("sketch_at", "<i8"),
     ("monitor_at", "<i8"),
 ]
 """The stream's `Layout`, for compiled code. It is worked out again from a snapshot's sections."""

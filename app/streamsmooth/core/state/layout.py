@@ -1,7 +1,7 @@
 """The order and sizes of the sections in a stream's state, which is one array of float64.
 
-    in its warm-up   header | buffer | its times | zeros
-    warmed up        header | buffer | its times | zeros | positions | table | anchors | cells | monitor
+    warming up  header | buffer | its times | zeros
+    warmed up   header | buffer | its times | zeros | positions | table | anchors | cells | sketch | monitor
 
 A stream buffers one window, or its warm-up. So a batch costs one small write for each observation however
 many streams it mixes, and the way that batches are cut cannot change a result.
@@ -16,6 +16,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE
+from streamsmooth.core.distribution.sketch import SKETCH_SIZE
 from streamsmooth.core.state.header import HEADER
 from streamsmooth.core.state.rules import Rules, is_monitored
 from streamsmooth.core.state.zeros import ZEROS_SIZE
@@ -48,6 +49,7 @@ class Layout(NamedTuple):
     table_at: int = 0
     anchors_at: int = 0
     cells_at: int = 0
+    sketch_at: int = 0
     monitor_at: int = 0
 
 
@@ -65,6 +67,7 @@ def full_layout(basis: Basis, rules: Rules, positions: int, tiles: int, anchors:
         tiles * basis.rows * LANES,
         2 * rules.axes * anchors,  # each anchor's position and count
         GROUPS * anchors**rules.axes * (1 + rules.columns),
+        SKETCH_SIZE if rules.sketched else 0,
         MONITOR_SIZE + tiles * LANES * COLUMNS if is_monitored(rules) else 0,
     )
     *starts, size = accumulate(map(_padded, sections))

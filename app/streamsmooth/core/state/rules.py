@@ -23,6 +23,8 @@ class Rules(NamedTuple):
     bandwidth_given: bool
     summarised: bool
     """Whether streams keep a summary. They need none when bandwidth and targets are both given."""
+    sketched: bool
+    """Whether streams keep a sketch of y given x, for quantile curves."""
     anomaly_rate: float
     """The share of observations to flag; 0 for none."""
     anomaly_side: int

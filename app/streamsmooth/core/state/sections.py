@@ -2,6 +2,7 @@
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE, Monitor, monitor_at_start
+from streamsmooth.core.distribution.sketch import SKETCH_SIZE
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
@@ -61,6 +62,12 @@ def summary_of(state: Floats, rules: Rules) -> Summary:
         header["group_counts"][:],
         header["run"][:],
     )
+
+
+@portable
+def sketch_of(state: Floats) -> Floats:
+    """The sketch of y given x, of a stream that keeps one."""
+    return part_of(state, header_of(state)["sketch_at"], (SKETCH_SIZE,))
 
 
 @portable

@@ -5,7 +5,7 @@ import numpy as np
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.summary.cells import GROUPS, Summary, add_to_cell, marginal
-from streamsmooth.core.summary.joining import FULLEST_JOINED, core_of, joining_cost
+from streamsmooth.core.summary.joining import CORE_TAIL, FULLEST_JOINED, central_range, joining_cost
 from streamsmooth.jit.decorators import compiled, inlined
 
 
@@ -84,7 +84,7 @@ def place_anchors(summary: Summary, axis: int, rows: Floats) -> None:
     for i in range(owners.size):
         owners[i] = i
         fullest += counts[i] * FULLEST_JOINED / capacity
-    core = core_of(positions, counts)
+    core = central_range(positions, counts, CORE_TAIL)
     costs = _joining_costs(positions, counts, positions.size, summary.power, core)
     size = _join_cheapest(positions, counts, costs, 0.0, positions.size, owners)
     if size <= capacity // 2:  # joining leaves no anchor free, so the cells that it made have faded

@@ -15,7 +15,9 @@ FULLEST_JOINED = 3.0
 FULL = 4.5
 """A fuller cell takes no more values but its own, and those near it start cells of their own."""
 
-_CORE_TAIL = 0.05  # of the observations, left out at each end: far values that are more are data
+CORE_TAIL = 0.05
+"""The share of the observations that the core leaves out at each end. Far values that are more are data."""
+
 _FEW_ULPS = 1e-15  # of a value: what one operation or two leave
 _CANCELLED = 1e-12  # of a value, or of 1: what a difference such as 100.3 - 100 leaves
 _NEGLIGIBLE = 1e-9  # of the core's width, so that data in small units are not taken for such leftovers
@@ -23,8 +25,8 @@ _NOTHING = 1e-100  # a distance whose square would underflow
 
 
 @inlined
-def core_of(positions: Floats, counts: Floats) -> tuple[float, float]:
-    """The range of the central 90% of some ascending positions, or of all if those are one value."""
+def central_range(positions: Floats, counts: Floats, tail: float) -> tuple[float, float]:
+    """The range of some ascending positions without a share at each end, or of all if that is one value."""
     total = 0.0
     for count in counts:
         total += count
@@ -32,9 +34,9 @@ def core_of(positions: Floats, counts: Floats) -> tuple[float, float]:
     high = positions[-1]
     passed = 0.0
     for i in range(counts.size):
-        if passed <= _CORE_TAIL * total:
+        if passed <= tail * total:
             low = positions[i]
-        if passed < (1 - _CORE_TAIL) * total:
+        if passed < (1 - tail) * total:
             high = positions[i]
         passed += counts[i]
     return (positions[0], positions[-1]) if are_tied(low, high, 0.0) else (low, high)

@@ -7,9 +7,10 @@ holds is scaled down to the new clock, so the newest weight is always 1 and noth
 import numpy as np
 
 from streamsmooth.arrays import Floats
+from streamsmooth.core.distribution.sketch import fade_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import summary_of, table_of
+from streamsmooth.core.state.sections import sketch_of, summary_of, table_of
 from streamsmooth.core.summary.cells import fade
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.clock import NOW, advance
@@ -38,6 +39,8 @@ def _fade_stream(state: Floats, basis: Basis, rules: Rules, factor: float) -> No
     header = header_of(state)
     _fade_table(table_of(state, basis), basis, factor)
     fade(summary_of(state, rules), factor)
+    if rules.sketched:
+        fade_sketch(sketch_of(state), factor)
     for axis in range(basis.axes):
         header["log_bandwidths"][axis] *= factor
     header["weight"] *= factor

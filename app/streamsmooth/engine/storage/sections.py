@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsmooth.core.alerts.monitor import MONITOR, TARGET_COLUMNS
+from streamsmooth.core.distribution.sketch import SLICE, TOTALS, TOTALS_SIZE
 from streamsmooth.core.state.header import FIT_FIELDS, PROGRESS_FIELDS
 from streamsmooth.core.state.layout import BUFFER_AT, full_layout, warmup_layout
 from streamsmooth.core.state.rules import is_monitored
-from streamsmooth.core.state.sections import monitor_columns_of, zeros_section
+from streamsmooth.core.state.sections import monitor_columns_of, sketch_of, zeros_section
 from streamsmooth.core.state.zeros import ZEROS
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
@@ -24,7 +25,7 @@ Sections = Mapping[str, NDArray[Any]]
 _PROGRESS = np.dtype(PROGRESS_FIELDS)
 _FIT = np.dtype(FIT_FIELDS)
 _MONITORED_TARGET = np.dtype([(column, "<f8") for column in TARGET_COLUMNS])
-_MONITOR_SECTIONS = {"monitor", "monitored_targets"}
+_OPTIONAL_SECTIONS = {"sketch", "sketch_slices", "monitor", "monitored_targets"}
 
 
 def sections_of(stream: Stream) -> Sections:
@@ -56,6 +57,10 @@ def sections_of(stream: Stream) -> Sections:
         "anchor_counts": summary.anchor_counts,
         "cells": summary.cells,
     }
+    if rules.sketched:
+        sketch = sketch_of(state)
+        sections["sketch"] = sketch[:TOTALS_SIZE].view(TOTALS)
+        sections["sketch_slices"] = sketch[TOTALS_SIZE:].view(SLICE)
     if is_monitored(rules):
         columns = monitor_columns_of(state, len(table) * LANES)
         sections["monitor"] = np.frombuffer(state, MONITOR, 1, 8 * header["monitor_at"])
@@ -91,8 +96,8 @@ def stream_from(design: Design, stored: Sections) -> Stream:
 
 
 def _unknown_names(stored: Sections, views: Sections) -> list[str]:
-    """The stored sections and fields that have no view. A monitor's are known, but to other settings."""
-    unknown = stored.keys() - views.keys() - _MONITOR_SECTIONS
+    """The stored sections and fields that have no view. Optional ones are known, to other settings."""
+    unknown = stored.keys() - views.keys() - _OPTIONAL_SECTIONS
     for name in stored.keys() & views.keys():
         fields = set(stored[name].dtype.names or ()) - set(views[name].dtype.names or ())
         unknown |= {f"{name}.{field}" for field in fields}

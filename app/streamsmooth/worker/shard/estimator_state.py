@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.engine import Engine
-from streamsmooth.engine.target_sums import TargetSums
+from streamsmooth.engine.reading.target_sums import TargetSums
 from streamsmooth.kafka import changelog
 from streamsmooth.kafka.changelog import Page, Publication
 from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 
-from streamsmooth.engine.target_sums import TargetSums
+from streamsmooth.engine.reading.target_sums import TargetSums
 from streamsmooth.worker.shard.estimator_state import EstimatorState
 from streamsmooth.worker.shard.state import ShardState
 

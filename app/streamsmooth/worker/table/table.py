@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import faust
 from faust.stores import memory
 
-from streamsmooth.engine.target_sums import TargetSums
+from streamsmooth.engine.reading.target_sums import TargetSums
 from streamsmooth.kafka import changelog
 from streamsmooth.worker.cluster import Cluster
 from streamsmooth.worker.compute_thread import compute

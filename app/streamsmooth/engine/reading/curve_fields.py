@@ -16,6 +16,7 @@ from streamsmooth.engine.curve import Band
 from streamsmooth.engine.design import Design, named_targets
 from streamsmooth.engine.domain import from_scale
 from streamsmooth.engine.lifecycle import completed
+from streamsmooth.engine.reading.quantile_curves import quantile_curves, unknown_quantile_curves
 from streamsmooth.engine.stream import Stream
 
 _DIGITS_AFTER_LOG = 13  # that survive a logarithm and its inverse, so that 43 comes back as 43
@@ -97,7 +98,7 @@ def _arrays(design: Design, points: Floats, bands: Floats, effective: Floats) ->
 def _quantiles(stream: Stream) -> dict[float, float]:
     """A density's quantiles, from the summary: it has rows beyond the grid too, and is not smoothed."""
     settings = stream.design.settings
-    if not settings.quantiles:
+    if not settings.quantiles or stream.basis.regression:
         return {}
     positions, counts, _ = marginal(stream.summary, 0, stream.buffer)
     passed = counts.cumsum()
@@ -122,7 +123,8 @@ def without_estimates(design: Design) -> dict[str, Any]:
     bands = np.full((4, len(design.terms), targets), np.nan)
     return _arrays(design, np.empty((design.basis.axes, 0)), bands, np.zeros(targets)) | {
         "bandwidth": dict.fromkeys(design.settings.x),
-        "quantiles": dict.fromkeys(design.settings.quantiles, np.nan),
+        "quantiles": dict.fromkeys(() if design.basis.regression else design.settings.quantiles, np.nan),
+        "quantile_curves": unknown_quantile_curves(design, targets),
         "converged": None,
         "notes": ["set-aside"],
         "mass_outside": None,
@@ -145,6 +147,7 @@ def of_stream(stream: Stream) -> dict[str, Any]:
     return _arrays(design, result.points, result.bands, result.effective_count) | {
         "bandwidth": bandwidth,
         "quantiles": _quantiles(stream),
+        "quantile_curves": quantile_curves(stream, result),
         "converged": bool(header["converged"]) if judged else None,
         "notes": _notes(stream, result),
         "mass_outside": None

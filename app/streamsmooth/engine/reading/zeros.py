@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.engine import curve_fields
-from streamsmooth.engine.alert_fields import LONGEST_DRIFT
+from streamsmooth.engine.alerting.alert_fields import LONGEST_DRIFT
 from streamsmooth.engine.curve import Band
+from streamsmooth.engine.reading import curve_fields
 from streamsmooth.engine.stream import Stream
 
 

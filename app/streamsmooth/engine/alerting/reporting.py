@@ -4,9 +4,10 @@ import math
 
 from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
 from streamsmooth.core.alerts.watermark import date_drift
-from streamsmooth.engine import alert_fields, zeros
+from streamsmooth.engine.alerting import alert_fields
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.observations import Observations
+from streamsmooth.engine.reading import zeros
 from streamsmooth.engine.stream import Stream
 
 

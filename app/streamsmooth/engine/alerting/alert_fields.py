@@ -16,8 +16,8 @@ from streamsmooth.core.alerts.monitor import (
     SPREAD,
 )
 from streamsmooth.core.sums.basis import by_target, half_width
+from streamsmooth.engine.alerting.monitoring import restart_charts, widths_of
 from streamsmooth.engine.domain import from_scale
-from streamsmooth.engine.monitoring import restart_charts, widths_of
 from streamsmooth.engine.stream import Stream
 
 LONGEST_DRIFT = 200

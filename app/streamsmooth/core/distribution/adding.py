@@ -1,0 +1,137 @@
+"""Adds observations to the sketch of y given x."""
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.distribution.atoms import atom_index, seek_atom
+from streamsmooth.core.distribution.centroids import add_residual, narrowed
+from streamsmooth.core.distribution.dependence import end_rank_segment
+from streamsmooth.core.distribution.lines import line_at, refit
+from streamsmooth.core.distribution.sketch import (
+    ATOMS,
+    CENTROIDS,
+    LATEST,
+    RANK_CUTS,
+    REGIONS,
+    SLICES,
+    keep_weights_small,
+    slice_of,
+    totals_of,
+)
+from streamsmooth.core.distribution.slicing import begin_slice, bulk, open_slice, rebalance, restore_capacity
+from streamsmooth.core.sorting import order_statistic
+from streamsmooth.jit.decorators import borrowing, compiled, inlined
+
+_NEGLIGIBLE = 1e-15  # of the sketch's weight: a lighter row, such as a very late one, would change nothing
+
+
+@inlined
+def _unit_of(values: Floats) -> float:
+    """A power of two near the usual size of some values, or 1 if most are 0."""
+    sizes = np.empty(values.size)
+    for i in range(values.size):
+        sizes[i] = abs(values[i])
+    usual = order_statistic(sizes, 3 * sizes.size // 4)
+    return float(2.0 ** np.floor(np.log2(usual))) if usual > 0 else 1.0
+
+
+@compiled
+def _begin(sketch: Floats, rows: Floats, weight: float) -> None:
+    """Set up an empty sketch for its first rows, the heaviest of which has this weight."""
+    totals = totals_of(sketch)
+    totals["growth"] = 1 / weight
+    totals["x_unit"] = _unit_of(rows[:, 0])
+    totals["y_unit"] = _unit_of(rows[:, 1])
+    totals["least_y"] = np.inf
+    totals["most_y"] = -np.inf
+    totals["segment_end"] = totals["next_rebalance"] = LATEST
+    for index in range(SLICES):
+        totals["cuts"][index] = np.inf
+    for atom in range(ATOMS):
+        totals["atoms"][atom] = np.nan
+    # Atoms that are known from the start never bend a line, and are exact in every row.
+    for k in range(LATEST):
+        row = k * max(rows.shape[0] // LATEST, 1)
+        totals["recent"][k] = rows[row, 1] / totals["y_unit"] if row < rows.shape[0] else np.nan
+    for _ in range(ATOMS):
+        seek_atom(sketch)
+
+
+@borrowing
+def _slice_for(sketch: Floats, x: float, weight: float) -> int:
+    """The slice that takes a row. One that cannot widen to reach it gets a new neighbour."""
+    totals = totals_of(sketch)
+    if not totals["slices"]:
+        totals["slices"] = 1
+        begin_slice(slice_of(sketch, 0), x, 0.0)
+    index = 0
+    for k in range(SLICES):
+        index += totals["cuts"][k] < x
+    piece = slice_of(sketch, index)
+    if not piece["low"] <= x <= piece["high"]:
+        low, high = min(x, piece["low"]), max(x, piece["high"])
+        if bulk(totals, piece["weight"] + weight, high - low) > totals["most_bulk"]:
+            return open_slice(sketch, index, x)
+        piece["low"] = low
+        piece["high"] = high
+    return index
+
+
+@borrowing
+def _add_row(sketch: Floats, x: float, y: float, weight: float, square: float) -> None:
+    """Add one row, in the sketch's units. `square` is the sum of the squared weights that it stands for."""
+    totals = totals_of(sketch)
+    totals["recent"][np.uint64(totals["count"] & (LATEST - 1))] = y
+    totals["count"] += 1
+    totals["weight"] += weight
+    totals["weight_squares"] += square
+    totals["open_squares"] += square
+    totals["least_y"] = min(totals["least_y"], y)
+    totals["most_y"] = max(totals["most_y"], y)
+    slices = totals["slices"]
+    index = _slice_for(sketch, x, weight)
+    piece = slice_of(sketch, index)
+    offset = x - piece["line_x"]
+    piece["weight"] += weight
+    piece["offset_sum"] += weight * offset
+    atom = atom_index(totals, y)
+    if atom >= 0:
+        piece["atom_weights"][np.uint64(atom)] += weight
+        rank_class = RANK_CUTS.size if y > piece["line_y"] else 0
+    else:
+        rank_class = add_residual(
+            piece, narrowed(y - line_at(piece, x)), narrowed(offset), np.float32(weight)
+        )
+    region = np.uint64(min(index // (SLICES // REGIONS), REGIONS - 1))
+    totals["open_ranks"][region, np.uint64(rank_class)] += weight
+    if piece["size"] == CENTROIDS or piece["weight"] > piece["refit_at"]:
+        refit(sketch, index)
+    if totals["slices"] > slices:
+        restore_capacity(sketch)
+
+
+@compiled
+def add_to_sketch(sketch: Floats, rows: Floats, weights: Floats) -> None:
+    """Add observations of one axis, as `accumulate` takes them."""
+    totals = totals_of(sketch)
+    if not totals["count"]:
+        heaviest = 0.0 if weights.size or not rows.size else 1.0
+        for i in range(weights.shape[0]):
+            heaviest = max(heaviest, weights[i, 0])
+        if not heaviest:
+            return
+        _begin(sketch, rows, heaviest)
+    x_scale = 1 / totals["x_unit"]
+    y_scale = 1 / totals["y_unit"]
+    for i in range(rows.shape[0]):
+        weight = totals["growth"] * (weights[i, 0] if weights.size else 1.0)
+        if weight <= _NEGLIGIBLE * max(totals["weight"], 1.0):
+            continue
+        square = totals["growth"] ** 2 * (weights[i, 1] if weights.size else 1.0)
+        _add_row(sketch, rows[i, 0] * x_scale, rows[i, 1] * y_scale, weight, square)
+        if totals["count"] >= totals["next_rebalance"]:
+            rebalance(sketch)
+        if totals["count"] >= totals["segment_end"]:
+            end_rank_segment(totals)
+            seek_atom(sketch)
+    keep_weights_small(sketch)

@@ -1,0 +1,1 @@
+"""Running a stream's monitor, and describing the alerts that it raises."""

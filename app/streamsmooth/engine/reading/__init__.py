@@ -1,0 +1,1 @@
+"""Reading a stream's curve, quantiles and sums out of its state."""

@@ -1,0 +1,1 @@
+"""Quantile curves against R's quantreg, and the coverage of their intervals."""
