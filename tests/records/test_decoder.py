@@ -75,7 +75,7 @@ def test_a_record_with_no_reading_or_stream_is_skipped_and_counted(value, reason
         (b"17", "not-a-record", "got 17"),
         ({**GOOD, "x": "high"}, "not-a-number", "x: must be a number, got 'high'"),
         ({**GOOD, "x": "1_0"}, "not-a-number", "'1_0'"),
-        ({**GOOD, "x": None, "y": True}, "not-a-number", "y: must be a number, got true"),
+        ({**GOOD, "x": None, "y": "yes"}, "not-a-number", "y: must be a number, got 'yes'"),
         ({**GOOD, "y": [1]}, "not-a-number", "got [1]"),
         ({**GOOD, "s": {"id": 1}}, "bad-stream", "s: must name a stream"),
         ({**GOOD, "s": "\ud800"}, "bad-stream", "valid text"),

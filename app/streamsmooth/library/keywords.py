@@ -9,7 +9,9 @@ from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import Smoothing
 
 _NOT_FOR_MODELS = {
-    **dict.fromkeys(("stream", "max_streams", "expire_after", "where"), "choose its rows yourself"),
+    **dict.fromkeys(
+        ("stream", "max_streams", "expire_after", "where", "exclude"), "choose its rows yourself"
+    ),
     **dict.fromkeys(("time", "time_format"), "give times to fit or partial_fit"),
     **dict.fromkeys(("anomalies", "drift"), "use streamsmooth fit or a worker"),
 }

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsmooth.arrays import Floats
+from streamsmooth.settings.conditions import compares_times
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.time_format import EPOCH_UNITS
 
@@ -54,13 +55,16 @@ def is_exact_number(value: Any) -> bool:
 def _uses(estimators: Iterable[Estimator]) -> Iterator[tuple[str, str]]:
     """Each use that an estimator makes of a field: as a "number", as "text" or as a "time"."""
     for estimator in estimators:
-        yield from ((field, "number") for field in estimator.readings)
+        yield from ((field, "number") for field in estimator.reading_fields)
         yield from ((field, "text") for field in estimator.stream_fields)
         if len(estimator.time) == 1 and not estimator.time_format:
             yield estimator.time[0], "time"
         else:
             use = "number" if estimator.time_format in EPOCH_UNITS else "text"
             yield from ((field, use) for field in estimator.time)
-        for field, condition in estimator.where.items():
+        for _, field, condition in estimator.conditions:
             values = (*condition.get("in", ()), *condition.get("not", ()))
-            yield field, "number" if all(map(is_exact_number, values)) else "text"
+            if values or not compares_times(condition):
+                yield field, "number" if all(map(is_exact_number, values)) else "text"
+            if compares_times(condition) and field not in estimator.time:
+                yield field, "time"

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from streamsmooth.errors import SettingsError
 from streamsmooth.settings.change import AnomaliesOrNone, DriftsOrNone
-from streamsmooth.settings.conditions import Missing, Where
+from streamsmooth.settings.conditions import Condition, Exclude, Indicator, Missing, Response, Where
 from streamsmooth.settings.smoothing import MOST_AXES, Smoothing
 from streamsmooth.settings.time_format import EPOCH_UNITS, TimeFormat
 from streamsmooth.settings.units import seconds
@@ -37,7 +37,7 @@ _SHORTEST_MONITORED_HALF_LIFE = 50
 """In observations. A fit that remembers fewer is too unsure to judge rows by."""
 KEY_PART = "@key"
 """In `stream`, the Kafka message's key."""
-PERIODS = ("@day", "@week", "@month", "@year")
+PERIODS = ("@hour", "@day", "@week", "@month", "@year")
 """With `KEY_PART`, the parts of a stream's name that are not fields."""
 
 Fields = Annotated[tuple[str, ...], BeforeValidator(_fields)]
@@ -49,16 +49,18 @@ class Estimator(Smoothing):
 
     x: Fields
     """The field on each axis, up to four. a.b reaches into nested records."""
-    y: Field | None = None
-    """The field whose mean is estimated. Leave it out for a density."""
+    y: Response | None = None
+    """The field to estimate, or conditions for a rate: { status = { min = 500 } }. A density has none."""
     stream: Fields = ()
-    """The fields that name the stream, or @key, @day, @week, @month, @year. Without any it is all."""
+    """The fields that name the stream, or @key, @hour, @day, @week, @month, @year. With none it is all."""
     time: Fields = ()
     """The field with the time, or a date and a time field. Without it, the Kafka timestamp."""
     time_format: TimeFormat = None
     """Such as "%d/%m/%Y %H:%M" or "epoch_ms". ISO 8601 and today's epoch numbers need none."""
     where: Where = pydantic.Field(default_factory=dict)
     """Conditions that must all hold: { status = ["ok"], site = { not = "test" }, wind = { min = 0 } }."""
+    exclude: Exclude = ()
+    """Leaves out rows that meet all of any one table: [{ wind = { min = 4 }, power = { max = 10 } }]."""
     missing: Missing = ()
     """Numbers in x or y that mean no reading, such as -200."""
     anomalies: AnomaliesOrNone = None
@@ -72,8 +74,21 @@ class Estimator(Smoothing):
 
     @property
     def readings(self) -> tuple[str, ...]:
-        """The fields that hold numbers: each x, then any y."""
+        """The names of an observation's numbers: each x, then any y. Each is a field, or an `Indicator`."""
         return self.x if self.y is None else (*self.x, self.y)
+
+    @property
+    def reading_fields(self) -> tuple[str, ...]:
+        """The readings that are fields of the record."""
+        return tuple(name for name in self.readings if not isinstance(name, Indicator))
+
+    @property
+    def conditions(self) -> list[tuple[str, str, Condition]]:
+        """Every condition of `where`, `exclude` and `y`, after its setting and its field."""
+        tables = [("where", self.where), *(("exclude", table) for table in self.exclude)]
+        if isinstance(self.y, Indicator):
+            tables.append(("y", self.y.conditions))
+        return [(setting, *each) for setting, table in tables for each in table.items()]
 
     @property
     def stream_fields(self) -> tuple[str, ...]:
@@ -118,7 +133,10 @@ class Estimator(Smoothing):
             raise Conflict("time_format", "needs time, the field that it describes")
         if self.time_format in EPOCH_UNITS and len(self.time) > 1:
             raise Conflict("time_format", f"{self.time_format} is for one field, but time has two")
-        for setting, fields in (("x", self.readings), ("time", self.time), ("where", self.where)):
+        if isinstance(self.y, Indicator) and self.y in self.transform:
+            raise Conflict("transform", "cannot apply to a y of conditions, which is 0 or 1")
+        tested = [(setting, (field,)) for setting, field, _ in self.conditions]
+        for setting, fields in (("x", self.readings), ("time", self.time), *tested):
             if KEY_PART in fields:
                 raise Conflict(setting, f"must name fields of the record; {KEY_PART} is only for stream")
         if self.anomalies and self.anomalies.side != "both" and self.y is None:

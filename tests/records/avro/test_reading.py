@@ -90,6 +90,18 @@ def test_times_are_read_in_their_own_units(served, kind, value, expected):
     assert (decoded.observations.time.tolist(), decoded.skipped) == ([expected], {"null": 1})
 
 
+@pytest.mark.parametrize("kind", ["timestamp-micros", "date"])
+def test_dates_and_booleans_meet_conditions(served, kind):
+    due = logical("int" if kind == "date" else "long", kind)
+    write = served.writer(record("R", x="boolean", status="int", due=["null", due]))
+    days = [datetime(year, 7, 31, tzinfo=UTC) for year in (1970, 2024, 2025)]
+    dues = [*(day.date() if kind == "date" else day for day in days), None]
+    values = [write({"x": due is None, "status": 200 if due else 503, "due": due}) for due in dues]
+    decoded = decode(served, values, y={"status": {"min": 500}}, exclude={"due": {"max": "2024-07-31"}})
+    assert (xs(decoded), decoded.observations.y.tolist()) == ([0, 1], [0, 1])
+    assert decoded.skipped == {"excluded": 2}
+
+
 def test_nested_records_maps_enums_and_unions_are_reached_by_name(served):
     site = record("Site", id=logical("string", "uuid"), tags={"type": "map", "values": "string"})
     schema = record(

@@ -86,6 +86,8 @@ def test_estimators_share_a_block_only_if_they_have_the_same_rows_streams_and_ti
         "curve": curve,
         "reversed": curve | {"x": ["c", "b"], "y": "a"},
         "density": curve | {"x": "c", "y": None},
+        "rate": curve | {"y": {"b": {"min": 21}}},
+        "other rate": curve | {"y": {"b": {"min": 22}}},
         "filtered": curve | {"where": {"c": {"min": 31}}},
         "pooled": curve | {"stream": []},
         "timed": curve | {"time": "t"},
@@ -95,12 +97,12 @@ def test_estimators_share_a_block_only_if_they_have_the_same_rows_streams_and_ti
     decoded = Decoder(estimators).decode(messages_of([json.dumps(each).encode() for each in records]))
     shared = shared_blocks(decoded, estimators)
     assert [[*takers] for _, takers in shared] == [
-        ["curve", "reversed", "density"],
+        ["curve", "reversed", "density", "rate", "other rate"],
         ["filtered"],
         ["pooled"],
         ["timed"],
     ]
-    assert len(shared[0].block.readings) == 3
+    assert len(shared[0].block.readings) == 5
     for block, takers in shared:
         for name, readings in takers.items():
             taken = read(split(block, 1, 10_000)[0][0]).observations(0, readings, len(estimators[name].x))

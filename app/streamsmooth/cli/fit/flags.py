@@ -58,7 +58,7 @@ def chosen_estimator(
         if texts == [] and setting in _SWITCHES:
             given[setting] = True
         elif texts:
-            values = texts if setting in NAMING_FIELDS else list(map(_value, texts))
+            values = [text if _is_name(setting, text) else _value(text) for text in texts]
             given[setting] = values[0] if len(values) == 1 else values
     if "x" not in given:
         raise SettingsError("name the columns with --x and, for a regression, --y; or give --config")
@@ -77,6 +77,11 @@ def _configured(config: Path, name: str | None) -> tuple[str, dict[str, Any]]:
     estimator = estimators[name]
     settings = estimator.model_fields_set & Estimator.model_fields.keys()
     return name, {setting: getattr(estimator, setting) for setting in settings}
+
+
+def _is_name(setting: str, text: str) -> bool:
+    """Whether a flag's text names a field, as all of `--y` does but a table of conditions."""
+    return setting in NAMING_FIELDS and not (setting == "y" and isinstance(_value(text), dict))
 
 
 def _value(text: str) -> Any:

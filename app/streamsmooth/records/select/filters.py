@@ -1,8 +1,8 @@
-"""Which rows meet a condition of `where`, and which readings an estimator leaves out."""
+"""Which rows meet an estimator's conditions, and which readings it leaves out."""
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,27 +11,79 @@ from streamsmooth.records.columns import Column, is_exact_number
 from streamsmooth.records.select.naming import spell, worst
 from streamsmooth.records.select.readings import Readings
 from streamsmooth.records.select.verdicts import Verdict, Verdicts
-from streamsmooth.settings.conditions import Condition
+from streamsmooth.settings.conditions import Condition, Conditions, compares_times, is_range, span
+from streamsmooth.settings.estimator import Estimator
+
+TimeFields = tuple[tuple[str, ...], str | None]
+"""The fields of a time, and their format."""
 
 
-def meets(condition: Condition, column: Column, readings: Callable[[], Readings]) -> Flags:
-    """Which rows meet a condition. A range lets text that is no number through, to be reported."""
-    passed = np.ones(len(column.codes), np.bool_)
-    if "in" in condition:
-        passed &= _among(condition["in"], column, readings)
-    if "not" in condition:
-        passed &= ~_among(condition["not"], column, readings)
-    if is_range(condition):
-        numbers, verdicts = readings()
-        least, most = condition.get("min", -math.inf), condition.get("max", math.inf)
-        inside = (numbers >= min(as_stored([least]))) & (numbers <= max(as_stored([most])))
-        passed &= inside if verdicts is None else inside | (verdicts == Verdict.NOT_A_NUMBER)
-    return passed
+class Filters(NamedTuple):
+    """One estimator's conditions, on one batch of rows."""
 
+    estimator: Estimator
+    columns: Mapping[str, Column]
+    readings: Callable[[str], Readings]
+    times: Callable[[TimeFields], Readings]
 
-def is_range(condition: Condition) -> bool:
-    """Whether a condition has a `min` or a `max`."""
-    return "min" in condition or "max" in condition
+    def applied(self, verdicts: Verdicts | None) -> Verdicts | None:
+        """The verdicts after `where` and `exclude`. What else a row that they drop holds does not matter."""
+        for _, field, condition in self.estimator.conditions:
+            verdicts = worst(verdicts, self._faults(field, condition))
+        for table in self.estimator.exclude:
+            verdicts = _marked(verdicts, self.meet(table), Verdict.EXCLUDED)
+        for field, condition in self.estimator.where.items():
+            passed = self._holds(field, condition)
+            if (faults := self._faults(field, condition)) is not None:
+                # What a range cannot read is reported, unless a list of values decides the row.
+                passed |= (faults != 0) & self._is_listed(field, condition)
+            verdicts = _marked(verdicts, ~passed, Verdict.FILTERED)
+        return verdicts
+
+    def meet(self, table: Conditions) -> Flags:
+        """Which rows have a value in every field of a table, and meet its condition."""
+        met = [self._holds(field, condition) for field, condition in table.items()]
+        # Only `not` can hold of a row that lacks the field.
+        met += [_has_value(self.columns[field]) for field, condition in table.items() if "not" in condition]
+        everywhere: Flags = np.logical_and.reduce(met)
+        return everywhere
+
+    def _faults(self, field: str, condition: Condition) -> Verdicts | None:
+        """The verdicts of rows whose field a range cannot read, and zero for the others."""
+        if not is_range(condition) or (verdicts := self.compared(field, condition).verdicts) is None:
+            return None
+        faults: Verdicts = verdicts * (verdicts >= Verdict.NOT_A_NUMBER)
+        return faults
+
+    def time_fields(self, field: str) -> TimeFields:
+        """How a field is read as a time. One that is part of the row's time stands for all of that."""
+        estimator = self.estimator
+        return (estimator.time, estimator.time_format) if field in estimator.time else ((field,), None)
+
+    def compared(self, field: str, condition: Condition) -> Readings:
+        """What a range compares with its limits: the field's numbers, or its times."""
+        return self.times(self.time_fields(field)) if compares_times(condition) else self.readings(field)
+
+    def _holds(self, field: str, condition: Condition) -> Flags:
+        passed = self._is_listed(field, condition)
+        if is_range(condition):
+            numbers = self.compared(field, condition).numbers
+            least, most = span(condition)
+            if not compares_times(condition):
+                least = min(as_stored([least]))
+                most = max(as_stored([most]))
+            passed &= (numbers >= least) & (numbers <= most)
+        return passed
+
+    def _is_listed(self, field: str, condition: Condition) -> Flags:
+        """Which rows a condition's `in` and `not` allow."""
+        column = self.columns[field]
+        passed = np.ones(len(column.codes), np.bool_)
+        if "in" in condition:
+            passed &= _among(condition["in"], column, partial(self.readings, field))
+        if "not" in condition:
+            passed &= ~_among(condition["not"], column, partial(self.readings, field))
+        return passed
 
 
 def screened(
@@ -53,15 +105,27 @@ def as_stored(numbers: Sequence[float]) -> list[float]:
     return list({*numbers, *np.array(fractions, np.float32).tolist()})
 
 
+def _marked(verdicts: Verdicts | None, rows: Flags, verdict: Verdict) -> Verdicts | None:
+    """The verdicts, with that of some rows replaced."""
+    if not rows.any():
+        return verdicts
+    marks: Verdicts = rows * np.uint8(verdict)
+    return marks if verdicts is None else marks + verdicts * ~rows
+
+
+def _has_value(column: Column) -> Flags:
+    """Which rows hold something other than null or empty text, as which a CSV file lacks a value."""
+    by_code = [*(value is not None and value != "" for value in column.values), False, True]
+    return np.array(by_code).take(column.codes)
+
+
 def _among(wanted: Sequence[Any], column: Column, readings: Callable[[], Readings]) -> Flags:
-    """Which rows hold a wanted value. Numbers are compared as readings, and all else as names."""
-    numbers = [float(value) for value in wanted if is_exact_number(value)]
+    """Which rows hold a wanted value. Numbers, true and false are compared as readings, all else as names."""
+    numbers = [float(value) for value in wanted if is_exact_number(value) or isinstance(value, bool)]
     found = (
         np.isin(readings().numbers, as_stored(numbers)) if numbers else np.zeros(len(column.codes), np.bool_)
     )
-    texts = {str(value) for value in wanted if not is_exact_number(value)}
-    for truth in (str(value) for value in wanted if isinstance(value, bool)):
-        texts |= {truth.lower(), truth.upper()}
+    texts = {str(value) for value in wanted if not is_exact_number(value) and not isinstance(value, bool)}
     if texts:
         values = column.values
         if not set(map(type, values)) <= {str, type(None)}:

@@ -15,6 +15,7 @@ NUMBER_PATTERN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(rf"{NUMBER_PATTERN}|[+-]?(?:nan|inf|infinity)")
 # How spreadsheets, R and databases write a missing value, in lower case.
 _NO_READING = frozenset(["", "null", "none", "na", "n/a", "#n/a"])
+_TRUTHS = {"true": 1.0, "false": 0.0}
 
 
 class Readings(NamedTuple):
@@ -25,14 +26,16 @@ class Readings(NamedTuple):
 
 
 def read_column(column: Column) -> Readings:
-    """Read numbers, and texts that spell one."""
+    """Read numbers, true and false as 1 and 0, and texts that spell any of those."""
     numbers = column.numbers + 0.0  # Formats differ on whether -0 keeps its sign.
     usable = np.abs(numbers) <= LARGEST_READING
     if usable.all():
         return Readings(numbers, None)
+    by_code = np.array([*map(_read, column.values), (math.nan, Verdict.ABSENT), (math.nan, Verdict.NAN)])
+    if column.codes.min() >= 0 and (np.abs(by_code[:-2, 0]) <= LARGEST_READING).all():  # as with booleans
+        return Readings(by_code[:, 0].take(column.codes), None)
     rows = np.flatnonzero(~usable)
     codes = column.codes[rows]
-    by_code = np.array([*map(_read, column.values), (math.nan, Verdict.ABSENT), (math.nan, Verdict.NAN)])
     numbers[rows] = found = np.where(codes == NUMBER, numbers[rows], by_code[codes, 0])
     by_size = np.where(np.abs(found) <= LARGEST_READING, Verdict.ACCEPTED, Verdict.OUT_OF_RANGE)
     verdicts = np.zeros(len(numbers), np.uint8)
@@ -40,13 +43,20 @@ def read_column(column: Column) -> Readings:
     return Readings(numbers, verdicts if verdicts.any() else None)
 
 
+def is_truth(value: Any) -> bool:
+    """Whether a value is true or false, or text that spells one of them."""
+    return isinstance(value, bool) or (isinstance(value, str) and value.strip().lower() in _TRUTHS)
+
+
 def _read(value: Any) -> tuple[float, int]:
     """A value's number, and its verdict should that be NaN."""
     if isinstance(value, str):
         value = value.strip().lower()
+        if value in _TRUTHS:
+            return _TRUTHS[value], Verdict.NAN
         if not _NUMBER.fullmatch(value):
             return math.nan, Verdict.NULL if value in _NO_READING else Verdict.NOT_A_NUMBER
-    elif type(value) not in (int, float):
+    elif type(value) not in (int, float, bool):
         return math.nan, Verdict.NULL if value is None else Verdict.NOT_A_NUMBER
     try:
         return float(value) + 0.0, Verdict.NAN

@@ -1,28 +1,26 @@
 """Columns to observations: the one place that decides what a row means, for the worker and `fit` alike."""
 
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.arrays import Floats, Integers
 from streamsmooth.engine.domain import LEAST_ON_LOG_SCALE, counts_zeros, limits
 from streamsmooth.engine.observations import Observations
 from streamsmooth.records.columns import NUMBER, Codes, Column
-from streamsmooth.records.select.filters import is_range, meets, screened
+from streamsmooth.records.select.filters import Filters, TimeFields, screened
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS, Naming, name_streams, spell, worst
 from streamsmooth.records.select.readings import Readings, read_column
 from streamsmooth.records.select.verdicts import Unreadable, Verdict, Verdicts, shown
 from streamsmooth.records.time.columns import period_column, read_times, requirement
 from streamsmooth.records.time.text import DAY
+from streamsmooth.settings.conditions import Indicator, compares_times, is_range
 from streamsmooth.settings.estimator import PERIODS, Estimator
 
 MOST_AHEAD = DAY
 """How far a time may pass its Kafka timestamp. A local time read as UTC is up to 14 hours ahead."""
-
-_TimeFields = tuple[tuple[str, ...], str | None]
-"""The fields of the time, and their format."""
 
 
 class LeftOut(NamedTuple):
@@ -56,21 +54,25 @@ class Selector:
 
     def __init__(self, columns: Mapping[str, Column], timestamps: Floats) -> None:
         self._columns = columns
-        self._rows = rows = len(next(iter(columns.values())).codes)
+        rows = len(next(iter(columns.values())).codes)
 
         def readings(field: str) -> Readings:
             return read_column(columns[field])
 
-        def times(time_fields: _TimeFields) -> Readings:
+        @cache
+        def field_times(time_fields: TimeFields) -> Readings:
             fields, time_format = time_fields
-            if not fields:
+            return read_times([columns[field] for field in fields], time_format)
+
+        def times(time_fields: TimeFields) -> Readings:
+            if not time_fields[0]:
                 return Readings(timestamps, None)
-            found = read_times([columns[field] for field in fields], time_format)
+            found = field_times(time_fields)
             if len(timestamps) and (ahead := found.numbers > timestamps + MOST_AHEAD).any():
                 return Readings(found.numbers, worst(found.verdicts, ahead * np.uint8(Verdict.FUTURE_TIME)))
             return found
 
-        def naming(parts: tuple[str, ...], time_fields: _TimeFields) -> Naming:
+        def naming(parts: tuple[str, ...], time_fields: TimeFields) -> Naming:
             return name_streams(
                 [period_column(p, timed(time_fields).numbers) if p in PERIODS else columns[p] for p in parts],
                 rows,
@@ -78,16 +80,16 @@ class Selector:
 
         # No closure refers to self: a cycle would keep every batch's arrays until the collector ran.
         self._times = timed = cache(times)
+        self._field_times = field_times
         self._readings, self._naming = cache(readings), cache(naming)
 
     def select(self, estimator: Estimator) -> Selection:
-        """Take the rows that meet `where` and have all that is wanted, and account for the others."""
+        """Take the rows that pass the filters and have all that is wanted, and account for the others."""
         time_fields = estimator.time, estimator.time_format
         times = self._times(time_fields)
         naming = self._naming(estimator.stream, time_fields)
-        verdicts = self._filtered(
-            estimator, worst(naming.verdicts, times.verdicts, self._reading_verdicts(estimator))
-        )
+        filters = self._filters(estimator)
+        verdicts = filters.applied(worst(naming.verdicts, times.verdicts, self._reading_verdicts(estimator)))
         accepted: Integers | slice = slice(None)
         skipped = {}
         bad = np.empty(0, np.int64)
@@ -99,7 +101,12 @@ class Selector:
             bad = others[verdicts[others] >= Verdict.NOT_A_NUMBER]
             named = others if naming.verdicts is None else others[naming.verdicts[others] == 0]
             left_out = LeftOut(naming.stream[named], verdicts[named])
-        numbers = [self._readings(field).numbers[accepted] for field in estimator.readings]
+        numbers = [
+            filters.meet(name.conditions)[accepted].astype(float)
+            if isinstance(name, Indicator)
+            else self._readings(name).numbers[accepted]
+            for name in estimator.readings
+        ]
         axes = len(estimator.x)
         observations = Observations(
             names=naming.names,
@@ -112,12 +119,14 @@ class Selector:
 
     def explain(self, estimator: Estimator, row: int) -> tuple[str, str]:
         """The reason that a bad row is bad, and a sentence with the field and what it held."""
-        for field in (*estimator.readings, *estimator.time, *estimator.stream):
+        for field in (*estimator.reading_fields, *estimator.time, *estimator.stream):
             if field not in PERIODS and isinstance(value := self._value(field, row), Unreadable):
                 return value.reason, f"{field}: {value.text}"
-        for field in (*estimator.readings, *_ranged(estimator)):
+        for field in estimator.reading_fields:
             if _verdict(self._readings(field), row) == Verdict.NOT_A_NUMBER:
                 return Verdict.NOT_A_NUMBER.reason, self._fault([field], "must be a number", row)
+        if (fault := self._range_fault(estimator, row)) is not None:
+            return fault
         verdict = _verdict(self._times((estimator.time, estimator.time_format)), row)
         if verdict == Verdict.BAD_TIME:
             return verdict.reason, self._fault([*estimator.time], requirement(estimator.time_format), row)
@@ -130,28 +139,33 @@ class Selector:
         return Verdict.BAD_STREAM.reason, self._fault(parts, need, row)
 
     def _reading_verdicts(self, estimator: Estimator) -> Verdicts | None:
-        """Each row's worst verdict on its readings, and on the fields that `where` compares as numbers."""
+        """Each row's worst verdict on its readings."""
         ranges = limits(estimator)
-        found = [screened(self._readings(f), estimator.missing, ranges.get(f)) for f in estimator.readings]
+        found = [
+            screened(self._readings(f), estimator.missing, ranges.get(f)) for f in estimator.reading_fields
+        ]
         for field in () if counts_zeros(estimator) else estimator.transform:
             if (zero := self._readings(field).numbers < LEAST_ON_LOG_SCALE).any():
                 found.append(zero * np.uint8(Verdict.LOG_OF_ZERO))
-        for field in _ranged(estimator):
-            if (verdicts := self._readings(field).verdicts) is not None:
-                found.append(verdicts * (verdicts == Verdict.NOT_A_NUMBER))
         return worst(*found)
 
-    def _filtered(self, estimator: Estimator, verdicts: Verdicts | None) -> Verdicts | None:
-        """The verdicts after `where`. A row that it leaves out is filtered, whatever else it holds."""
-        if not estimator.where:
-            return verdicts
-        passed: Flags = np.ones(self._rows, np.bool_)
-        for field, condition in estimator.where.items():
-            passed &= meets(condition, self._columns[field], partial(self._readings, field))
-        if passed.all():
-            return verdicts
-        marks: Verdicts = ~passed * np.uint8(Verdict.FILTERED)
-        return marks if verdicts is None else marks + verdicts * passed
+    def _filters(self, estimator: Estimator) -> Filters:
+        return Filters(estimator, self._columns, self._readings, self._field_times)
+
+    def _range_fault(self, estimator: Estimator, row: int) -> tuple[str, str] | None:
+        """The reason and the sentence for a row with a field that a `min` or a `max` cannot read."""
+        filters = self._filters(estimator)
+        for _, field, condition in estimator.conditions:
+            if (
+                not is_range(condition)
+                or _verdict(filters.compared(field, condition), row) < Verdict.NOT_A_NUMBER
+            ):
+                continue
+            if not compares_times(condition):
+                return Verdict.NOT_A_NUMBER.reason, self._fault([field], "must be a number", row)
+            fields, time_format = filters.time_fields(field)
+            return Verdict.BAD_TIME.reason, self._fault([*fields], requirement(time_format), row)
+        return None
 
     def _fault(self, fields: list[str], need: str, row: int) -> str:
         got = ", ".join(shown(self._value(field, row)) for field in fields)
@@ -163,10 +177,6 @@ class Selector:
             number = numbers.item(row)
             return int(number) if number.is_integer() and abs(number) < 2**63 else number
         return values[code] if code >= 0 else None
-
-
-def _ranged(estimator: Estimator) -> list[str]:
-    return [field for field, condition in estimator.where.items() if is_range(condition)]
 
 
 def _verdict(readings: Readings, row: int) -> Verdict:

@@ -12,6 +12,7 @@ from streamsmooth.records.select.verdicts import Verdict, shown
 from streamsmooth.settings.estimator import Estimator
 
 _MOST_STREAMS_NAMED = 10  # so that the finding stays a line or two
+_DROPPED_AS = {"where": Verdict.FILTERED, "exclude": Verdict.EXCLUDED}
 
 
 class Survey:
@@ -19,7 +20,7 @@ class Survey:
 
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
-        self._tallies = {field: Tally() for field in estimator.readings}
+        self._tallies = {field: Tally() for field in estimator.reading_fields}
         self._first_left_out: dict[str, int] = {}
         """By stream, the verdict on the first of its rows that was not used."""
 
@@ -31,9 +32,10 @@ class Survey:
             ):
                 tally.add(readings)
         streams, verdicts = left_out
-        if not self._estimator.where.keys().isdisjoint(self._estimator.stream):  # it picks streams on purpose
-            streams = streams[verdicts != Verdict.FILTERED]
-            verdicts = verdicts[verdicts != Verdict.FILTERED]
+        for setting, field, _ in self._estimator.conditions:
+            if setting in _DROPPED_AS and field in self._estimator.stream:  # It picks streams on purpose.
+                streams = streams[verdicts != _DROPPED_AS[setting]]
+                verdicts = verdicts[verdicts != _DROPPED_AS[setting]]
         codes, first = np.unique(streams, return_index=True)
         for code, verdict in zip(codes.tolist(), verdicts[first].tolist(), strict=True):
             if len(self._first_left_out) < self._estimator.max_streams:

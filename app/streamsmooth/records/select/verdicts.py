@@ -14,7 +14,7 @@ _SHORT.maxstring = 50  # Enough for any time, with its zone.
 
 
 class Verdict(IntEnum):
-    """What becomes of a row: its fields' highest, unless filtered. From `NOT_A_NUMBER` on it is bad."""
+    """What becomes of a row: its fields' highest, unless a filter drops it. From `NOT_A_NUMBER` on, bad."""
 
     ACCEPTED = 0
     LOG_OF_ZERO = 1
@@ -25,10 +25,11 @@ class Verdict(IntEnum):
     NULL = 6
     ABSENT = 7
     FILTERED = 8
-    NOT_A_NUMBER = 9
-    BAD_STREAM = 10
-    BAD_TIME = 11
-    FUTURE_TIME = 12
+    EXCLUDED = 9
+    NOT_A_NUMBER = 10
+    BAD_STREAM = 11
+    BAD_TIME = 12
+    FUTURE_TIME = 13
 
     @property
     def reason(self) -> str:

@@ -1,7 +1,7 @@
-"""Columns as times, and times as the days, weeks, months and years that name streams."""
+"""Columns as times, and times as the hours, days, weeks, months and years that name streams."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,28 @@ import numpy as np
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.records.columns import NUMBER, Column
 from streamsmooth.records.select.naming import spell, worst
-from streamsmooth.records.select.readings import Readings, read_column
+from streamsmooth.records.select.readings import Readings, is_truth, read_column
 from streamsmooth.records.select.verdicts import Verdict, Verdicts
 from streamsmooth.records.time.patterns import UNAMBIGUOUS, match_times, program_of
 from streamsmooth.records.time.text import DAY
 from streamsmooth.records.wire.batches import PADDING, Bytes
 from streamsmooth.settings.time_format import EPOCH_UNITS
 
-_EPOCH = date(1970, 1, 1)
+_EPOCH = datetime(1970, 1, 1)
 # The years 1 to 9999, which Python's dates can name.
-_FIRST, _END = (date.min - _EPOCH).days * DAY, ((date.max - _EPOCH).days + 1) * DAY
+_FIRST, _END = (datetime.min - _EPOCH).days * DAY, ((datetime.max - _EPOCH).days + 1) * DAY
 # From 1973 to 2286 a number's size tells its unit. Outside, 45000 is as likely a spreadsheet's day.
 _UNITS = np.array(list(EPOCH_UNITS.values()))
 # Those years are 1e17 and 1e19 ns. A size that lies between one unit's pair of edges has that unit.
 _EDGES = np.array([edge / unit for unit in _UNITS for edge in (1e17, 1e19)])
 _UNIT_BY_EDGE = np.append(np.column_stack([np.full(len(_UNITS), np.nan), _UNITS]), np.nan)
-_PERIODS: dict[str, Callable[[date], str]] = {
-    "@day": date.isoformat,
-    "@week": lambda day: "{:04}-W{:02}".format(*day.isocalendar()),
-    "@month": lambda day: day.isoformat()[:7],
-    "@year": lambda day: day.isoformat()[:4],
+_HOUR = DAY // 24
+_PERIODS: dict[str, Callable[[datetime], str]] = {
+    "@hour": lambda start: start.isoformat(timespec="hours"),
+    "@day": lambda start: start.isoformat()[:10],
+    "@week": lambda start: "{:04}-W{:02}".format(*start.isocalendar()),
+    "@month": lambda start: start.isoformat()[:7],
+    "@year": lambda start: start.isoformat()[:4],
 }
 
 
@@ -43,7 +45,9 @@ def read_times(columns: Sequence[Column], time_format: str | None) -> Readings:
     else:
         times = _from_text(columns, patterns)
         if numeric and len(rows := np.flatnonzero(np.isnan(times))):
-            times[rows] = _from_numbers(read_column(_part(column, rows)).numbers, time_format)
+            rest = _part(column, rows)
+            rest = rest._replace(values=[None if is_truth(value) else value for value in rest.values])
+            times[rows] = _from_numbers(read_column(rest).numbers, time_format)
     usable = (times >= _FIRST) & (times < _END)
     if usable.all():
         return Readings(times, None)
@@ -60,23 +64,25 @@ def requirement(time_format: str | None) -> str:
     if time_format:
         return f"must be a time in the format {time_format!r}"
     return (
-        "must be an ISO 8601 time, or an epoch number from 1973 to 2286; for any other, set time_format "
-        '(such as "%d/%m/%Y", "%m/%d/%Y" or "epoch_s")'
+        "must be an ISO 8601 time, or an epoch number from 1973 to 2286; for any other, name it in time "
+        'and set time_format (such as "%d/%m/%Y", "%m/%d/%Y" or "epoch_s")'
     )
 
 
 def period_column(part: str, times: Floats) -> Column:
-    """Each row's day, ISO week, month or year in UTC; null where it has no time."""
+    """Each row's hour, day, ISO week, month or year in UTC; null where it has no time."""
     known = (times >= _FIRST) & (times < _END)
-    days = np.floor(times[known] / DAY).astype(np.int64)
-    first = int(days.min()) if len(days) else 0
-    if days.max(initial=first) - first < 4 * len(days):  # Nearly always, and then no sort is needed.
-        seen = np.bincount(days - first) > 0
+    unit = _HOUR if part == "@hour" else DAY
+    ticks = np.floor(times[known] / unit).astype(np.int64)
+    first = int(ticks.min()) if len(ticks) else 0
+    if ticks.max(initial=first) - first < 4 * len(ticks):  # Nearly always, and then no sort is needed.
+        seen = np.bincount(ticks - first) > 0
         distinct = np.flatnonzero(seen) + first
-        places = (np.cumsum(seen) - 1)[days - first]
+        places = (np.cumsum(seen) - 1)[ticks - first]
     else:
-        distinct, places = np.unique(days, return_inverse=True)
-    names: list[Any] = [_PERIODS[part](_EPOCH + timedelta(day)) for day in distinct.tolist()]
+        distinct, places = np.unique(ticks, return_inverse=True)
+    starts = (_EPOCH + timedelta(milliseconds=tick * unit) for tick in distinct.tolist())
+    names: list[Any] = list(map(_PERIODS[part], starts))
     codes = np.full(len(times), len(names), np.int32)
     codes[known] = places
     return Column(np.full(len(times), np.nan), codes, names if known.all() else [*names, None])
