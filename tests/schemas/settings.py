@@ -32,10 +32,12 @@ def _in_any_case(held):
     return _any_of({"enum": choices}, {"type": "string", "pattern": f"^({'|'.join(spellings)})$"})
 
 
-def _condition(_):
+def _conditions():
     values = _one_or_more({"type": ["string", "number", "boolean"]})
-    parts = {"in": values, "not": values, "min": _NUMBER, "max": _NUMBER}
-    return _any_of(values, {"type": "object", "properties": parts, "additionalProperties": False})
+    limit = {"type": ["number", "string"]}  # An editor checks TOML's dates as text.
+    parts = {"in": values, "not": values, "min": limit, "max": limit}
+    condition = _any_of(values, {"type": "object", "properties": parts, "additionalProperties": False})
+    return {"type": "object", "additionalProperties": condition}
 
 
 def _items(held):
@@ -56,8 +58,8 @@ _WRITTEN = {
     "_idle_time": lambda _: _QUANTITY,
     "_anomalies": lambda held: _any_of(_NUMBER, {"const": False}, held),
     "_drift": lambda held: _any_of({"type": "boolean"}, held),
-    "_where": _one_or_more,
-    "_condition": _condition,
+    "_where": lambda _: _one_or_more(_conditions()),
+    "_exclude": lambda _: _one_or_more(_conditions()),
     "<lambda>": lambda _: _QUANTITY,  # those of durations and sizes
 }
 
@@ -77,6 +79,10 @@ class _AsWritten(GenerateJsonSchema):
         if validator.__name__ in _WRITTEN:
             return dict(_WRITTEN[validator.__name__](held))
         return held | _limits(inspect.getclosurevars(validator).nonlocals.get("requirement", ""))
+
+    def function_plain_schema(self, schema):
+        """Only `y` has a plain validator."""
+        return _any_of(_TEXT, _conditions())
 
     def nullable_schema(self, schema):
         """TOML has no null."""
