@@ -105,3 +105,41 @@ def test_the_guide_explains_the_dots_only_where_there_are_quantiles():
     plain = event({"wind": [1, 2]}, float, y=None)
     assert "quantiles" in guide([plain | {"quantiles": {"0.5": 1.5}}])
     assert "quantiles" not in guide([plain])
+
+
+def fanned(shares, stream="all"):
+    """An event whose quantile p is 100 p above its mean, with a gap at 3."""
+    axes = {"wind": [5, 1, 2, 3, 4]}
+    curves = {
+        str(share): event(axes, lambda x, share=share: None if x == 3 else x + 100 * share)
+        for share in shares
+    }
+    return event(axes, lambda x: None if x == 3 else x, stream) | {"quantile_curves": curves}
+
+
+def test_a_fan_is_shaded_between_its_quantiles_and_bridges_no_gap():
+    drawn = figure([fanned([0.1, 0.5, 0.99])])
+    top = [trace for trace in drawn.data if trace.yaxis == "y"]
+    assert [trace.y[:5] for trace in top if trace.fill] == [(51, 52, 12, 11, None), (100, 101, 52, 51, None)]
+    assert [trace.y for trace in top if trace.showlegend] == [(51, 52, None, 54, 55)]
+    assert [trace.y for trace in top if trace.line.dash] == [(1, 2, None, 4, 5)]
+    assert top[-1].text == ("p10", "<b>p50</b>", "p99", "mean")
+    assert drawn.layout.yaxis.autorangeoptions.clipmax > 104
+    assert drawn.layout.yaxis2.title.text == "slope of the mean"
+
+
+def test_a_single_quantile_gets_the_band_of_its_interval():
+    assert figure([fanned([0.5])]).data[0].y[:5] == (52, 53, 51, 50, None)
+
+
+def test_streams_from_before_and_after_a_change_of_quantiles_are_drawn_together():
+    events = [event({"wind": [1, 2]}, float), fanned([0.5, 0.9], "new"), fanned([0.1], "old")]
+    assert [trace.y[0] for trace in figure(events).data if trace.showlegend] == [1, 51, 11]
+    assert "from p50 to p90" in guide(events)
+
+
+@pytest.mark.parametrize("more", [{}, {"b": [1, 2]}])
+def test_a_figure_and_its_guide_name_a_geometric_mean(more):
+    logged = event({"wind": [1, 2], **more}, lambda *at: 1 + sum(at)) | {"transform": {"power": "log"}}
+    assert "geometric mean of power" in figure([logged]).to_json()
+    assert "geometric mean" in guide([logged])

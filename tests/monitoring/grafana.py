@@ -61,6 +61,10 @@ class Dashboard:
         assert answer, f"serve refuses {url}"
         assert query["parser"] == "jq-backend"
         rows = json.loads(subprocess.check_output(["jq", query["root_selector"]], input=answer, text=True))
+        if not query[
+            "columns"
+        ]:  # Every key is then a column, with the type of its first value that is not null.
+            return rows
         for column in query["columns"]:
             assert all(isinstance(row[column["selector"]], _TYPES[column["type"]] | None) for row in rows)
         return [{column["text"]: row[column["selector"]] for column in query["columns"]} for row in rows]

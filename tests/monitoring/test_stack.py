@@ -21,13 +21,22 @@ pytestmark = needs("prometheus", "promtool", "jq")
 OPERATIONS, CURVES = Dashboard("operations"), Dashboard("curves")
 AWKWARD = "north/T 02?a=1&b=%41+#<é>"
 DAYS = 18
-# An axis called like a column, with its points out of order; two axes; a full estimator; a misspelt field.
+# An axis called like a column, with its points out of order; quantiles; two axes; a full estimator;
+# a misspelt field.
 MORE = """
 [estimators.awkward]
 topic = "scada"
 stream = "turbine"
 x = "value"
 y = "power"
+points = [9, 5, 7]
+
+[estimators.fan]
+topic = "scada"
+stream = "turbine"
+x = "wind"
+y = "power"
+quantiles = [0.9, 0.1, 0.5]
 points = [9, 5, 7]
 
 [estimators.two_axes]
@@ -120,7 +129,7 @@ def test_real_faults_raise_their_alerts_and_no_others(stack):
         series = stack.query(f'ALERTS{{alertstate="{state}"}}')
         return {(labels["alertname"], labels.get("estimator")) for labels, _ in series}
 
-    unable = ("power_curve", "wind_speed", "two_axes", "full")
+    unable = ("power_curve", "wind_speed", "fan", "two_axes", "full")
     dead = {("StreamsmoothDeadLetters", estimator) for estimator in unable}
     eventually(lambda: alerts("firing"), {("StreamsmoothStreamsRefused", "full"), *dead})
     eventually(lambda: ("StreamsmoothEstimatorAcceptsNothing", "misspelt") in alerts("pending"))
@@ -138,8 +147,15 @@ def test_the_curves_dashboard_offers_estimators_and_streams(stack):
 
 @pytest.mark.parametrize("panel", CURVES.panels.values(), ids=lambda panel: panel["title"])
 def test_a_panel_of_the_curves_dashboard_has_data_in_every_column(stack, panel):
-    rows = CURVES.rows(stack, panel, estimator="power_curve", stream=AWKWARD)
+    estimator = "fan" if panel["title"] == "Quantiles" else "power_curve"
+    rows = CURVES.rows(stack, panel, estimator=estimator, stream=AWKWARD)
     assert any(None not in row.values() for row in rows)
+
+
+def test_the_fan_has_a_column_for_each_quantile_and_is_shaded_between_the_outer_ones(stack):
+    rows = CURVES.rows(stack, CURVES.panel("Quantiles"), estimator="fan", stream=AWKWARD)
+    assert [row["x"] for row in rows] == [5, 7, 9]
+    assert all(row["lowest"] == row["q0.1"] < row["q0.5"] < row["q0.9"] == row["highest"] for row in rows)
 
 
 @pytest.mark.parametrize("estimator", ["power_curve", "wind_speed", "awkward"])
@@ -157,6 +173,7 @@ def test_a_curve_ascends_in_x_and_has_its_band(stack, estimator):
     [
         ("Curve", "two_axes", "all"),
         ("Slope", "wind_speed", "T01"),
+        ("Quantiles", "wind_speed", "T01"),
         ("Drift of this stream", "wind_speed", "T01"),
         ("Anomalies of this stream", "wind_speed", "T01"),
     ],

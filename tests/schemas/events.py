@@ -8,6 +8,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.engine.alerts import Anomaly, Drift
 from streamsmooth.engine.curve import Band, Curve
 from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, FileOrigin, Origin
+from streamsmooth.records.events.naming import GEOMETRIC_MEAN
 from streamsmooth.settings.smoothing import Smoothing
 from tests.manual import ROOT
 
@@ -78,8 +79,9 @@ def _event(title, fields, optional=()):
 
 def estimate():
     domain = {name: _shape(get_type_hints(Smoothing)[name]) for name in DOMAIN}
-    fields = _fields(Curve, "band") | _fields(Band) | domain
-    return _event("Estimate event", fields, ("mass_outside", "mass_at_zero", "quantiles", *DOMAIN)) | {
+    fields = _fields(Curve, "band") | _fields(Band) | {"average": {"const": GEOMETRIC_MEAN}} | domain
+    optional = ("mass_outside", "mass_at_zero", "quantiles", "quantile_curves", "average", *DOMAIN)
+    return _event("Estimate event", fields, optional) | {
         "if": {"properties": {"kind": {"const": "density"}}},
         "then": {"properties": {"y": {"type": "null"}}, "required": ["mass_outside"]},
         "else": {"properties": {"y": {"type": "string"}}},

@@ -53,6 +53,7 @@ def folded(keys, count):
     "keys",
     [
         {"x": "wind", "y": "power", "time": "time", "tolerance": 5},
+        {"x": "wind", "y": "power", "quantiles": [0.1, 0.5]},
         {"x": "wind", "y": "power", "degree": 0, "points": [8, 80]},
         {"x": ["wind", "direction"], "y": "power", "degree": 2, "grid": 5, "period": {"direction": 360}},
         {"x": "wind", "quantiles": [0.5, 0.99], "transform": {"wind": "log"}},

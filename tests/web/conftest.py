@@ -10,6 +10,7 @@ OTHERS = {
     "map": 'x = ["wind", "heat"]\ny = "power"',
     "slices": 'x = ["wind", "heat", "damp"]\ny = "power"',
     "empty": 'x = "wind"',
+    "fan": 'x = "wind"\ny = "power"\nquantiles = [0.1, 0.5, 0.9]',
 }
 
 
@@ -31,6 +32,7 @@ def stocked(broker, tmp_path_factory):
             *(anomaly(name, 1, "2025-04-05T00:00:00Z") for name in ODD_NAMES),
         ],
         "drift.curve": [drift("T01", 1), drift("T02", 2), drift("T01", 3, "ended")],
+        "estimates.fan": [estimate(stream, "fan") for stream in ("T01", "T02")],
         **{f"estimates.{kind}": [estimate("all", kind)] for kind in ("density", "map", "slices")},
     }
     for suffix, records in topics.items():

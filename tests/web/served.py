@@ -74,6 +74,9 @@ def fitted(kind):
     wind, heat, damp, noise = np.random.default_rng(1).uniform(0, 10, (4, 3000))
     if kind == "density":
         model = Density(x="wind", transform={"wind": "log"}).fit(np.exp(wind / 4))
+    elif kind == "fan":
+        power = np.minimum(wind**2 + 2 * noise, 70)
+        model = Regression(x="wind", y="power", quantiles=[0.1, 0.5, 0.9]).fit(wind, power)
     elif kind == "curve":
         model = Regression(x="wind", y="power").fit(wind, wind**2 + noise)
     else:

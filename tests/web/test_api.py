@@ -18,6 +18,7 @@ def test_the_estimators_are_listed_with_their_kinds_and_sizes(stocked):
         ("map", "regression", 1),
         ("slices", "regression", 1),
         ("empty", "density", 0),
+        ("fan", "regression", 2),
     ]
 
 
@@ -53,7 +54,9 @@ def test_rows_have_the_columns_of_the_csv(stocked):
     assert [row["d(wind).upper"] for row in rows] == event["derivatives"]["wind"]["upper"]
 
 
-@pytest.mark.parametrize(("kind", "stream"), [("curve", "T01"), ("density", "all"), ("map", "all")])
+@pytest.mark.parametrize(
+    ("kind", "stream"), [("curve", "T01"), ("fan", "T01"), ("density", "all"), ("map", "all")]
+)
 def test_at_a_target_is_that_targets_row(stocked, kind, stream):
     rows = stocked.get(f"{path_of(stream, kind)}?format=rows")
     row = min((row for row in rows if row["stderr"]), key=lambda row: row["stderr"])
@@ -74,6 +77,21 @@ def test_between_targets_the_value_is_the_librarys_and_the_rest_is_linear(stocke
     assert np.subtract(found["upper"], found["value"]) == linear(whole.upper - whole.value)
     assert found["stderr"] == linear(whole.stderr)
     assert found["derivatives"]["wind"]["value"] == linear(whole.derivatives["wind"].value)
+
+
+def test_quantiles_at_a_place_are_the_librarys_within_their_intervals(stocked):
+    def row_at(wind):
+        [row] = stocked.get(f"/fan/streams/T01?at={wind}&format=rows")
+        return row
+
+    assert stocked.ask("/api/estimators/fan/streams/T01").body == estimate("T01", "fan")[1]
+    curve = Estimate.from_json(json.dumps(fitted("fan")))
+    row = row_at(4.321)
+    for share in (0.1, 0.5, 0.9):
+        assert row[f"q{share}"] == curve.at([4.321], quantile=share)[0]
+        assert row[f"q{share}.lower"] < row[f"q{share}"] < row[f"q{share}.upper"]
+    assert row_at(9.321)["q0.5"] == 70
+    assert {cell for name, cell in row_at(50).items() if name.startswith("q")} == {None}
 
 
 def test_beyond_the_data_everything_is_null(stocked):
@@ -102,7 +120,7 @@ def test_the_figure_is_that_of_fit_and_the_library(stocked):
 @pytest.mark.parametrize(
     ("path", "status", "message"),
     [
-        ("/other/streams", 404, "must be curve or density or map or slices or empty, got 'other'"),
+        ("/other/streams", 404, "must be curve or density or map or slices or empty or fan, got 'other'"),
         ("/curve/streams/T9", 404, "curve has no stream 'T9'"),
         ("/curve/streams/%FF", 404, "curve has no stream"),
         ("/curve/nothing", 404, "no such path"),

@@ -108,6 +108,18 @@ def test_streams_are_overlaid_by_keyboard_and_every_view_has_a_link(page, stocke
     eventually(lambda: list(curves(page)), ["T01", "T02"])
 
 
+def test_quantile_curves_are_a_labelled_fan_for_each_stream(page, stocked):
+    median = stocked.get("/fan/streams/T01")["quantile_curves"]["0.5"]["value"]
+    shaded = page.locator("#figure .subplot.xy .js-fill")
+    page.goto(f"{stocked.address}/#estimator=fan&stream=T01")
+    expect(page.locator("#figure .textpoint")).to_have_text(["p10", "p50", "p90", "mean"])
+    expect(page.locator("#guide")).to_contain_text("from p10 to p90")
+    expect(shaded).to_have_count(2)
+    page.get_by_label("Compare T02").press("Space")
+    eventually(lambda: curves(page), {"T01": median, "T02": median})
+    expect(shaded).to_have_count(4)
+
+
 def test_a_slice_of_three_axes_is_chosen_and_linked(page, stocked):
     rows = stocked.get("/slices/streams/all?format=rows")
     damp = sorted({row["damp"] for row in rows})[2]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from streamsmooth.figures.lines import lines
 from streamsmooth.figures.maps import maps
 from streamsmooth.figures.styling import Event, Spec
+from streamsmooth.records.events.naming import GEOMETRIC_MEAN, average_of, middle_quantile, percentile_name
 from streamsmooth.records.events.tables import percentage
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 def spec(events: Sequence[Event]) -> Spec:
     """Draw one or more streams of one estimator, from their parsed estimate events.
 
-    One axis gives curves with bands, and more give heat maps. A field that the events give a
-    `transform` gets a logarithmic axis.
+    One axis gives curves with bands, or fans of quantiles, and more give heat maps. A field that the
+    events give a `transform` gets a logarithmic axis.
     """
     return (lines if len(events[0]["points"]) == 1 else maps)(events)
 
@@ -30,13 +31,27 @@ def figure(events: Sequence[Event]) -> "Figure":
 
 def guide(events: Sequence[Event]) -> str:
     """A few sentences on how to read the figure of these events."""
-    zeros = _zeros(events)
+    log_scale = _zeros(events)
+    if average_of(events[0]) == GEOMETRIC_MEAN:
+        log_scale = " The mean is a geometric mean, since y is smoothed on the log scale."
     if len(events[0]["points"]) > 1:
-        return f"Blank cells are where the data determine nothing.{zeros}"
-    bands = f"Bands are pointwise {100 * events[0]['level']:g}% confidence intervals."
+        return f"Blank cells are where the data determine nothing.{log_scale}"
+    intervals = f"pointwise {100 * events[0]['level']:g}% confidence intervals"
+    fans = [event["quantile_curves"] for event in events if "quantile_curves" in event]
+    bands = _fan(fans[0], intervals) if fans else f"Bands are {intervals}."
     legend = " The legend shows and hides streams." if len(events) > 1 else ""
     dots = " Large dots mark the quantiles." if events[0].get("quantiles") else ""
-    return f"{bands}{dots} Gaps are where the data determine nothing.{zeros}{legend}"
+    return f"{bands}{dots} Gaps are where the data determine nothing.{log_scale}{legend}"
+
+
+def _fan(curves: Event, intervals: str) -> str:
+    """Sentences on the lines and the shading of these quantile curves."""
+    strokes = f"The bold line is {percentile_name(middle_quantile(curves))}, and the dashed one is the mean."
+    if len(curves) == 1:
+        return f"{strokes} Bands are {intervals}."
+    lowest, *_, highest = map(percentile_name, curves)
+    fan = f"The fan spans the observations from {lowest} to {highest}."
+    return f"{fan} {strokes} Point at a line for its {intervals}."
 
 
 def _zeros(events: Sequence[Event]) -> str:

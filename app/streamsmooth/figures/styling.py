@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.arrays import Floats
+from streamsmooth.records.events.naming import value_name
 
 Event = Mapping[str, Any]
 Spec = dict[str, Any]
@@ -40,7 +41,7 @@ def listed(array: Floats) -> Any:
 
 def quantity(event: Event) -> str:
     """The label of what is estimated."""
-    return label(event["y"] or "density")
+    return label(value_name(event))
 
 
 def derivatives(events: Sequence[Event]) -> dict[str, str]:

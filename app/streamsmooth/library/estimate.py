@@ -8,19 +8,35 @@ import numpy as np
 import orjson
 
 from streamsmooth.arrays import Floats
-from streamsmooth.engine.curve import Band, Curve
+from streamsmooth.engine.curve import Band, Curve, QuantileBand
 from streamsmooth.errors import InputError, SettingsError
 from streamsmooth.library import inputs
 from streamsmooth.library.inputs import Data
+from streamsmooth.library.interpolation.quantiles import quantile_at
 from streamsmooth.library.interpolation.surface import Surface
 from streamsmooth.library.naming import numbered_axes
 from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, estimate_event
+from streamsmooth.records.events.naming import value_name
 from streamsmooth.records.events.tables import table_of
 from streamsmooth.settings.estimator import Estimator
 
 if TYPE_CHECKING:
     import pandas
     from plotly.graph_objects import Figure
+
+_PLAIN_FIELDS = (
+    "estimator",
+    "stream",
+    "kind",
+    "y",
+    "generation",
+    "count",
+    "windows",
+    "level",
+    "converged",
+    "notes",
+)
+"""The fields that an event and a curve hold in the same form."""
 
 
 class Estimate:
@@ -56,6 +72,9 @@ class Estimate:
         self.value, self.lower, self.upper, self.stderr = _copy(curve.band)
         self.effective_count = curve.effective_count.copy()
         self.derivatives = {name: _copy(band) for name, band in curve.derivatives.items()}
+        self.quantile_curves = {
+            share: QuantileBand(*map(np.copy, band)) for share, band in curve.quantile_curves.items()
+        }
 
     @property
     def time(self) -> datetime | None:
@@ -78,19 +97,24 @@ class Estimate:
         """The event, exactly as it was read or as a worker would publish it."""
         return (self._message or estimate_event(self._curve, self._settings)).decode()
 
-    def at(self, x: Data) -> Floats:
+    def at(self, x: Data, *, quantile: float | None = None) -> Floats:
         """The value at each row of `x`, from the surrounding targets' values and derivatives.
 
         It is NaN in a gap and beyond the targets, but a density is 0 beyond a grid that holds all its mass.
+        With `quantile`, which must be one of `quantile_curves`, it is that quantile of y.
         """
         axes = self._settings.x
         columns = inputs.axes_of(x, axes, by_name=list(axes) != numbered_axes(len(axes)))
-        return self._surface.at(np.column_stack(list(map(inputs.numbers_of, columns))))
+        rows = np.column_stack(list(map(inputs.numbers_of, columns)))
+        if quantile is not None:
+            return quantile_at(self._surface, self._settings, rows, quantile)
+        return self._surface.at(rows)
 
     def to_columns(self) -> dict[str, Any]:
         """The columns of `fit --format csv`, one row a target, for any library of frames."""
         table = table_of(self._event())
-        return {name: cells if name == "stream" else np.array(cells, float) for name, cells in table.items()}
+        text = {"stream", "average"} if self.y in self._settings.transform else {"stream"}
+        return {name: cells if name in text else np.array(cells, float) for name, cells in table.items()}
 
     def to_frame(self) -> "pandas.DataFrame":
         """`to_columns` as a pandas frame. It needs pandas to be installed."""
@@ -99,13 +123,14 @@ class Estimate:
         return pandas.DataFrame(self.to_columns())
 
     def plot(self) -> "Figure":
-        """A Plotly figure with the interval and derivatives. Outside a notebook, call its `show`."""
+        """A Plotly figure of the curves and derivatives. Outside a notebook, call its `show`."""
         from streamsmooth.figures.curves import figure
 
         return figure([self._event()])
 
     def __repr__(self) -> str:
-        subject = f"{self.y or 'density'} by {', '.join(self.points)}"
+        quantity = value_name({"y": self.y, "transform": self._settings.transform})
+        subject = f"{quantity} by {', '.join(self.points)}"
         facts = f"{self.count:,} observations", f"{self.value.size:,} targets", *self.notes
         return f"<Estimate of {subject}: {', '.join(facts)}>"
 
@@ -136,6 +161,7 @@ def _curve_of(event: Any) -> Curve:
     if event["schema"] != SCHEMA:
         raise ValueError(f"this release reads schema {SCHEMA}, got {event['schema']!r}")
     targets = len(event["value"])
+    quantile_curves = {float(share): parts for share, parts in event.get("quantile_curves", {}).items()}
 
     def array(cells: list[float | None]) -> Floats:
         if (found := np.array(cells, float)).shape != (targets,):
@@ -145,20 +171,8 @@ def _curve_of(event: Any) -> Curve:
     def band(parts: Any) -> Band:
         return Band(*(array(parts[part]) for part in Band._fields))
 
-    plain = (
-        "estimator",
-        "stream",
-        "kind",
-        "y",
-        "generation",
-        "count",
-        "windows",
-        "level",
-        "converged",
-        "notes",
-    )
     return Curve(
-        **{field: event[field] for field in plain},
+        **{field: event[field] for field in _PLAIN_FIELDS},
         time=None if event["time"] is None else 1000 * datetime.fromisoformat(event["time"]).timestamp(),
         bandwidth={axis: event["bandwidth"][axis] for axis in event["points"]},
         points={axis: array(along) for axis, along in event["points"].items()},
@@ -168,4 +182,8 @@ def _curve_of(event: Any) -> Curve:
         mass_outside=event.get("mass_outside"),
         mass_at_zero=event.get("mass_at_zero"),
         quantiles={float(p): np.nan if q is None else q for p, q in event.get("quantiles", {}).items()},
+        quantile_curves={
+            share: QuantileBand(*(array(quantile_curves[share][part]) for part in QuantileBand._fields))
+            for share in sorted(quantile_curves)
+        },
     )

@@ -16,6 +16,7 @@ from streamsmooth.library.collinear import lacks_slopes, misses_its_targets, on_
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
 from streamsmooth.library.inputs import ABSENT, Data
+from streamsmooth.library.interpolation.quantiles import quantile_at
 from streamsmooth.library.keywords import Keywords
 from streamsmooth.library.timing import milliseconds_of
 from streamsmooth.records.columns import Column
@@ -63,13 +64,18 @@ class Model(Keywords):
         fitted = self._learnt()
         return Estimate(fitted.curve(), fitted.settings)
 
-    def predict(self, x: Data = ABSENT, *, X: Data = ABSENT) -> Floats:
-        """The value at each row of `x`, between targets too, with NaN where the data do not determine it."""
+    def predict(self, x: Data = ABSENT, *, quantile: float | None = None, X: Data = ABSENT) -> Floats:
+        """The value at each row of `x`, between targets too, with NaN where the data do not determine it.
+
+        With `quantile`, which must be one of a regression's `quantiles`, it is that quantile of y.
+        """
         fitted = self._learnt()
         surface = fitted.surface()
         columns = inputs.axes_of(inputs.either(x, X), fitted.settings.x, fitted.by_name)
         rows = np.column_stack(list(map(inputs.numbers_of, columns)))
         rows[np.isin(rows, as_stored(fitted.settings.missing))] = np.nan
+        if quantile is not None:
+            return quantile_at(surface, fitted.settings, rows, quantile)
         values = surface.at(rows)
         unknown = np.isnan(values)
         if lacks_slopes(surface.curve) and "discrete" not in surface.curve.notes:

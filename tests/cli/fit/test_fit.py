@@ -189,6 +189,15 @@ def test_lists_and_tables_are_flags(run, tmp_path):
     assert "p99" in run(file, *flags)[1]
 
 
+def test_quantile_curves_are_in_the_csv_and_the_summary(run, tmp_path):
+    flags = (farm(tmp_path / "noisy.csv", ["T1"], noise=1), *CURVE, "--quantiles", "[0.9, 0.5]")
+    [row] = csv.DictReader(io.StringIO(run(*flags, "--points", "0", "--format", "csv")[1]))
+    assert list(row)[-6:] == ["q0.5", "q0.5.lower", "q0.5.upper", "q0.9", "q0.9.lower", "q0.9.upper"]
+    # The noise is uniform within 10 of the line. Their standard errors are under 1.
+    assert [float(row["q0.5"]), float(row["q0.9"])] == pytest.approx([1, 9], abs=2)
+    assert re.search(r"mean of power +p50 +p90", run(*flags)[1])
+
+
 def test_a_plot_is_written_but_never_over_data(run, file, tmp_path):
     before = file.read_bytes()
     assert [run(file, *CURVE, "--plot", path)[0] for path in (file, tmp_path / "no/a.html")] == [2, 2]

@@ -17,3 +17,24 @@ def test_a_gap_in_the_data_is_not_bridged():
 
 def test_streams_with_no_estimate_yet_draw_nothing():
     assert plot([], 60, 12) == plot([event([None])], 60, 12) == "Nothing to draw yet."
+
+
+def fanned(shares, stream="T1"):
+    nothing = [None, None]
+    curves = {
+        str(share): {"value": [100 * share, 100 * share + 1], "lower": nothing, "upper": nothing}
+        for share in shares
+    }
+    return event([0, 1]) | {"stream": stream, "quantile_curves": curves}
+
+
+def test_a_lone_stream_is_drawn_as_its_fan_with_the_outermost_quantiles():
+    assert plot([fanned([0.1, 0.5])], 60, 12).endswith("\n* mean   o p10   + p50")
+    deciles = fanned([step / 10 for step in range(1, 10)])
+    assert plot([deciles], 60, 12).endswith("\n* mean   o p10   + p30   x p50   # p70   % p90")
+
+
+def test_several_streams_are_drawn_as_their_middle_quantiles():
+    title, *picture, legend = plot([fanned([0.1, 0.5], name) for name in "ab"], 60, 12).splitlines()
+    assert (title.strip(), legend) == ("p50 of power against wind", "* a   o b")
+    assert picture[1].startswith("  51")

@@ -5,9 +5,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from streamsmooth.engine.curve import Band, Curve
+from streamsmooth.engine.curve import Band, Curve, QuantileBand
 from streamsmooth.records.events.encoding import estimate_event, most_event_bytes
-from streamsmooth.records.events.tables import table_of
+from streamsmooth.records.events.tables import summary_of, table_of
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS
 from streamsmooth.settings.estimator import Estimator
 
@@ -88,3 +88,37 @@ def test_an_axis_named_like_a_measure_keeps_its_own_column():
     event = json.loads(estimate_event(curve(np.ones(1), ["value"], points={"value": np.array([7.0])}), PLAIN))
     table = table_of(event)
     assert (table["points.value"], table["value"], table["d(value).lower"]) == ([7], [1], [1])
+
+
+def test_quantile_curves_are_in_the_event_the_table_and_the_summary():
+    band = QuantileBand(*np.array([[5, 8, np.nan], [4, 7, np.nan], [6, 9, np.nan]]))
+    event = json.loads(estimate_event(curve(np.ones(3), quantile_curves={0.5: band}), PLAIN))
+    arrays = {"value": [5, 8, None], "lower": [4, 7, None], "upper": [6, 9, None]}
+    assert event["quantile_curves"] == {"0.5": arrays}
+    assert list(table_of(event).items())[-3:] == list(
+        zip(["q0.5", "q0.5.lower", "q0.5.upper"], arrays.values(), strict=True)
+    )
+    assert [row[3:] for row in summary_of([event])] == [["mean of power", "p50"], ["1", "5 to 8"]]
+
+
+@pytest.mark.parametrize(("quantiles", "targets"), [(1, 5000), (999, 1), (20, 200)])
+def test_an_event_with_quantile_curves_is_no_larger_than_promised(quantiles, targets):
+    values = np.full(targets, -1.2345678901234567e-5)
+    curves = {at / 7e100: QuantileBand(values, values, values) for at in range(1, quantiles + 1)}
+    settings = Estimator(x="wind", y="power", quantiles=list(curves))
+    event = estimate_event(curve(values, quantile_curves=curves), settings)
+    assert len(event) <= most_event_bytes(settings, targets)
+
+
+def test_each_row_of_a_density_has_its_quantiles_and_an_axis_of_that_name_is_kept():
+    density = curve(np.ones(2), ["q0.5"], 0, kind="density", y=None, quantiles={0.5: 3.0, 0.99: np.nan})
+    table = table_of(json.loads(estimate_event(density, PLAIN)))
+    assert (table["points.q0.5"], table["q0.5"], table["q0.99"]) == ([1, 1], [3, 3], [None, None])
+
+
+@pytest.mark.parametrize(("field", "average"), [("power", "geometric mean"), ("wind", None)])
+def test_only_a_log_scale_for_y_makes_the_value_a_geometric_mean(field, average):
+    settings = Estimator(x="wind", y="power", transform={field: "log"})
+    event = json.loads(estimate_event(curve(np.ones(1)), settings))
+    assert event.get("average") == table_of(event).get("average", [None])[0] == average
+    assert summary_of([event])[0][3] == ("geometric mean of power" if average else "power")

@@ -6,6 +6,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from streamsmooth.cli.terminal.quantile_lines import lines_of
+from streamsmooth.records.events.naming import value_name
+
 # One for each colour and letter.
 MOST_STREAMS = 6
 _COLOURS = ("cyan", "orange", "green", "magenta", "blue", "red")
@@ -26,7 +29,7 @@ def printable(text: str) -> str:
 
 
 def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Event] = ()) -> str:
-    """Draw the first few streams of one estimator; a lone stream is drawn with its band.
+    """Draw the first few streams of one estimator; a lone stream is drawn with its band or its fan.
 
     Of several axes the first is drawn, where the others have most data. Streams differ by colour
     on a terminal, and by character anywhere else. The curves `behind` are drawn in grey, for comparison.
@@ -36,6 +39,10 @@ def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Even
 
     from streamsmooth.figures.styling import is_log
 
+    quantity = value_name({**events[0], "y": _label(y)}) if events and (y := events[0]["y"]) else "density"
+    if events and all("quantile_curves" in event for event in (*events, *behind)):
+        name, events, behind = lines_of(events, behind, MOST_STREAMS)
+        quantity = f"{name} of {_label(events[0]['y'])}"
     known = [event for event in events if any(value is not None for value in event["value"])]
     if not known:
         return "Nothing to draw yet."
@@ -56,7 +63,7 @@ def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Even
     along = [x for event in drawn for x in _known(event, event["points"][field])]
     (_decade_ticks if logarithmic else _round_ticks)(figure, "x", along, width // 10)
     _round_ticks(figure, "y", [y for event in drawn for y in _known(event, event["value"])], height // 2)
-    figure.title(f"{_label(drawn[0]['y'] or 'density')} against {_label(field)}")
+    figure.title(f"{quantity} against {_label(field)}")
     picture = figure.build().string(colorless=not coloured).rstrip("\n")
     return f"{picture}\n{'   '.join(legend)}"
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
-from streamsmooth.engine.curve import Curve
+from streamsmooth.engine.curve import Curve, QuantileBand
+from streamsmooth.records.events.naming import GEOMETRIC_MEAN
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS
 from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.smoothing import Smoothing
@@ -18,6 +19,8 @@ DOMAIN = ("period", "bounds", "transform")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER_BYTES = len("-0.000012345678901234567,")
 _ESCAPE_BYTES = len(r"\u0000")
+_BAND_KEY_BYTES = 64
+"""The keys and brackets around the arrays of one band."""
 _FIXED_BYTES = 2048
 """Keys, counts, notes and the estimator's name, which is part of a topic's and so at most 249 bytes."""
 
@@ -68,6 +71,12 @@ def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
         event["mass_at_zero"] = curve.mass_at_zero
     if curve.quantiles:
         event["quantiles"] = {repr(float(share)): float(value) for share, value in curve.quantiles.items()}
+    if curve.quantile_curves:
+        event["quantile_curves"] = {
+            repr(float(share)): band._asdict() for share, band in curve.quantile_curves.items()
+        }
+    if curve.y in settings.transform:
+        event["average"] = GEOMETRIC_MEAN
     event |= {key: given for key in DOMAIN if (given := getattr(settings, key))}
     # Not OPT_SERIALIZE_NUMPY: in orjson 3.13 it overruns its buffer on numbers of 24 characters.
     return orjson.dumps(event, default=lambda array: array.tolist())
@@ -119,8 +128,14 @@ def most_event_bytes(estimator: Estimator, targets: int) -> int:
     order = estimator.reported_order
     bands = 1 if estimator.y is None else math.comb(axes + order, axes)
     field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
-    names = (2 * axes + 1 + bands * order) * field_bytes + bands * 64 + MOST_NAME_CHARACTERS * _ESCAPE_BYTES
-    quantiles = len(estimator.quantiles) * (2 * _NUMBER_BYTES + len('"":'))
+    names = (2 * axes + 1 + bands * order) * field_bytes + bands * _BAND_KEY_BYTES
+    names += MOST_NAME_CHARACTERS * _ESCAPE_BYTES
+    quantile_bytes = _NUMBER_BYTES + len('"":')
+    if estimator.y is None:
+        quantile_bytes += _NUMBER_BYTES
+    else:
+        quantile_bytes += _BAND_KEY_BYTES + len(QuantileBand._fields) * targets * _NUMBER_BYTES
+    quantiles = len(estimator.quantiles) * quantile_bytes
     names += sum(len(orjson.dumps(getattr(estimator, key))) for key in DOMAIN)
     return _FIXED_BYTES + names + quantiles + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from streamsmooth.records.events.naming import GEOMETRIC_MEAN, average_of, percentile_name, value_name
 from streamsmooth.records.select.readings import NUMBER_PATTERN
 
 _MEASURES = ("value", "lower", "upper", "stderr", "effective_count")
@@ -13,23 +14,28 @@ _FORMULA = re.compile(rf"(?!{NUMBER_PATTERN}\Z)(?:\s*[=+\-@＝＋－＠]|[\t\r\n
 
 
 def table_of(event: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """The columns of a parsed event."""
-    table = {"stream": [event["stream"]] * len(event["value"])}
+    """The columns of a parsed event. What holds for a whole stream is repeated in each of its rows."""
+    targets = len(event["value"])
+    results = {measure: event[measure] for measure in _MEASURES}
+    bands = {f"d({name})": band for name, band in event["derivatives"].items()}
+    bands |= {f"q{share}": band for share, band in event.get("quantile_curves", {}).items()}
+    for name, band in bands.items():
+        results |= {name if part == "value" else f"{name}.{part}": band[part] for part in band}
+    results |= {f"q{share}": [at] * targets for share, at in event.get("quantiles", {}).items()}
+    if average_of(event) == GEOMETRIC_MEAN:
+        results["average"] = [GEOMETRIC_MEAN] * targets
+    table = {"stream": [event["stream"]] * targets}
     for axis, points in event["points"].items():
-        table[f"points.{axis}" if axis in ("stream", *_MEASURES) else axis] = points
-    table |= {measure: event[measure] for measure in _MEASURES}
-    for name, band in event["derivatives"].items():
-        table |= {f"d({name})" if part == "value" else f"d({name}).{part}": band[part] for part in band}
-    return table
+        table[f"points.{axis}" if axis in ("stream", *results) else axis] = points
+    return table | results
 
 
 def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     """A header, and a row for each parsed event of one estimator."""
-    quantiles = [f"p{100 * float(share):.6g}" for share in events[0].get("quantiles", ())]
+    quantiles = map(percentile_name, events[0].get("quantiles") or events[0].get("quantile_curves", ()))
     zeros = ["zeros"] if any(event.get("mass_at_zero") for event in events) else []
-    rows = [["stream", "count", "bandwidth", events[0]["y"] or "density", *zeros, *quantiles, "notes"]]
+    rows = [["stream", "count", "bandwidth", value_name(events[0]), *zeros, *quantiles, "notes"]]
     for event in events:
-        known = [value for value in event["value"] if value is not None]
         reach = [at for points in event["points"].values() for at in points]
         rows.append(
             [
@@ -38,13 +44,20 @@ def summary_of(events: Sequence[Mapping[str, Any]]) -> list[list[str]]:
                 ", ".join(
                     "none" if width is None else f"{width:.3g}" for width in event["bandwidth"].values()
                 ),
-                span(known) if known else "undetermined",
+                known_span(event["value"]),
                 *(percentage(event.get("mass_at_zero", 0)) for _ in zeros),
                 *(_quantile(at, reach) for at in event.get("quantiles", {}).values()),
+                *(known_span(band["value"]) for band in event.get("quantile_curves", {}).values()),
                 ", ".join(event["notes"]),
             ]
         )
     return rows if any(event["notes"] for event in events) else [row[:-1] for row in rows]
+
+
+def known_span(column: Sequence[float | None]) -> str:
+    """The range in words of an event's array, without its nulls."""
+    known = [value for value in column if value is not None]
+    return span(known) if known else "undetermined"
 
 
 def span(values: Sequence[float]) -> str:

@@ -21,7 +21,8 @@ def streams_in_a_shard(name: str, settings: Settings) -> int:
     if event > Topics.most_record_bytes:
         raise SettingsError(
             f"estimators.{name}: an event must fit in {Topics.most_record_bytes:,} bytes, and one of "
-            f"{engine.most_targets:,} targets may take {event:,}. Use a smaller grid or fewer derivatives"
+            f"{engine.most_targets:,} targets may take {event:,}. "
+            "Use a smaller grid or fewer derivatives or quantiles"
         )
     share = math.ceil(estimator.max_streams / shards)
     fitting = MOST_CHECKPOINT_BYTES // (event + engine.most_stream_bytes)

@@ -1,0 +1,79 @@
+"""A regression's quantile curves between its targets."""
+
+from numbers import Real
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.distribution.spline import monotone_cubic
+from streamsmooth.engine.curve import Curve
+from streamsmooth.errors import InputError
+from streamsmooth.library.interpolation.polynomials import logarithms
+from streamsmooth.library.interpolation.surface import Surface
+from streamsmooth.settings.estimator import Estimator
+
+_ROUNDING = 1e-7  # relative: 1 - 0.9, and a float32's 0.1, both name the quantile 0.1
+
+
+def quantile_at(surface: Surface, settings: Estimator, rows: Floats, quantile: float) -> Floats:
+    """One quantile of y at each of (rows, 1), in the original units. It is NaN wherever the mean is."""
+    curve = surface.curve
+    chosen = _chosen(curve, quantile)
+    values = np.full(len(rows), np.nan)
+    supported = np.isfinite(surface.at(rows))
+    if not supported.any():
+        return values
+    x = logarithms(settings, rows[supported])[:, 0]
+    targets = logarithms(settings, np.column_stack(list(curve.points.values())))[:, 0]
+    if period := settings.period.get(settings.x[0]):
+        # A copy of the targets on each side joins the curve up.
+        x %= period
+        targets = np.concatenate([targets % period + turn * period for turn in (-1, 0, 1)])
+    knots, first = np.unique(targets, return_index=True)
+    fan = np.array([band.value for band in curve.quantile_curves.values()]).take(first, axis=1, mode="wrap")
+    curves = [_joined(knots, heights, x, settings.y in settings.transform) for heights in fan[: chosen + 1]]
+    # Curves that are in order at two targets may still cross between them, or past the last.
+    found = np.where(np.isnan(curves[-1]), np.nan, np.fmax.reduce(curves))
+    values[supported] = found.clip(*_plateaus(fan))
+    return values
+
+
+def _chosen(curve: Curve, quantile: float) -> int:
+    """The index of the quantile curve that a caller names, or an `InputError`."""
+    if curve.kind == "density":
+        raise InputError("quantile: is for a regression; a density has its own in the estimate's quantiles")
+    known = list(curve.quantile_curves)
+    if not known:
+        raise InputError(f"quantile: needs the setting quantiles, which is off, got {quantile!r}")
+    if isinstance(quantile, Real):
+        errors = abs(float(quantile) / np.array(known) - 1)
+        if errors.min() <= _ROUNDING:
+            return int(errors.argmin())
+    raise InputError(f"quantile: must be one of those in the setting quantiles, {known}, got {quantile!r}")
+
+
+def _joined(knots: Floats, heights: Floats, x: Floats, logarithmic: bool) -> Floats:
+    """One curve at x: a monotone cubic through the run of known targets that holds the nearest target."""
+    values = np.full(x.size, np.nan)
+    nearest = np.searchsorted((knots[:-1] + knots[1:]) / 2, x)
+    known = np.flatnonzero(np.isfinite(heights))
+    for run in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
+        near = (run[0] <= nearest) & (nearest <= run[-1])
+        if logarithmic:
+            values[near] = np.exp(monotone_cubic(knots[run], np.log(heights[run]), x[near]))
+        else:
+            values[near] = monotone_cubic(knots[run], heights[run], x[near])
+    # The cubic lies between its two targets but for rounding, which would move it off a plateau.
+    padded = np.r_[np.nan, heights, np.nan]
+    ends = padded[[np.searchsorted(knots, x, "right"), np.searchsorted(knots, x) + 1]]
+    return np.where(np.isnan(ends).any(axis=0), values, values.clip(ends.min(axis=0), ends.max(axis=0)))
+
+
+def _plateaus(fan: Floats) -> tuple[float, float]:
+    """The least and the greatest value of all curves if they recur, as 0 and a rated power do.
+
+    No curve is continued through such a value past its last target.
+    """
+    least = fan.min(initial=np.inf, where=np.isfinite(fan))
+    most = fan.max(initial=-np.inf, where=np.isfinite(fan))
+    return least if (fan == least).sum() > 1 else -np.inf, most if (fan == most).sum() > 1 else np.inf
