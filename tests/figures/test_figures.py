@@ -121,9 +121,11 @@ def test_a_fan_is_shaded_between_its_quantiles_and_bridges_no_gap():
     drawn = figure([fanned([0.1, 0.5, 0.99])])
     top = [trace for trace in drawn.data if trace.yaxis == "y"]
     assert [trace.y[:5] for trace in top if trace.fill] == [(51, 52, 12, 11, None), (100, 101, 52, 51, None)]
-    assert [trace.y for trace in top if trace.showlegend] == [(51, 52, None, 54, 55)]
-    assert [trace.y for trace in top if trace.line.dash] == [(1, 2, None, 4, 5)]
-    assert top[-1].text == ("p10", "<b>p50</b>", "p99", "mean")
+    assert {trace.name: trace.y for trace in top if trace.showlegend} == {
+        "all": (51, 52, None, 54, 55),
+        "mean": (1, 2, None, 4, 5),
+    }
+    assert top[-1].text == ("p10", "<b>p50</b>", "p99")
     assert drawn.layout.yaxis.autorangeoptions.clipmax > 104
     assert drawn.layout.yaxis2.title.text == "slope of the mean"
 

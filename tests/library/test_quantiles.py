@@ -101,6 +101,13 @@ def test_an_unknown_quantile_takes_no_value_from_another():
     np.testing.assert_array_equal(fan_at(estimate, [1, 2.5]), [[1, 2.5], [9, np.nan]])
 
 
+@pytest.mark.parametrize("period", [{}, {"wind": 360}])
+def test_a_lone_target_is_not_continued_flat(period):
+    estimate = given([5], {"0.5": [8]}, period=period)
+    assert np.isfinite(estimate.at([5.3]))
+    np.testing.assert_array_equal(estimate.at([5, 5.3], quantile=0.5), [8, np.nan])
+
+
 @pytest.mark.parametrize("rows", [1, 2, 30])
 def test_a_tiny_stream_gives_its_constant_or_nothing_and_can_be_drawn(rows):
     model = Regression(quantiles=SHARES).fit(np.arange(rows), np.full(rows, 7.0))

@@ -112,7 +112,8 @@ def test_quantile_curves_are_a_labelled_fan_for_each_stream(page, stocked):
     median = stocked.get("/fan/streams/T01")["quantile_curves"]["0.5"]["value"]
     shaded = page.locator("#figure .subplot.xy .js-fill")
     page.goto(f"{stocked.address}/#estimator=fan&stream=T01")
-    expect(page.locator("#figure .textpoint")).to_have_text(["p10", "p50", "p90", "mean"])
+    expect(page.locator("#figure .textpoint")).to_have_text(["p10", "p50", "p90"])
+    expect(page.locator("#figure .legendtext")).to_have_text(["T01", "mean"])
     expect(page.locator("#guide")).to_contain_text("from p10 to p90")
     expect(shaded).to_have_count(2)
     page.get_by_label("Compare T02").press("Space")

@@ -11,7 +11,7 @@ from streamsmooth.records.events.naming import average_of, middle_quantile, perc
 
 _OPACITY_ALONE = 0.36  # of shading at the median, when there is one stream
 _OPACITY_AMONG_OTHERS = 0.14  # so that the curves show through several fans
-_LABEL_MARGIN = 0.2  # of the targets at each end, where a label might not fit
+_LABEL_MARGIN = 0.1  # of the targets at each end, where a label might not fit
 
 
 def shading(x: Floats, event: Event, colour: str, alone: bool) -> list[Spec]:
@@ -35,6 +35,8 @@ def strokes(x: Floats, event: Event, colour: str, alone: bool) -> list[Spec]:
     middle = middle_quantile(curves)
     thin = {"color": f"rgba({colour},{0.9 if alone else 0.55})", "width": 1}
     dashed = thin | {"dash": "dash", "width": 1.5 if alone else 1}
+    # The mean often runs along the median, where no label could tell them apart.
+    in_legend = {"name": average_of(event), "legendgroup": "mean", "showlegend": True} if alone else {}
 
     def stroke(part: Event, name: str) -> Spec:
         return curve_trace(x, part, colour, label(field), name)
@@ -42,14 +44,13 @@ def strokes(x: Floats, event: Event, colour: str, alone: bool) -> list[Spec]:
     return [
         stroke(curves[middle], percentile_name(middle)),
         *(stroke(curves[key], percentile_name(key)) | {"line": thin} for key in curves if key != middle),
-        stroke(event, average_of(event)) | {"line": dashed},
+        stroke(event, average_of(event)) | {"line": dashed} | in_legend,
     ]
 
 
 def labels(x: Floats, event: Event) -> Spec:
-    """The trace of each line's name: where it is farthest from the others, and on its clearer side."""
+    """The trace of each quantile's name: where it is farthest from the others, and on its clearer side."""
     parts = {percentile_name(key): band for key, band in event["quantile_curves"].items()}
-    parts[average_of(event)] = event
     middle = percentile_name(middle_quantile(event["quantile_curves"]))
     order = np.argsort(x)
     heights = np.array([numbers(part["value"])[order] for part in parts.values()])
@@ -62,8 +63,8 @@ def labels(x: Floats, event: Event) -> Spec:
         return trace
     for line, name in enumerate(parts):
         offsets = np.delete(drawn, line, axis=0)[:, places] - drawn[line, places]
-        best = abs(offsets).min(axis=0).argmax()
-        above = min(offsets[:, best], key=abs) <= 0
+        best = abs(offsets).min(axis=0, initial=np.inf).argmax()
+        above = min(offsets[:, best], key=abs, default=0) <= 0
         at = places[best]
         rising = drawn[line, min(at + 1, x.size - 1)] >= drawn[line, max(at - 1, 0)]
         trace["x"].append(float(x[order][at]))

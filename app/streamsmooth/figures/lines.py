@@ -23,15 +23,16 @@ def lines(events: Sequence[Event]) -> Spec:
     (field,) = first["points"]
     fanned = any("quantile_curves" in event for event in events)
     panels: dict[str | None, str] = {None: label(first["y"]) if fanned else styling.quantity(first)}
-    for name, title in styling.derivatives(events).items():
-        panels[name] = f"{title} of the mean" if fanned else title
+    for derivative, title in styling.derivatives(events).items():
+        panels[derivative] = f"{title} of the mean" if fanned else title
+    legend = fanned or len(events) > 1
     layout, shares = styling.stacked(
-        [_CURVE_HEIGHT] + [_DERIVATIVE_HEIGHT] * (len(panels) - 1), gap=28, top=36 if len(events) > 1 else 12
+        [_CURVE_HEIGHT] + [_DERIVATIVE_HEIGHT] * (len(panels) - 1), gap=28, top=36 if legend else 12
     )
     layout |= {
         "xaxis": styling.axis(label(field), styling.is_log(first, field))
         | {"anchor": numbered("y", len(panels) - 1), "zeroline": False},
-        "showlegend": len(events) > 1,
+        "showlegend": legend,
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 90},
     }
     areas = []

@@ -179,6 +179,13 @@ def test_an_event_that_kafka_could_not_take_is_refused():
         check_limits(settings(x=["a", "b"], grid=grid, bandwidth=0.1))
 
 
+def test_quantile_curves_count_towards_the_size_of_an_event():
+    grid = {"min": 0, "max": 1, "count": 5000}
+    check_limits(settings(grid=grid, quantiles=[0.5]))
+    with pytest.raises(SettingsError, match=r"an event must fit .* quantiles"):
+        check_limits(settings(grid=grid, quantiles=[step / 100 for step in range(1, 100)]))
+
+
 def test_expire_after_needs_a_unit_and_says_that_it_does_not_apply_to_files(caplog):
     with pytest.raises(SettingsError, match=r"expire_after: must be a duration with its unit"):
         settings(expire_after=30)

@@ -12,7 +12,7 @@ from streamsmooth.library.interpolation.polynomials import logarithms
 from streamsmooth.library.interpolation.surface import Surface
 from streamsmooth.settings.estimator import Estimator
 
-_ROUNDING = 1e-7  # relative: 1 - 0.9, and a float32's 0.1, both name the quantile 0.1
+_ROUNDING = 1e-7  # relative: 1 - 0.9, and a float32's 0.1, both name the quantile or the target 0.1
 
 
 def quantile_at(surface: Surface, settings: Estimator, rows: Floats, quantile: float) -> Floats:
@@ -28,7 +28,8 @@ def quantile_at(surface: Surface, settings: Estimator, rows: Floats, quantile: f
     if period := settings.period.get(settings.x[0]):
         # A copy of the targets on each side joins the curve up.
         x %= period
-        targets = np.concatenate([targets % period + turn * period for turn in (-1, 0, 1)])
+        turns = (-1, 0, 1) if targets.size > 1 else (0,)
+        targets = np.concatenate([targets % period + turn * period for turn in turns])
     knots, first = np.unique(targets, return_index=True)
     fan = np.array([band.value for band in curve.quantile_curves.values()]).take(first, axis=1, mode="wrap")
     curves = [_joined(knots, heights, x, settings.y in settings.transform) for heights in fan[: chosen + 1]]
@@ -59,6 +60,8 @@ def _joined(knots: Floats, heights: Floats, x: Floats, logarithmic: bool) -> Flo
     known = np.flatnonzero(np.isfinite(heights))
     for run in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
         near = (run[0] <= nearest) & (nearest <= run[-1])
+        if run.size == 1:  # A lone target gives no slope to continue by.
+            near &= np.isclose(x, knots[run], rtol=_ROUNDING, atol=0)
         if logarithmic:
             values[near] = np.exp(monotone_cubic(knots[run], np.log(heights[run]), x[near]))
         else:
