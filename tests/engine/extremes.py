@@ -53,7 +53,8 @@ def run(seed):
     count = random.choice([3, 100, 700, 2500])
     x = np.column_stack([column(random, count) for _ in range(axes)])
     y = column(random, count)
-    engine = engine_for(axes, regression, **SETTINGS[seed % len(SETTINGS)])
+    quantiles = [0.01, 0.5, 0.9] if axes == 1 and seed % 2 else []
+    engine = engine_for(axes, regression, quantiles=quantiles, **SETTINGS[seed % len(SETTINGS)])
     for rows in np.array_split(np.arange(count), 2):
         engine.fold(one_stream(x[rows], y[rows] if regression else None))
         engine.curve("all")

@@ -84,6 +84,20 @@ def test_discrete_x_gives_each_values_own_quantiles():
     )
 
 
+@pytest.mark.parametrize("first", [3.4e38, 1e-70])
+def test_a_start_of_another_order_altogether_is_outlived(first):
+    x, y = widening(20_000)
+    x[:700] *= first
+    assert worst_error(curve_of(x, y, quantiles=FAN)) < WITHIN_NOISE
+
+
+def test_a_step_is_not_smoothed_away():
+    x, y = widening(40_000)
+    curve = curve_of(x, y + 30 * (x > 5), quantiles=[0.5])
+    aside = AT[abs(AT - 5) > 0.5]
+    assert abs(at(curve, 0.5, aside) - 30 * (aside > 5) - truth(aside, 0.5)).max() < WITHIN_NOISE
+
+
 def test_zero_and_rated_power_stay_exact():
     random = np.random.default_rng(2)
     wind = random.uniform(0, 20, 30_000)

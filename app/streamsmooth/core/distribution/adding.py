@@ -4,7 +4,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.distribution.atoms import atom_index, seek_atom
-from streamsmooth.core.distribution.centroids import add_residual, narrowed
+from streamsmooth.core.distribution.centroids import add_residual, capped, narrowed
 from streamsmooth.core.distribution.dependence import end_rank_segment
 from streamsmooth.core.distribution.lines import line_at, refit
 from streamsmooth.core.distribution.sketch import (
@@ -14,6 +14,8 @@ from streamsmooth.core.distribution.sketch import (
     RANK_CUTS,
     REGIONS,
     SLICES,
+    Totals,
+    clear_sketch,
     keep_weights_small,
     slice_of,
     totals_of,
@@ -22,6 +24,8 @@ from streamsmooth.core.distribution.slicing import begin_slice, bulk, open_slice
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
+_SUITED = 1e20  # the units suit values that are within this factor of them, which float32 holds with ease
+_LEAST_UNIT = 1e-100  # its inverse times any reading is finite
 _NEGLIGIBLE = 1e-15  # of the sketch's weight: a lighter row, such as a very late one, would change nothing
 
 
@@ -32,7 +36,22 @@ def _unit_of(values: Floats) -> float:
     for i in range(values.size):
         sizes[i] = abs(values[i])
     usual = order_statistic(sizes, 3 * sizes.size // 4)
-    return float(2.0 ** np.floor(np.log2(usual))) if usual > 0 else 1.0
+    return float(2.0 ** np.floor(np.log2(usual))) if usual > _LEAST_UNIT else 1.0
+
+
+@borrowing
+def _is_foreign(value: float) -> bool:
+    """Whether a value in the sketch's units is far too large or too small for them."""
+    return (abs(value) > _SUITED) | ((value != 0) & (abs(value) < 1 / _SUITED))
+
+
+@inlined
+def _call_for_other_units(rows: Floats, totals: Totals) -> bool:
+    """Whether the units that some rows would choose are foreign to the sketch's."""
+    if not rows.size:
+        return False
+    x_ratio, y_ratio = _unit_of(rows[:, 0]) / totals["x_unit"], _unit_of(rows[:, 1]) / totals["y_unit"]
+    return _is_foreign(x_ratio) or _is_foreign(y_ratio)
 
 
 @compiled
@@ -114,6 +133,8 @@ def _add_row(sketch: Floats, x: float, y: float, weight: float, square: float) -
 def add_to_sketch(sketch: Floats, rows: Floats, weights: Floats) -> None:
     """Add observations of one axis, as `accumulate` takes them."""
     totals = totals_of(sketch)
+    if 2 * totals["foreign_weight"] > totals["weight"] and _call_for_other_units(rows, totals):
+        clear_sketch(sketch)  # the first rows were of another order altogether
     if not totals["count"]:
         heaviest = 0.0 if weights.size or not rows.size else 1.0
         for i in range(weights.shape[0]):
@@ -128,7 +149,10 @@ def add_to_sketch(sketch: Floats, rows: Floats, weights: Floats) -> None:
         if weight <= _NEGLIGIBLE * max(totals["weight"], 1.0):
             continue
         square = totals["growth"] ** 2 * (weights[i, 1] if weights.size else 1.0)
-        _add_row(sketch, rows[i, 0] * x_scale, rows[i, 1] * y_scale, weight, square)
+        x = capped(rows[i, 0] * x_scale)
+        y = capped(rows[i, 1] * y_scale)
+        totals["foreign_weight"] += weight * (_is_foreign(x) | _is_foreign(y))
+        _add_row(sketch, x, y, weight, square)
         if totals["count"] >= totals["next_rebalance"]:
             rebalance(sketch)
         if totals["count"] >= totals["segment_end"]:

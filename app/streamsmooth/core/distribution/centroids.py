@@ -33,7 +33,7 @@ _FEWEST_TO_ABSORB = 30  # with fewer centroids there is room to keep every row e
 # keeps sentinels and timeouts apart from the rest.
 _LONG_GAP = 8
 _GAP_PENALTY = 16
-_LARGEST = 1e30  # of a residual or an offset, in the sketch's units: sums of them stay within float32
+_LARGEST = 1e30  # of any number in the sketch's units: sums of them stay within float32
 _RANK_CLASSES = np.searchsorted(RANK_CUTS, _RANKS).astype(np.uint8)
 """By code, how many of the rank cuts it is above."""
 
@@ -54,9 +54,15 @@ def centroids_of(piece: Slice) -> Centroids:
 
 
 @borrowing
+def capped(number: float) -> float:
+    """A number in the sketch's units, kept so small that no product of two overflows."""
+    return min(max(number, -_LARGEST), _LARGEST)
+
+
+@borrowing
 def narrowed(number: float) -> np.float32:
-    """A residual or an offset as float32, capped so that it stays finite."""
-    return np.float32(min(max(number, -_LARGEST), _LARGEST))
+    """A residual or an offset as float32, in which it stays finite."""
+    return np.float32(capped(number))
 
 
 @borrowing
@@ -151,7 +157,7 @@ def add_residual(piece: Slice, residual: np.float32, offset: np.float32, weight:
     )
     size = piece["size"]
     below = 0
-    for k in range(CENTROIDS):
+    for k in range(CENTROIDS):  # all are compared at once, in vectors
         below += residuals[k] < residual
     inside = 0 < below < size
     nearest = np.uint64(min(below, max(size - 1, 0)))

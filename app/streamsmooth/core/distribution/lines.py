@@ -3,7 +3,14 @@
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.distribution.centroids import COMPRESSED, centroids_of, compress, narrowed, set_size
+from streamsmooth.core.distribution.centroids import (
+    COMPRESSED,
+    capped,
+    centroids_of,
+    compress,
+    narrowed,
+    set_size,
+)
 from streamsmooth.core.distribution.sketch import CENTROIDS, Slice, slice_of, totals_of
 from streamsmooth.jit.decorators import borrowing, compiled
 
@@ -36,7 +43,7 @@ def slope_at(sketch: Floats, index: int) -> float:
         slope = harmonic_mean(_slope_between(left, middle), _slope_between(middle, right))
     else:
         slope = _slope_between(middle, right) if left_is_far else _slope_between(left, middle)
-    return slope if np.isfinite(slope) else 0.0
+    return capped(slope) if np.isfinite(slope) else 0.0
 
 
 @borrowing
@@ -54,6 +61,7 @@ def mean_x(piece: Slice) -> float:
 @compiled
 def set_line(piece: Slice, x: float, y: float, slope: float) -> None:
     """Give a slice the line through (x, y), and restate its centroids. They may then be out of order."""
+    y = capped(y)
     shift = piece["line_x"] - x
     rise = piece["line_y"] - y - slope * shift
     tilt = piece["slope"] - slope

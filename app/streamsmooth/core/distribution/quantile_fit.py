@@ -19,11 +19,16 @@ from streamsmooth.jit.decorators import borrowing, compiled, inlined
 _PENALTY_STEP = 8.0
 _PENALTIES = 12
 _LEAST_PENALTY = 1e-9
+_NO_PENALTY = 1e-24  # the last to be tried, which lets even the closest slices differ
 # Iterations: each penalty starts from the last one's curve, and so needs few.
 _FIRST_ITERATIONS = 6
 _ITERATIONS = 2
 _FINAL_ITERATIONS = 4
 _LEAST_OPTIMISM = 1.5  # times the gap between held-out and fitted loss: at 1, cross-validation is too wiggly
+# A slice with so many rows beyond its quantile knows that well. Fitting it then gains by chance at most
+# so many times the mean gain, though its neighbours cannot predict it, as at a step or for discrete x.
+_WELL_KNOWN = 20
+_MOST_OPTIMISM = 8
 _SOFTENING = 0.3  # standard errors of a slice's quantile, over which the loss's kink is rounded off
 _SPARSITY_REACH = 1.5  # standard errors to each side, over which the quantile function's slope is taken
 _ATOM_SPARSITY = 1e-4  # of the usual one: a slice whose quantile is an atom all but pins the curve
@@ -114,7 +119,7 @@ def _spline_for(x: Floats) -> _Spline:
     gaps, inverse_gaps = np.zeros(x.size), np.zeros(x.size)
     for i in range(x.size - 1):
         gaps[i] = x[i + 1] - x[i]
-    span = order_statistic(gaps[:-1], 3 * (x.size - 1) // 4) * x.size
+    span = order_statistic(gaps[:-1], (x.size - 1) // 2) * x.size
     for i in range(x.size - 1):
         gaps[i] = min(max(gaps[i] / span, _CLOSEST), 1.0) if span else 1.0
         inverse_gaps[i] = 1 / gaps[i]
@@ -159,7 +164,12 @@ def _validated_loss(
         probability, knot = own.probabilities[index], own.knots[index]
         fitted = excess_loss(slices, index, probability, value, knot, curve[index])
         held_out = excess_loss(slices, index, probability, value, knot, value - spline.misses[index])
-        total += slices.counts[index] * (fitted + max(_LEAST_OPTIMISM, effect) * (held_out - fitted))
+        count = slices.counts[index]
+        optimism = count * (held_out - fitted)
+        if count * min(probability, 1 - probability) >= _WELL_KNOWN:
+            noise = probability * (1 - probability) * max(own.sparsity[index], own.usual_sparsity)
+            optimism = min(optimism, _MOST_OPTIMISM * noise)
+        total += count * fitted + max(_LEAST_OPTIMISM, effect) * optimism
     return total
 
 
@@ -193,8 +203,9 @@ def fit_quantile(slices: Distributions, probability: float, effect: float, base:
         curve[index] = _median_near(own.values, index)
         count += slices.counts[index]
     best = QuantileFit(curve.copy(), np.inf, 0.0)
-    for step in range(_PENALTIES - 1, -1, -1):
-        penalty = _LEAST_PENALTY * _PENALTY_STEP**step * count / own.usual_sparsity
+    for step in range(_PENALTIES - 1, -2, -1):
+        penalty = _LEAST_PENALTY * _PENALTY_STEP**step if step >= 0 else _NO_PENALTY
+        penalty *= count / own.usual_sparsity
         times = _FIRST_ITERATIONS if step == _PENALTIES - 1 else _ITERATIONS
         _iterate(slices, own, spline, base, penalty, curve, times)
         loss = _validated_loss(slices, own, spline, curve, effect)

@@ -61,6 +61,7 @@ TOTALS = np.dtype(
         ("growth", "<f8"),  # multiplies each new weight, which is cheaper than fading all the old ones
         ("x_unit", "<f8"),  # powers of two that bring the data into the range of float32
         ("y_unit", "<f8"),
+        ("foreign_weight", "<f8"),  # of the rows that those units do not suit
         ("least_y", "<f8"),
         ("most_y", "<f8"),
         ("width_worth", "<f8"),  # what a unit of x adds to a slice's bulk
@@ -111,13 +112,18 @@ def effective_rows(totals: Totals) -> float:
     return float(totals["weight"] * (totals["weight"] / totals["weight_squares"]))
 
 
+@borrowing
+def clear_sketch(sketch: Floats) -> None:
+    for k in range(sketch.size):
+        sketch[k] = 0.0
+
+
 @compiled
 def fade_sketch(sketch: Floats, factor: float) -> None:
     """Multiply the weight of every row so far by a factor. One of 0, or next to it, empties the sketch."""
     totals = totals_of(sketch)
     if factor * _MOST_WEIGHT < 1:
-        for k in range(sketch.size):
-            sketch[k] = 0.0
+        clear_sketch(sketch)
     else:
         totals["growth"] /= factor
 
@@ -131,6 +137,7 @@ def keep_weights_small(sketch: Floats) -> None:
     factor = 2.0 ** -np.floor(np.log2(totals["weight"]))
     totals["growth"] *= factor
     totals["weight"] *= factor
+    totals["foreign_weight"] *= factor
     totals["weight_squares"] *= factor * factor
     totals["open_squares"] *= factor * factor
     for cut in range(RANK_CUTS.size):

@@ -10,6 +10,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.distribution.centroids import (
     SINGLE,
     Centroids,
+    capped,
     centroids_of,
     compress,
     copy_centroid,
@@ -103,7 +104,7 @@ def open_slice(sketch: Floats, neighbour: int, x: float) -> int:
     index = neighbour + (x > piece["high"])
     # The neighbour's line is followed for no further than it has been seen to hold.
     reach = min(max(x, 2 * piece["low"] - piece["line_x"]), 2 * piece["high"] - piece["line_x"])
-    y = line_at(piece, reach)
+    y = capped(line_at(piece, reach))
     _duplicate(sketch, neighbour)
     begin_slice(slice_of(sketch, index), x, y)
     return int(index)
