@@ -43,6 +43,7 @@ def _other_input(workload: Workload) -> dict[str, Trial]:
 # Those that read the base feed come first, so that its files can then be deleted.
 BACKLOGS: dict[str, dict[str, Trial]] = {
     "base": _both_ways(_BASE, _BANDWIDTH),
+    "quantiles": _other_input(_BASE) | {"default": _alone(_BASE.changed(quantiles=[0.5, 0.9, 0.99]))},
     "peers": {
         "plain": Trial(PLAIN, _FIXED.scaled(0.35)),
         "quix": Trial(QUIX, _FIXED.scaled(0.075)),

@@ -27,6 +27,7 @@ _MATCHES = [
     ("10,000 streams, the peer publishing every 10 s", 2, "streams", "paced"),
     ("Two axes", 2, "axes", "tuned"),
     ("A density", 2, "density", "tuned"),
+    ("Three quantile curves too, which the peer lacks", 1.5, "quantiles", "tuned"),
     ("1% bad records", 1, "bad", "tuned"),
     ("Records of 30 fields", 1, "wide", "tuned"),
     ("One record in each batch", 1, "single", "tuned"),

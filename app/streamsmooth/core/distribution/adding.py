@@ -26,6 +26,7 @@ from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
 _SUITED = 1e20  # the units suit values that are within this factor of them, which float32 holds with ease
 _LEAST_UNIT = 1e-100  # its inverse times any reading is finite
+_CRACK = 1 / 4  # of a slice's width: a slice so narrow would stay nearly empty
 _NEGLIGIBLE = 1e-15  # of the sketch's weight: a lighter row, such as a very late one, would change nothing
 
 
@@ -77,6 +78,17 @@ def _begin(sketch: Floats, rows: Floats, weight: float) -> None:
 
 
 @borrowing
+def _is_in_a_crack(sketch: Floats, index: int, x: float) -> bool:
+    """Whether x lies between a slice and the next, in a gap that is too narrow for a slice of its own."""
+    piece = slice_of(sketch, index)
+    left = index - (x < piece["low"])
+    if not 0 <= left < totals_of(sketch)["slices"] - 1:
+        return False
+    gap = slice_of(sketch, left + 1)["low"] - slice_of(sketch, left)["high"]
+    return bool(gap < _CRACK * (piece["high"] - piece["low"]))
+
+
+@borrowing
 def _slice_for(sketch: Floats, x: float, weight: float) -> int:
     """The slice that takes a row. One that cannot widen to reach it gets a new neighbour."""
     totals = totals_of(sketch)
@@ -89,7 +101,8 @@ def _slice_for(sketch: Floats, x: float, weight: float) -> int:
     piece = slice_of(sketch, index)
     if not piece["low"] <= x <= piece["high"]:
         low, high = min(x, piece["low"]), max(x, piece["high"])
-        if bulk(totals, piece["weight"] + weight, high - low) > totals["most_bulk"]:
+        too_bulky = bulk(totals, piece["weight"] + weight, high - low) > totals["most_bulk"]
+        if too_bulky and not _is_in_a_crack(sketch, index, x):
             return open_slice(sketch, index, x)
         piece["low"] = low
         piece["high"] = high

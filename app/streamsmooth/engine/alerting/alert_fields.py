@@ -44,7 +44,7 @@ def anomaly(stream: Stream) -> dict[str, Any]:
     threshold = float(monitor["threshold"])
     if stream.basis.regression:
         spread = float(monitor["spread"])
-        score = (row[-1] - expected) / spread
+        score = (float(row[-1]) - expected) / spread
         values = [expected + k * spread for k in (0, -threshold, threshold)]
         expected, lower, upper = _in_units(stream, np.array(values), x).tolist()
         limits = None if side > 0 else lower, None if side < 0 else upper
