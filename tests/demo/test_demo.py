@@ -84,8 +84,8 @@ def test_in_a_pipe_it_prints_the_farms_true_curves_and_ends(tmp_path):
     assert "\x1b" not in done.stdout + done.stderr
     rows = re.findall(r"(T0\d) +([\d,]+) +[\d,]+ to ", done.stdout)
     power = {turbine: float(value.replace(",", "")) for turbine, value in rows}
-    # The simulator's means at 8 m/s over a year. A few days' air is up to 10% denser or thinner.
-    truth = {"T01": 1404, "T02": 898, "T03": 597, "T04": 340}
+    # The simulator's medians at 8 m/s over a year. A few days' air is up to 10% denser or thinner.
+    truth = {"T01": 1386, "T02": 888, "T03": 590, "T04": 337}
     assert power == pytest.approx(truth, rel=0.15)
     assert re.search(r"^Live page: http://127\.0\.0\.1:\d+$", done.stdout, re.MULTILINE)
     assert not list(tmp_path.iterdir())

@@ -23,6 +23,14 @@ def test_wind_is_weibull_and_persists(months):
     assert np.corrcoef(wind[1:], wind[:-1])[0, 1] > 0.9
 
 
+def test_downtime_takes_its_share_in_long_stops_and_leaves_the_wind_alone(months):
+    periods = list(islice(farm.readings(seed=1, downtime=0.1), len(months[0])))
+    assert [[one["wind"] for one in period] for period in periods] == months[0].tolist()
+    stopped = np.array([[one["power"] < 0 for one in period] for period in periods])
+    assert stopped.mean() == pytest.approx(0.1, abs=0.02)  # three standard errors of some 400 stops
+    assert stopped[1:][stopped[:-1]].mean() > 0.9
+
+
 def test_power_rises_from_nothing_to_a_plateau_at_the_rating(months):
     for turbine, wind, power in zip(farm.TURBINES, months[0].T, months[1].T, strict=True):
         load = power / turbine.rated_power

@@ -5,18 +5,19 @@ import tomllib
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import orjson
 import pytest
 from rich.console import Console
 
 from streamsmooth.cli.demo.frame import Frame
-from streamsmooth.demo import farm
-from streamsmooth.demo.pipeline import ESTIMATOR, FAULT, SEED, Received
+from streamsmooth.demo import farm, story
+from streamsmooth.demo.pipeline import Received
+from streamsmooth.demo.story import ESTIMATOR, FAULT
 from streamsmooth.engine.alerts import Drift
 from streamsmooth.engine.engine import Engine
-from streamsmooth.engine.observations import Observations
+from streamsmooth.records.decoder import Decoder
 from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
+from streamsmooth.records.wire.fetched import messages_of
 from streamsmooth.settings.estimator import Estimator
 
 
@@ -26,11 +27,11 @@ def receive(days):
     del settings["topic"]
     estimator = Estimator.checked(settings)
     engine, received, drifts = Engine("power_curve", estimator), Received(), []
-    names, periods = [turbine.name for turbine in farm.TURBINES], farm.readings(SEED, FAULT)
+    names, periods = [turbine.name for turbine in farm.TURBINES], story.periods()
     for stretch in (FAULT.day - 1, days - FAULT.day + 1):
         rows = [row for period in islice(periods, stretch * farm.READINGS_A_DAY) for row in period]
-        stream, wind, power = np.array([(names.index(r["turbine"]), r["wind"], r["power"]) for r in rows]).T
-        engine.fold(Observations(names, stream.astype(np.int32), wind[:, None], power, np.empty(0)))
+        decoded = Decoder({"power_curve": estimator}).decode(messages_of(list(map(orjson.dumps, rows))))
+        engine.fold(decoded["power_curve"].observations)
         for alert in engine.take_alerts():
             if isinstance(alert, Drift):
                 drifts.append(orjson.loads(drift_event(alert)))
@@ -45,9 +46,9 @@ def receive(days):
 
 
 def test_the_loss_is_caught_within_days_and_no_other_turbine_drifts():
-    _, [drift] = receive(days=90)
+    received, [drift] = receive(days=90)
     assert (drift["stream"], drift["state"]) == (FAULT.turbine, "started")
-    assert FAULT.day <= farm.day_of(drift["count"]) <= FAULT.day + 4
+    assert FAULT.day <= received.day_of(drift) <= FAULT.day + 4
     # The recent curve still holds some readings from before the fault, so it falls a little short.
     assert drift["change"] / drift["reference"] == pytest.approx(-FAULT.loss, abs=0.04)
 
@@ -61,9 +62,23 @@ def test_the_smallest_usual_terminal_shows_the_catch_and_the_anomalies():
     assert len(shown.splitlines()) <= 24
     assert f"T02 is {-drift['change']:.0f} kW short at {drift['at']['wind']:.1f} m/s" in shown
     assert f"T02 on day {FAULT.day - 1}" in shown
-    counts = {turbine: int(count) for turbine, count in re.findall(r"(T0\d) .* m/s +(\d+)\n", shown)}
+    counts = {turbine: int(count) for turbine, count in re.findall(r"(T0\d) .* to .* (\d+)\n", shown)}
     assert counts == {turbine.name: received.anomalies[turbine.name] for turbine in farm.TURBINES}
     assert max(counts, key=counts.get) == FAULT.turbine
+
+
+def test_downtime_moves_neither_the_days_nor_the_normal_range():
+    received, _ = receive(days=20)
+    for event in received.curves.values():
+        assert event["count"] < 0.97 * 20 * farm.READINGS_A_DAY  # a tenth is downtime, give or take
+        assert received.day_of(event) == 20
+    console = Console(width=120, height=40)
+    with console.capture() as capture:
+        console.print(Frame(received))
+    row = re.search(r"T03 +(\d+) +(\d+) to (\d+)", capture.get())
+    # The simulator's own at 8 m/s, over a year with no downtime. A week's air differs by a few percent.
+    assert list(map(int, row.groups())) == pytest.approx([590, 498, 697], rel=0.06)
+    assert "p10" in capture.get().partition("median kW")[0]
 
 
 def test_the_docs_show_the_demos_own_estimator():

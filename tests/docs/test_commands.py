@@ -14,7 +14,7 @@ import pytest
 from streamsmooth import Estimate
 from streamsmooth.demo import farm
 from streamsmooth.demo.lifetime import Child
-from streamsmooth.demo.pipeline import FAULT, SEED
+from streamsmooth.demo.story import FAULT, SEED
 from streamsmooth.settings.loading import load
 from tests.manual import ROOT, blocks, commands
 from tests.programs import needs

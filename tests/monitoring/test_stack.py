@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka.admin import NewTopic
 
 from streamsmooth.demo import farm
-from streamsmooth.demo.pipeline import FAULT, SEED
+from streamsmooth.demo.story import FAULT, SEED
 from tests.manual import blocks
 from tests.monitoring.grafana import Dashboard
 from tests.monitoring.stack import Stack

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
 from typing import NamedTuple, TypedDict
 
 import numpy as np
+
+from streamsmooth.arrays import Flags
 
 READINGS_A_DAY = 144  # one every ten minutes
 
@@ -20,6 +21,8 @@ _ANEMOMETER_ERROR = 0.3  # m/s
 _METER_ERROR = 0.015  # relative
 _GUSTS = 20
 """How many independent winds a turbine meets within ten minutes."""
+_STOP_READINGS = 18  # The mean length of a stop: three hours.
+_STANDBY_POWER = -2.0  # kW: a turbine that stands still draws a little from the grid.
 
 
 class Reading(TypedDict):
@@ -58,23 +61,36 @@ TURBINES = (
 )
 
 
-def readings(seed: int, fault: Fault | None = None) -> Iterator[list[Reading]]:
-    """Every turbine's reading, for one ten minutes after another, without end."""
+def readings(seed: int, fault: Fault | None = None, downtime: float = 0) -> Iterator[list[Reading]]:
+    """Every turbine's reading, for one ten minutes after another, without end.
+
+    Each turbine stands still for the share `downtime` of the time. No record says when.
+    """
     random = np.random.default_rng(seed)
+    stops = _stops(random.spawn(1)[0], downtime)
     # Two standard normal AR(1) series: one sets the wind, the other the density of the air.
     weather = random.standard_normal(2)
-    for period in count():
+    for period, stopped in enumerate(stops):
         weather = _WEATHER_MEMORY * weather + math.sqrt(1 - _WEATHER_MEMORY**2) * random.standard_normal(2)
         exceeded = math.erfc(weather[0] / math.sqrt(2)) / 2
         wind = _WEIBULL_SCALE * (-math.log(exceeded)) ** (1 / _WEIBULL_SHAPE)
-        losses = {fault.turbine: fault.loss} if fault and day_of(period + 1) >= fault.day else {}
+        losses = {fault.turbine: fault.loss} if fault and period // READINGS_A_DAY + 1 >= fault.day else {}
         air = 1 + _AIR_DENSITY_SPREAD * weather[1]
-        yield [_reading(turbine, wind, air, losses.get(turbine.name, 0), random) for turbine in TURBINES]
+        running = [_reading(turbine, wind, air, losses.get(turbine.name, 0), random) for turbine in TURBINES]
+        yield [
+            {**reading, "power": _STANDBY_POWER} if still else reading
+            for reading, still in zip(running, stopped, strict=True)
+        ]
 
 
-def day_of(reading: int) -> int:
-    """The day of a turbine's nth reading. Both count from 1."""
-    return (reading - 1) // READINGS_A_DAY + 1
+def _stops(random: np.random.Generator, downtime: float) -> Iterator[Flags]:
+    """Which turbines stand still, for one ten minutes after another: a Markov chain for each."""
+    restarting = 1 / _STOP_READINGS
+    stopping = restarting * downtime / (1 - downtime)
+    stopped = np.zeros(len(TURBINES), np.bool_)
+    while True:
+        yield stopped
+        stopped = stopped ^ (random.random(len(TURBINES)) < np.where(stopped, restarting, stopping))
 
 
 def _reading(turbine: Turbine, wind: float, air: float, loss: float, random: np.random.Generator) -> Reading:

@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 import orjson
 
-from streamsmooth.demo import farm
+from streamsmooth.demo import farm, story
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.lifetime import Child
 from streamsmooth.demo.serve_process import address_of, start_serve
@@ -25,16 +25,6 @@ from streamsmooth.kafka.manifest.preparing import prepare
 from streamsmooth.kafka.sending import Row, Sender
 from streamsmooth.settings.service import Settings
 
-ESTIMATOR = """\
-[estimators.power_curve]
-topic = "scada"
-stream = "turbine"
-x = "wind"
-y = "power"
-half_life = 1000
-anomalies = 0.001
-drift = { min_change = 100 }
-"""
 _SETTINGS = """\
 name = "windfarm"
 
@@ -49,10 +39,6 @@ publish_every = "250ms"
 port = 0
 
 """
-SEED = 4
-"""A calm start, so that the curves grow towards their plateaus as the wind rises."""
-FAULT = farm.Fault("T02", day=14, loss=0.15)
-"""The fault comes soon after the drift charts have learnt what is ordinary, which takes them 11 days."""
 _TICK_SECONDS = 0.1
 """The pause between the farm's batches, short enough for the curves to move smoothly."""
 _READINGS_A_TICK = 15
@@ -72,6 +58,11 @@ class Received:
     anomalies: Counter[str] = field(default_factory=Counter)
     drifts: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=2))
     """The latest drift events."""
+    calendar: story.Calendar = field(default_factory=story.Calendar)
+
+    def day_of(self, event: dict[str, Any]) -> int:
+        """The simulated day of an estimate or a drift event."""
+        return self.calendar.day_of(event["stream"], event["count"])
 
     def add(self, kind: Kind, event: dict[str, Any]) -> None:
         """Take the next event of one of the topics."""
@@ -81,7 +72,7 @@ class Received:
             self.drifts.append(event)
         else:
             self.curves[event["stream"]] = event
-            if farm.day_of(event["count"]) < FAULT.day:
+            if self.day_of(event) < story.FAULT.day:
                 self.before_fault[event["stream"]] = event
 
 
@@ -110,7 +101,7 @@ class Pipeline:
 async def running(broker: Broker) -> AsyncIterator[Pipeline]:
     """Start everything but the broker. The block begins when every turbine has a curve."""
     path = broker.folder / "windfarm.toml"
-    path.write_text(_SETTINGS.format(broker=broker.address) + ESTIMATOR)
+    path.write_text(_SETTINGS.format(broker=broker.address) + story.ESTIMATOR)
     # Not `load`, which would let the user's variables point the demo at a real cluster.
     settings = Settings.checked(tomllib.loads(path.read_text()))
     [topic] = settings.sources
@@ -136,7 +127,7 @@ async def running(broker: Broker) -> AsyncIterator[Pipeline]:
 
 
 def _ticks() -> Iterator[list[Row]]:
-    periods = farm.readings(SEED, FAULT)
+    periods = story.periods()
     while True:
         readings = [reading for period in islice(periods, _READINGS_A_TICK) for reading in period]
         yield [(reading["turbine"].encode(), orjson.dumps(reading)) for reading in readings]

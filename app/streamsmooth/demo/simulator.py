@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from streamsmooth.demo import farm
-from streamsmooth.demo.pipeline import FAULT, SEED
+from streamsmooth.demo import farm, story
 from streamsmooth.errors import StreamsmoothError
 from streamsmooth.kafka.sending import Row, Sender
 from streamsmooth.settings.loading import load
@@ -18,7 +17,7 @@ _SECONDS_A_DAY = 10
 
 
 def _periods() -> Iterator[list[Row]]:
-    for period in farm.readings(SEED, FAULT):
+    for period in story.periods():
         yield [(reading["turbine"].encode(), orjson.dumps(reading)) for reading in period]
         time.sleep(_SECONDS_A_DAY / farm.READINGS_A_DAY)
 

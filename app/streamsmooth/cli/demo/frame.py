@@ -9,15 +9,17 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from streamsmooth.cli.terminal.plot import Event, plot
-from streamsmooth.demo.farm import day_of
-from streamsmooth.demo.pipeline import FAULT, Received
+from streamsmooth.demo.pipeline import Received
+from streamsmooth.demo.story import FAULT
 
 # In m/s: on the steep part of the power curve, where data are plentiful.
 _WIND = 8
 # In characters. A larger plot shows no more.
 _WIDEST, _TALLEST = 120, 40
-_HEADINGS = (f"kW at {_WIND} m/s", "95% interval", "kW per m/s", "bandwidth", "anomalies")
+_HEADINGS = (f"median kW at {_WIND} m/s", "p10 to p90", "kW per m/s", "anomalies")
 _STORY_LINES = 2
+_FEWEST_COLUMNS_WITH_RANGE = 100
+"""In a narrower terminal, there is no room for a second plot."""
 _FEWEST_LINES_WITH_GAPS = 30
 """In a terminal with fewer lines, the plot takes those that would be left empty."""
 _ALARM = "bold red"
@@ -37,20 +39,16 @@ class Frame:
         states = {drift["stream"]: drift["state"] for drift in received.drifts}
         drifting = [turbine for turbine, state in states.items() if state == "started"]
         width = min(options.max_width, _WIDEST)
-        day = day_of(max(event["count"] for event in events))
+        day = max(map(received.day_of, events))
         title = Text.assemble(("streamsmooth", "bold"), f"  a simulated wind farm, day {day:,}")
         if self.footer:
             title.append("  (Ctrl-C stops)", "dim")
         gaps = options.size.height >= _FEWEST_LINES_WITH_GAPS
         # Besides the table's rows and the story: its heading, the title, two footers and the empty lines.
         height = min(options.size.height, _TALLEST) - len(events) - _STORY_LINES - 6 - 2 * gaps
-        earlier = [
-            _dated(received.before_fault[turbine]) for turbine in drifting if turbine in received.before_fault
-        ]
-        picture = plot([_with_units(event) for event in events], width, height, behind=earlier)
         yield title
         yield from [""] * gaps
-        yield Text.from_ansi(picture, no_wrap=True, overflow="crop")
+        yield _plots(events, received, drifting, width, height)
         yield ""
         yield _table(events, received, drifting)
         yield ""
@@ -66,8 +64,22 @@ def _with_units(event: Event) -> Event:
     return {**event, "y": "power (kW)", "points": {"wind (m/s)": event["points"]["wind"]}}
 
 
-def _dated(event: Event) -> Event:
-    return {**_with_units(event), "stream": f"{event['stream']} on day {day_of(event['count'])}"}
+def _plots(
+    events: Sequence[Event], received: Received, drifting: list[str], width: int, height: int
+) -> Table:
+    """Every turbine's median, and beside that the normal range of the one that will lose power."""
+    earlier = [
+        {**_with_units(event), "stream": f"{turbine} on day {received.day_of(event)}"}
+        for turbine, event in received.before_fault.items()
+        if turbine in drifting
+    ]
+    panels = [([_with_units(event) for event in events], earlier)]
+    if width >= _FEWEST_COLUMNS_WITH_RANGE:
+        panels.append(([_with_units(received.curves[FAULT.turbine])], []))
+    pictures = [plot(drawn, width // len(panels) - 1, height, behind) for drawn, behind in panels]
+    grid = Table.grid(padding=(0, 1))
+    grid.add_row(*(Text.from_ansi(picture, no_wrap=True, overflow="crop") for picture in pictures))
+    return grid
 
 
 def _story(received: Received, day: int) -> Iterator[str]:
@@ -80,7 +92,7 @@ def _story(received: Received, day: int) -> Iterator[str]:
     if not received.drifts:
         yield "[dim]No drift so far.[/]"
     for drift in received.drifts:
-        when = f"day {day_of(drift['count'])}"
+        when = f"day {received.day_of(drift)}"
         turbine = drift["stream"]
         change = drift["change"]
         if drift["state"] == "started":
@@ -98,14 +110,13 @@ def _table(events: Sequence[Event], received: Received, drifting: list[str]) -> 
     for heading in _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
     for event in events:
-        value, lower, upper = (_read_off(event, event[measure]) for measure in ("value", "lower", "upper"))
-        bandwidth = event["bandwidth"]["wind"]
+        curves = event["quantile_curves"]
+        lower, value, upper = (_read_off(event, curves[share]["value"]) for share in ("0.1", "0.5", "0.9"))
         table.add_row(
             event["stream"],
             value or "-",
             f"{lower} to {upper}" if lower and upper else "-",
             _read_off(event, event["derivatives"]["wind"]["value"]) or "-",
-            f"{bandwidth:.2f} m/s" if bandwidth else "-",
             f"{received.anomalies[event['stream']]:,}",
             style=_ALARM if event["stream"] in drifting else None,
         )
