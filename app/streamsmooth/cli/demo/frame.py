@@ -75,7 +75,8 @@ def _plots(
     ]
     panels = [([_with_units(event) for event in events], earlier)]
     if width >= _FEWEST_COLUMNS_WITH_RANGE:
-        panels.append(([_with_units(received.curves[FAULT.turbine])], []))
+        watched = {**_with_units(received.curves[FAULT.turbine]), "y": f"{FAULT.turbine} (kW)"}
+        panels.append(([watched], []))
     pictures = [plot(drawn, width // len(panels) - 1, height, behind) for drawn, behind in panels]
     grid = Table.grid(padding=(0, 1))
     grid.add_row(*(Text.from_ansi(picture, no_wrap=True, overflow="crop") for picture in pictures))
