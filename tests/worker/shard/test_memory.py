@@ -17,6 +17,7 @@ from streamsmooth.settings.estimator import Estimator
 from streamsmooth.settings.loading import load
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker import open_worker
+from streamsmooth.worker.ingest.held_rows import HELD_BYTES
 from streamsmooth.worker.service import compile_all
 from streamsmooth.worker.shard import checkpoint, memory
 from tests.worker.deployment import eventually, readings, tally
@@ -90,6 +91,16 @@ def test_a_worker_at_its_ceiling_stays_up_and_goes_on_with_another_worker_or_mor
 
     start("4GB")
     eventually(estimates.counts, tally(sent + more))
+
+
+def test_the_rows_that_wait_for_their_turn_in_time_count_towards_the_ceiling(app):
+    topic = app.source()
+    overheads = []
+    for keys in ({}, {"half_life": 1000}):
+        app.configure({"power": {"topic": topic, **keys}})
+        overheads.append(memory.overhead(load(app.settings_file())))
+    # The process's own memory may move a little between the two.
+    assert overheads[1] - overheads[0] == pytest.approx(HELD_BYTES, rel=0.25)
 
 
 def test_a_checkpoint_that_is_cut_in_parts_while_records_arrive_is_still_one_cut(app, monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from streamsmooth.engine.engine import Engine
 from streamsmooth.settings.service import Settings
 from streamsmooth.settings.units import size_text
-from streamsmooth.worker.shard.memory import memory_ceiling
+from streamsmooth.worker.shard.memory import memory_ceiling, ordering_bytes
 
 _USUAL_OVERHEAD = 400 * 10**6
 """Of a worker with no state. A worker measures its own, but `check` has not loaded the same code."""
@@ -25,10 +25,11 @@ def memory_needs(settings: Settings, seen: Mapping[str, int]) -> Iterator[str]:
         )
     if not total:
         return
+    total += _USUAL_OVERHEAD + ordering_bytes(settings)
     ceiling = memory_ceiling(settings)
-    need = f"one worker will need about {size_text(_USUAL_OVERHEAD + total)} for the streams seen"
+    need = f"one worker will need about {size_text(total)} for the streams seen"
     allowed = f"worker.max_memory is {size_text(ceiling)}{'' if settings.worker.max_memory else ' here'}"
-    if _USUAL_OVERHEAD + total <= ceiling:
+    if total <= ceiling:
         yield f"ok: {need}, and {allowed}"
     else:
         yield f"note: {need}, but {allowed}. Raise it, run more workers or use a smaller grid"

@@ -9,12 +9,9 @@ from streamsmooth.records.routed.shared_blocks import SharedBlock
 from streamsmooth.records.wire.fetched import Messages
 from streamsmooth.worker.compute_thread import compute
 from streamsmooth.worker.ingest.alignment import Alignment
-from streamsmooth.worker.ingest.held_rows import LOOK_AHEAD, HeldBatch, HeldRows
+from streamsmooth.worker.ingest.held_rows import LOOK_AHEAD, MOST_HELD, HeldBatch, HeldRows
 from streamsmooth.worker.ingest.source import Source, SourceContext
 from streamsmooth.worker.runtime.fetching import Fetched
-
-_MOST_HELD = 2**20
-"""Messages of all aligned partitions, times their estimators. Each takes about 80 bytes, decoded."""
 
 
 class AlignedSource(Source):
@@ -41,7 +38,7 @@ class AlignedSource(Source):
     @property
     def _capacity(self) -> int:
         """How many more messages it may hold. What a fetch brings beyond those is fetched again."""
-        share = _MOST_HELD // (len(self._positions) * max(1, len(self._alignment.sources)))
+        share = MOST_HELD // (len(self._positions) * max(1, len(self._alignment.sources)))
         return max(share, 4 * LOOK_AHEAD) - self.held.size
 
     async def run(self) -> None:

@@ -12,6 +12,10 @@ from streamsmooth.records.routed.time_order import turns_of
 
 LOOK_AHEAD = 4000
 """Messages that stay held while more are to come, so that they can outvote a run of absurd times."""
+MOST_HELD = 2**20
+"""Messages of all partitions of a topic, times their estimators."""
+HELD_BYTES = 80 * MOST_HELD
+"""What they take, decoded."""
 _MOST_BATCHES = 8
 """A live partition that is held back brings many small ones, and each becomes a block of its own."""
 

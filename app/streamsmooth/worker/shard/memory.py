@@ -12,6 +12,7 @@ import psutil
 
 from streamsmooth.engine.engine import Engine
 from streamsmooth.settings.service import Settings
+from streamsmooth.worker.ingest.held_rows import HELD_BYTES
 
 _DEFAULT_SHARE = 0.9
 """Of the container or machine. The rest is for the kernel's buffers and the allocator's gaps."""
@@ -29,10 +30,16 @@ def memory_ceiling(settings: Settings) -> int:
     return settings.worker.max_memory or int(_DEFAULT_SHARE * allowed)
 
 
+def ordering_bytes(settings: Settings) -> int:
+    """For the rows that wait for their turn in event time. A worker may be given every such topic."""
+    return HELD_BYTES * len(settings.ordered_sources)
+
+
 def overhead(settings: Settings) -> int:
     """What this process needs before it has any state: all that it has now, and its working memory."""
     largest = max(Engine(name, each).most_stream_bytes for name, each in settings.estimators.items())
-    return int(psutil.Process().memory_info().rss) + _IN_FLIGHT_BYTES + _STREAM_COPIES * largest
+    working = _IN_FLIGHT_BYTES + ordering_bytes(settings) + _STREAM_COPIES * largest
+    return int(psutil.Process().memory_info().rss) + working
 
 
 class Memory:
