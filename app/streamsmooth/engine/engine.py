@@ -248,10 +248,11 @@ class Engine:
 
 def compile_for(estimator: Estimator) -> None:
     """Compile, or load from disk, all the machine code that an estimator can come to need."""
-    # No code is compiled for a setting, so two small streams meet all of it: one that keeps outgrowing its
-    # targets, and a steady one.
+    # No code is compiled for a setting, so three small streams meet all of it: one that keeps outgrowing its
+    # targets, a steady one, and a proportion.
+    axes = ["x", "z"][: len(estimator.x)]
     given = {
-        "x": "x",
+        "x": axes,
         "y": estimator.y and "y",
         "grid": 4,
         "window": 20,
@@ -264,8 +265,10 @@ def compile_for(estimator: Estimator) -> None:
     }
     engine = Engine("compiling", Estimator.checked(given))
     steady = 1 + np.sin(np.arange(60 if estimator.bandwidth == "per-window" else 1610))
-    for name, x in {"growing": np.arange(100.0) ** 2, "steady": steady}.items():
-        engine.fold(Observations([name], np.zeros(x.size, np.int32), x[:, None], np.sin(x / 1000), x))
+    for name, x in {"growing": np.arange(100.0) ** 2, "steady": steady, "proportion": steady[:60]}.items():
+        y = np.round(x / 2) if name == "proportion" else np.sin(x / 1000)
+        places = np.column_stack([x, np.cos(x)][: len(axes)])
+        engine.fold(Observations([name], np.zeros(x.size, np.int32), places, y, x))
         engine.curve(name)
     engine.growth(["steady"], np.zeros(1, np.int32))
     engine.expire(0)
