@@ -117,7 +117,8 @@ def test_idle_streams_expire_and_return_in_a_new_generation():
     engine.fold(batch._replace(names=["p"]), 10)
     curves = [engine.curve(name) for name in sorted(engine.take_changed())]
     assert [(c.stream, c.generation, c.count) for c in curves] == [("p", 2, 10), ("q", 1, 20), ("s", 1, 10)]
-    assert engine.nbytes == 3 * fitted(batch.x, batch.y).nbytes
+    twice = fitted(np.tile(batch.x, (2, 1)), np.tile(batch.y, 2))
+    assert engine.nbytes == 2 * fitted(batch.x, batch.y).nbytes + twice.nbytes
 
 
 @pytest.mark.parametrize("window", [1, 100])

@@ -30,7 +30,7 @@ from streamsmooth.core.sums.clock import NOW, advance
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.engine.design import Design
 
-FIRST_BUFFER_CAPACITY = 20  # most keys of a real topic are rare, and then take little more than a header
+FIRST_BUFFER_CAPACITY = 16  # most keys of a real topic are rare, and then take little more than a header
 
 
 class Stream:
