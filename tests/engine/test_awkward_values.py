@@ -190,6 +190,17 @@ def test_a_wild_y_harms_only_its_neighbourhood(outlier):
     np.testing.assert_allclose(curve_of(x, y, points=[0.75, 0.95]).band.value, clean.band.value, atol=0.01)
 
 
+@pytest.mark.parametrize("outlier", [-9999, 1e12])
+@pytest.mark.parametrize("row", [4000, 6500, 9000])
+def test_a_wild_y_in_a_sweep_harms_only_its_neighbourhood(row, outlier):
+    x = np.linspace(0, 1, 20_000)
+    y = wave(x) + np.random.default_rng(8).normal(0, 0.3, x.size)
+    y[row] = outlier
+    points = np.array([0.65, 0.75, 0.85, 0.95])
+    # The standard error is about 0.01.
+    np.testing.assert_allclose(curve_of(x, y, points=points.tolist()).band.value, wave(points), atol=0.05)
+
+
 def test_a_few_far_values_each_keep_their_mass_and_have_no_interval():
     curve = curve_of(np.random.default_rng(9).binomial(1, 0.25, 20_000).astype(float))
     assert [mass(curve, most=0.5), mass(curve, 0.5)] == pytest.approx([0.75, 0.25], abs=0.02)

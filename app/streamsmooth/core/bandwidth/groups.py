@@ -66,9 +66,9 @@ def _in_lanes(summary: Summary) -> tuple[Floats, Integers]:
     return cells, homes
 
 
-@inlined
-def _drop_outliers(cells: Floats) -> None:
-    """Empty the lanes whose y is wild in their group alone. It would widen the bandwidth everywhere."""
+@compiled
+def _wild_beyond(cells: Floats) -> tuple[float, float]:
+    """The middle of the lanes' y, and the distance from it beyond which one is wild."""
     y = np.empty(cells.shape[0] * GROUPS + 1)
     size = 0
     for cell in range(cells.shape[0]):
@@ -77,12 +77,17 @@ def _drop_outliers(cells: Floats) -> None:
             size += cells[cell, COUNT, group] > 0
     low = order_statistic(y[:size], size // _TRIMMED_ONE_IN)
     high = order_statistic(y[:size], size - 1 - size // _TRIMMED_ONE_IN)
-    if not low < high:
-        return
+    return (low + high) / 2, _WILD * (high - low) if low < high else np.inf
+
+
+@inlined
+def _drop_outliers(cells: Floats) -> None:
+    """Empty the lanes whose y is wild in their group alone. It would widen the bandwidth everywhere."""
+    middle, distance = _wild_beyond(cells)
     for cell in range(cells.shape[0]):
         rows = vectors_of(cells) + cell * cells.shape[1]
         used = rows[COUNT] > 0
-        wild = used & (magnitude(rows[Y] - (low + high) / 2) > _WILD * (high - low))
+        wild = used & (magnitude(rows[Y] - middle) > distance)
         if 2 * count(wild) < count(used):
             rows[COUNT] = where(wild, 0, rows[COUNT])
             rows[Y] = where(wild, 0, rows[Y])
@@ -129,6 +134,21 @@ def _deal_by_position(cells: Floats, homes: Integers) -> None:
             group += homes[cell, axis]
         rows[COUNT] = 0
         cells[cell, COUNT, group % GROUPS] = joined
+
+
+@compiled
+def _drop_lone_outliers(cells: Floats) -> None:
+    """Empty the dealt cells whose y is wild while their neighbours' is not. Each has its y in every lane."""
+    middle, distance = _wild_beyond(cells)
+    after_wild = False
+    for cell in range(cells.shape[0]):
+        wild = abs(cells[cell, Y, 0] - middle) > distance
+        before_wild = cell + 1 < cells.shape[0] and abs(cells[cell + 1, Y, 0] - middle) > distance
+        if wild and not (after_wild or before_wild):
+            rows = vectors_of(cells) + cell * cells.shape[1]
+            rows[COUNT] = 0
+            rows[Y] = 0
+        after_wild = wild
 
 
 @borrowing
@@ -201,6 +221,7 @@ def groups_of(summary: Summary) -> Groups:
         dealt |= _is_sorted(_counts_along(cells, homes, axis, size))
     if dealt:
         _deal_by_position(cells, homes)
+        _drop_lone_outliers(cells)
     for axis, size in enumerate(summary.sizes):
         _score_inside(cells, homes, axis, size)
     return _described(cells, homes, Mesh(summary.anchors, summary.sizes), dealt)

@@ -8,9 +8,10 @@ import numpy as np
 from streamsmooth.arrays import Flags, Floats, Integers
 from streamsmooth.core.inference import heaps, thin
 from streamsmooth.core.inference.bands import LOWER, MOST_LEVERAGE, STDERR, UPPER, VALUE, Bands
-from streamsmooth.core.inference.designs import least_spreads, unit_variances
+from streamsmooth.core.inference.designs import least_spreads
 from streamsmooth.core.inference.plain import PlainFits, into_data_units, plain_fits
 from streamsmooth.core.inference.student import standard_errors, student_table
+from streamsmooth.core.inference.unit_variances import unit_variances
 from streamsmooth.core.state.header import header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import table_of
@@ -60,6 +61,7 @@ class _Amendments:
         self._header = header_of(state)
         self._state = state
         self._basis = basis
+        self._rules = rules
         self._values_may_change = not rules.bandwidth_given
         self._request = request
         self._result = result
@@ -133,7 +135,9 @@ class _Amendments:
         found = heaps.heaps_of(self._header, means, self._request.logarithmic_y)
         if not (found.two_valued or found.jumps or plain.constant.any()):
             return
-        variances = unit_variances(self._table, plain.near.size, basis, plain.scales, self._request.contrasts)
+        contrasts = self._request.contrasts
+        variances = unit_variances(self._state, basis, self._rules, plain.scales, contrasts, False)
+        variances = variances[:, : plain.near.size]
         variances[0, list(self._reduced_variances)] = list(self._reduced_variances.values())
         evidence = heaps.Evidence(bands, means, variances, plain.quantiles, self._request.level)
         if found.two_valued:

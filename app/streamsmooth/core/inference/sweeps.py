@@ -9,7 +9,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.bandwidth.policy import usual_bandwidth
-from streamsmooth.core.inference.fits import FEWEST_OBSERVATIONS, Fits
+from streamsmooth.core.inference.fits import Fits
 from streamsmooth.core.inference.noise import Noise, noise_along
 from streamsmooth.core.inference.unit_variances import unit_variances
 from streamsmooth.core.sorting import count_before
@@ -28,6 +28,7 @@ _MAY_BE_SORTED = 0.6  # on average over a stream's targets
 _FEW_SWEEPS = 0.3  # likewise
 _SWEPT_IN_FEW_SWEEPS = 0.5
 _SWEPT_ALONE = 0.1  # in any other stream, where a low share may be chance
+_FEWEST_SWEPT_ALONE = 10  # effective observations: fewer often fall in one segment when they are shuffled
 
 # Shares of an axis's observations that lie in their stretch's leading group. Shuffled data give a quarter.
 _STRETCHES = 24
@@ -93,7 +94,7 @@ def _swept_targets(shares: Floats, overall: float, is_sorted: bool, fits: Fits) 
             size += 1
         elif overall < _FEW_SWEEPS:
             size += lacking or share < _SWEPT_IN_FEW_SWEEPS
-        elif fits.effective_count[target] >= FEWEST_OBSERVATIONS:
+        elif fits.effective_count[target] >= _FEWEST_SWEPT_ALONE:
             size += lacking or share < _SWEPT_ALONE
     return swept[:size]
 
@@ -126,7 +127,7 @@ def mend_swept_errors(
     if not swept.size or (basis.axes > 1 and in_order < _SORTED_AMONG_AXES):
         return
     noise = _noise_of(state, basis, rules, axis)
-    variances = unit_variances(state, basis, rules, scales, contrasts)
+    variances = unit_variances(state, basis, rules, scales, contrasts, rules.summarised)
     for target in swept:
         stretch = count_before(noise.starts, table[target // LANES, axis, target % LANES], False)
         if noise.freedom[stretch]:

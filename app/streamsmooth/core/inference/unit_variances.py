@@ -72,8 +72,13 @@ def _squared_weights(basis: Basis, sums: Vectors, scales: Floats, narrowing: flo
 
 
 @compiled
-def unit_variances(state: Floats, basis: Basis, rules: Rules, scales: Floats, contrasts: Floats) -> Floats:
-    """By contrast and target, the corrected fit's variance at a noise level of 1."""
+def unit_variances(
+    state: Floats, basis: Basis, rules: Rules, scales: Floats, contrasts: Floats, of_summary: bool
+) -> Floats:
+    """By contrast and target, the corrected fit's variance at a noise level of 1.
+
+    That is the level of single observations, or with `of_summary` that which a summary's cells show.
+    """
     header = header_of(state)
     tiles = tiles_of(count_targets(mesh_of(state, rules)))
     kernel = _squared_kernel(basis)
@@ -85,7 +90,7 @@ def unit_variances(state: Floats, basis: Basis, rules: Rules, scales: Floats, co
         tile = vectors_of(table_of(state, basis)) + index * basis.rows
         sums = tile + basis.closed_row
         weight = tile[basis.squares_row] / sums[0]
-        if rules.half_life and rules.summarised:  # a summary's level has the fading in it already
+        if rules.half_life and of_summary:  # a summary's level has the fading in it already
             weight = spread(1)
             for axis in range(basis.axes):
                 height = kernel.peak - (kernel.peak - kernel.roughness) * _filled(basis, sums, scales, axis)

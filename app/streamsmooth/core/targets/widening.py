@@ -45,14 +45,18 @@ def _distance_to_cover(positions: Floats, target: float, cells: int) -> tuple[in
 
 @compiled
 def widenings(summary: Summary, targets: Floats, basis: Basis, h: float) -> Integers:
-    """For each target on one axis, the steps after which it has a cell for each corrected coefficient."""
+    """For each target on one axis, the steps after which it has a cell for each corrected coefficient.
+
+    At the front of a sweep so many may be out of reach. It then takes as many as it can, and at least two.
+    """
     positions, counts, _ = marginal(summary, 0, np.empty((0, 2)))
     width = half_width(basis, h)
     steps = np.zeros(targets.size, np.int64)
     for i, target in enumerate(targets):
-        nearest, distance = _distance_to_cover(positions, target, basis.top_degree + 1)
-        shortfall = distance / (_INSIDE * width)
-        among_cells = abs(positions[nearest] - target) < width and counts[nearest] >= _BINNED
-        if among_cells and 1 < shortfall < WIDENING**MOST_WIDENINGS:
-            steps[i] = math.ceil(math.log(shortfall) / math.log(WIDENING))
+        for cells in range(2, basis.top_degree + 2):
+            nearest, distance = _distance_to_cover(positions, target, cells)
+            shortfall = distance / (_INSIDE * width)
+            among_cells = abs(positions[nearest] - target) < width and counts[nearest] >= _BINNED
+            if among_cells and 1 < shortfall < WIDENING**MOST_WIDENINGS:
+                steps[i] = math.ceil(math.log(shortfall) / math.log(WIDENING))
     return steps
