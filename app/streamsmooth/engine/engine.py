@@ -259,7 +259,7 @@ def compile_for(estimator: Estimator) -> None:
         "warmup": 20,
         "bandwidth": "per-window" if estimator.bandwidth == "per-window" else "auto",
         "bounds": {"x": [0, math.inf]} if estimator.bounds or estimator.period else {},
-        "quantiles": estimator.quantiles,
+        "quantiles": [0.5] if estimator.quantiles else [],  # few rows give only the median an interval
         "half_life": "1d" if isinstance(estimator.half_life, str) else None,
         "drift": estimator.drift is not None or estimator.anomalies is not None,
     }

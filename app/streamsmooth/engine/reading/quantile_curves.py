@@ -95,7 +95,7 @@ def _wrapped(slices: Distributions, period: float) -> Distributions:
     """Slices with copies from the other end of the period beyond each end."""
     extra = min(_WRAPPED, slices.x.size)
     turns, taken = np.divmod(np.arange(-extra, slices.x.size + extra), slices.x.size)
-    repeated = Distributions(*(column[taken] for column in slices))
+    repeated = Distributions._make(column[taken] for column in slices)
     return repeated._replace(x=repeated.x + turns * period)
 
 
