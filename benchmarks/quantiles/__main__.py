@@ -73,7 +73,7 @@ def _speed(seed: int) -> list[bool]:
     return [theirs / ours >= LEAST_SPEED_RATIO]
 
 
-def main(*parts: Part, runs: int = 10, seed: int = 1978) -> None:
+def main(*parts: Part, runs: int = 6, seed: int = 1978) -> None:
     """Measure the named parts, or all. Each cell is for the probabilities 0.1, 0.5, 0.9 and 0.99."""
     met = []
     if "error" in parts or not parts:

@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.accuracy.fitting import curve_of
 from benchmarks.quantiles.shapes import Shape
 from streamsmooth.arrays import Floats
+from streamsmooth.core.distribution.spline import monotone_cubic
 
 PROBABILITIES = (0.1, 0.5, 0.9, 0.99)
 FREEDOMS = (2, 3, 4, 6, 9, 13, 20)
@@ -44,15 +45,15 @@ def _truth(shape: Shape, x: Floats) -> Floats:
     return np.array([shape.quantile(x, probability) for probability in PROBABILITIES])
 
 
-def _as_plotted(points: Floats, values: Floats, x: Floats) -> Floats:
-    """Published values joined by straight lines, so the automatic grid is judged too."""
-    return np.array([np.interp(x, points[~np.isnan(row)], row[~np.isnan(row)]) for row in values])
+def _as_predicted(points: Floats, values: Floats, x: Floats) -> Floats:
+    """Published values joined by the cubic that `predict` uses, so the automatic grid is judged too."""
+    return np.array([monotone_cubic(points[~np.isnan(row)], row[~np.isnan(row)], x.copy()) for row in values])
 
 
 def _miscalibration(shape: Shape, curves: list[tuple[Floats, Floats]]) -> Floats:
     """On an atom, any share between that below it and that up to it is right."""
     x, y = shape._replace(x_memory=0, noise_memory=0).draw(_FRESH_ROWS, np.random.default_rng(0))
-    heights = np.array([_as_plotted(points, values, x) for points, values in curves])
+    heights = np.array([_as_predicted(points, values, x) for points, values in curves])
     nominal = np.array(PROBABILITIES)
     misses = []
     for third in np.array_split(np.argsort(x), 3):
@@ -76,7 +77,7 @@ def measure(shape: Shape, runs: Floats) -> Measured:
         covered = covered + ((lower <= truth) & (truth <= upper))[:, inside].sum(axis=1)
         published = published + np.isfinite(lower)[:, inside].sum(axis=1)
         curves.append((points, values))
-    errors = np.array([_as_plotted(*curve, grid) for curve in curves]) - _truth(shape, grid)
+    errors = np.array([_as_predicted(*curve, grid) for curve in curves]) - _truth(shape, grid)
     coverage = covered / np.where(published > 0, published, np.nan)
     return Measured((errors**2).mean(axis=(0, 2)), _miscalibration(shape, curves), coverage)
 

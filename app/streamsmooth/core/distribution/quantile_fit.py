@@ -34,6 +34,7 @@ _SPARSITY_REACH = 1.5  # standard errors to each side, over which the quantile f
 _ATOM_SPARSITY = 1e-4  # of the usual one: a slice whose quantile is an atom all but pins the curve
 _ATOM_ROWS = 2.5  # a step of more rows than this is an atom, and not one row
 _SNAP = 1e-3  # of the usual sparsity: a curve this near to an atom is on it
+_SURE_ERRORS = 2  # standard errors of rank, and rows that would be expected beyond the atom otherwise
 _UNDERSMOOTHING = 1 / 4  # of the penalty, for an interval, which must cover the bias too
 _POOLED_SLICES = 2  # on each side, over which leverages are averaged
 _CLOSEST = 1e-6  # of the span: a gap between slices is no less, and no more than the span
@@ -108,7 +109,7 @@ def _own_quantiles(slices: Distributions, probabilities: Floats) -> _Quantiles:
     sparsity = np.empty(size)
     for index, knot in enumerate(knots):
         rows = (slices.shares[index, knot + 1] - slices.shares[index, knot]) * slices.counts[index]
-        on_atom = _is_step(slices, index, knot) and rows > _ATOM_ROWS
+        on_atom = _is_step(slices, index, int(knot)) and rows > _ATOM_ROWS
         sparsity[index] = max(0.0 if on_atom else _median_near(slopes, index), _ATOM_SPARSITY * usual)
     return _Quantiles(probabilities, values, knots, softening, sparsity, usual)
 
@@ -173,12 +174,26 @@ def _validated_loss(
     return total
 
 
+@borrowing
+def _is_surely_within(slices: Distributions, index: int, knot: int, probability: float) -> bool:
+    """Whether a slice's rows leave no doubt that its quantile lies between a knot and the next."""
+    count = slices.counts[index]
+    below, up_to = slices.shares[index, knot], slices.shares[index, knot + 1]
+    return bool(
+        count * min(probability, 1 - probability) >= _SURE_ERRORS
+        and probability - below >= _SURE_ERRORS * np.sqrt(max(below * (1 - below), 0.0) / count)
+        and up_to - probability >= _SURE_ERRORS * np.sqrt(max(up_to * (1 - up_to), 0.0) / count)
+    )
+
+
 @inlined
 def _snap_to_atoms(slices: Distributions, own: _Quantiles, curve: Floats) -> None:
+    """Put the curve on a slice's atom where it is all but there, or where the rows leave no doubt."""
     for index, value in enumerate(own.values):
-        if (
-            _is_step(slices, index, own.knots[index])
-            and abs(curve[index] - value) < _SNAP * own.usual_sparsity
+        knot = int(own.knots[index])
+        near = abs(curve[index] - value) < _SNAP * own.usual_sparsity
+        if _is_step(slices, index, knot) and (
+            near or _is_surely_within(slices, index, knot, own.probabilities[index])
         ):
             curve[index] = value
 

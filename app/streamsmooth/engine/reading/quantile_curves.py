@@ -21,7 +21,7 @@ from streamsmooth.engine.stream import Stream
 _FEWEST_BEYOND = 200  # effective rows beyond a quantile: with fewer, intervals did not hold their level
 # An interval is wider by this over the independent rows beyond the quantile, as Student's is: with few of
 # them, the smoothing is chosen less well. Found by simulation.
-_WIDENING_ROWS = 40
+_WIDENING_ROWS = 60
 _WRAPPED = 16  # slices repeated beyond each end of a period, which is as far as a spline looks
 _ATOM_DIGITS = 13  # that survive centring and a logarithm, so that 1500 comes back as 1500
 
