@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import episodes
-from benchmarks.accuracy.fitting import curve_of, fitted, one_stream, targets_of
+from benchmarks.accuracy.fitting import curve_of, engine_for, fitted, one_stream, targets_of
 
 GRID = np.linspace(20.5, 27.5, 141)
 
@@ -53,6 +53,27 @@ def test_resolution_follows_a_range_that_narrows(factor, half_life):
     x, y = ripple(400_000, seed=2)
     x[:30_000] = (x[:30_000] - 24) * factor
     assert worst_error(curve_of(x, y, half_life=half_life)) < 0.15
+
+
+@pytest.mark.parametrize("wide", [10_000, 50_000])
+def test_a_narrowed_range_shows_its_shape_soon_after_it_has_most_of_the_rows(wide):
+    x, y = ripple(3 * wide, seed=wide)
+    x[:wide] = (x[:wide] - 24) * 300
+    assert (
+        worst_error(curve_of(x, y)) < 0.35
+    )  # a flat line has 1, and the first rows there were binned coarsely
+
+
+@pytest.mark.parametrize(("rows", "years"), [(300, 1), (1500, 70)])
+def test_a_long_burst_of_future_times_does_not_freeze_a_stream(rows, years):
+    x, y = ripple(30_000, seed=7)
+    y[:10_000] += 5
+    time = 1.7e12 + 60_000.0 * np.arange(y.size)
+    arrival = time[-1]
+    time[5000 : 5000 + rows] += years * 365 * 86_400_000
+    engine = engine_for(half_life="1d", time="t")
+    engine.fold(one_stream(x, y)._replace(time=time), arrival)
+    assert engine.curve("all").time == arrival and worst_error(engine.curve("all")) < 0.12
 
 
 def test_a_discrete_axis_is_discrete_again_once_an_episode_is_forgotten():

@@ -11,6 +11,7 @@ from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.alerts.refreshing import is_stale, refresh
 from streamsmooth.core.alerts.scoring import score_latest_row
 from streamsmooth.core.alerts.watermark import is_late
+from streamsmooth.core.bandwidth.policy import hasten_review
 from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
@@ -54,8 +55,8 @@ def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -
     if basis.regression:
         note_extremes(header_of(state), rows, basis.axes)
     fold_windows(state, basis, rules, rows, weights)
-    if rules.summarised:
-        summarise(summary_of(state, rules), rows, weights)
+    if rules.summarised and summarise(summary_of(state, rules), rows, weights):
+        hasten_review(header_of(state), rules)
     if rules.sketched:
         add_to_sketch(sketch_of(state), rows, weights)
     header_of(state)["buffered"] = 0

@@ -18,11 +18,11 @@ from streamsmooth.jit.decorators import borrowing, compiled
 
 
 @compiled
-def _weigh_by_time(zeros: Zeros, half_life: float, time: float) -> float:
+def _weigh_by_time(zeros: Zeros, half_life: float, time: float, arrival: float) -> float:
     """Fade the weights as far as a row's time moves their clock, and return that row's weight."""
     clock = zeros["clock"][:]
     before = clock[NOW]
-    dated = advance(clock, np.full(1, time), half_life)[0]
+    dated = advance(clock, np.full(1, time), half_life, arrival)[0]
     if clock[NOW] > before > -np.inf:
         factor = np.exp2((before - clock[NOW]) / half_life)
         zeros["weight"] *= factor
@@ -41,7 +41,7 @@ def _weigh(state: Floats, rules: Rules, zero: bool, time: float) -> None:
             zeros["clock"][part] = header["clock"][part]
     weight = 1.0
     if rules.timed:
-        weight = _weigh_by_time(zeros, rules.half_life, time)
+        weight = _weigh_by_time(zeros, rules.half_life, time, header_of(state)["seen"])
     else:
         factor = np.exp2(-1 / rules.half_life)
         zeros["weight"] *= factor

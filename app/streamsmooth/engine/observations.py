@@ -1,5 +1,6 @@
 """What the engine takes in: a batch of observations, as columns."""
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -27,3 +28,9 @@ class Observations(NamedTuple):
     """(n,), or empty for a density."""
     time: Floats
     """(n,) milliseconds since the epoch, NaN where unknown; or empty when no row has one."""
+
+
+def start_of_tomorrow() -> float:
+    """A stamp for observations that come from no broker, in milliseconds. It stays the same all day."""
+    day = 86_400
+    return 1000.0 * day * (time.time() // day + 1)

@@ -119,7 +119,7 @@ class Stream:
         time = float(self.header["time"])
         if self.rules.timed:
             clock = self.header["clock"].copy()
-            advance(clock, self.times, self.rules.half_life)
+            advance(clock, self.times, self.rules.half_life, self.header["seen"])
             time = float(max(clock[NOW], self.zeros["clock"][NOW]) if self.zeros["count"] else clock[NOW])
         return None if time == -np.inf else time
 

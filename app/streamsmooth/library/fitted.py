@@ -10,6 +10,7 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.observations import start_of_tomorrow
 from streamsmooth.errors import InputError
 from streamsmooth.library.inputs import column_of
 from streamsmooth.library.interpolation.surface import Surface
@@ -74,7 +75,10 @@ class Fitted:
             }
             selection = Selector(batch, time[rows]).select(self.settings)
             self._skipped.update(selection.skipped)
-            if len(selection.observations.stream) and (refused := self._engine.fold(selection.observations)):
+            stamp = start_of_tomorrow() if selection.observations.time.size else 0.0
+            if len(selection.observations.stream) and (
+                refused := self._engine.fold(selection.observations, stamp)
+            ):
                 self._skipped["set-aside"] += refused
 
     def _fold_buffer(self) -> None:

@@ -20,7 +20,7 @@ def test_its_first_line_is_enough_to_find_every_number():
     line, _, rest = snapshot.partition(b"\n")
     head = json.loads(line)
     (_, fields, _), (name, kind, shape) = head["sections"]
-    progress = np.frombuffer(rest, list(map(tuple, fields)), 1)
+    progress = np.frombuffer(rest, list(fields.items()), 1)
     buffer = np.frombuffer(rest, kind, offset=progress.nbytes).reshape(shape)
     assert (head["settings"]["kernel"], name, progress["buffered"]) == ("biweight", "buffer", 10)
     np.testing.assert_array_equal(buffer[:10], np.c_[X[:10], Y[:10]])

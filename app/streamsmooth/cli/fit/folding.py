@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streamsmooth.cli.fit.alerts import AlertLog
 from streamsmooth.engine.engine import Engine
+from streamsmooth.engine.observations import start_of_tomorrow
 from streamsmooth.errors import InputError
 from streamsmooth.records.files.content import name_of
 from streamsmooth.records.files.reading import read_file
@@ -34,7 +35,7 @@ def fold_file(
         for row in rows.bad[: max(MOST_BAD_ROWS_SHOWN - bad.total(), 0)]:
             print(f"{file}: row {row.row:,}: {row.text}", file=sys.stderr)
         if len(rows.observations.stream):
-            refused += engine.fold(rows.observations)
+            refused += engine.fold(rows.observations, start_of_tomorrow())
             alerts.add(engine.take_alerts(), rows)
         survey.add(rows.observations, rows.left_out)
         usable += len(rows.observations.stream)

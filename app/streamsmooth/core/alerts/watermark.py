@@ -28,7 +28,9 @@ def is_late(header: Header, time: float) -> bool:
         return False
     if watermark[AGREEING] and time < watermark[MARK]:
         watermark[BEHIND] += 1
-        if not is_refuted(watermark[AGREEING], watermark[BEHIND], watermark[MARK] - time, False):
+        if not is_refuted(
+            watermark[AGREEING], watermark[BEHIND], watermark[MARK], time, False, header["seen"]
+        ):
             return True
         watermark[AGREEING] = watermark[IN_ROUND] = 0
     watermark[BEHIND] = 0

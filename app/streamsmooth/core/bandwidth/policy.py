@@ -30,6 +30,7 @@ _SHRUNK = 2  # so is one that has shrunk by this factor, which is more than a ta
 _RESCALED = 4  # or cells that are closer or further apart by this factor, which chance does not reach
 _NEW_GROUND = 1.15  # by this factor, it may have a shape of its own
 _TWO_RUNS = 1.4  # about how much the count grows while the summary deals two runs into groups
+_CROWDED_REVIEWS = 10  # a crowding stream is reviewed when it has grown by one part in so many
 _SCAN_EVERY = 3  # choices: a stream that forgets chooses often, and between scans only walks downhill
 
 # The last choice's share in the average with a new one. With forgetting there are more, and noisier.
@@ -107,6 +108,14 @@ def hasten_choice(header: Header, profiles: list[Profile]) -> None:
     """Bring the next choice forward if the data have reached new ground, to when two groups have seen it."""
     if _has_grown(header, profiles, _NEW_GROUND):
         header["next_choice"] = min(header["next_choice"], int(_TWO_RUNS * header["folded"]))
+
+
+@inlined
+def hasten_review(header: Header, rules: Rules) -> None:
+    """Bring the next review forward, because the data are crowding into a small part of their range."""
+    if not rules.bandwidth_given:
+        wait = max(int(effective_size(header) / _CROWDED_REVIEWS), _BETWEEN_CHOICES // 4)
+        header["next_review"] = min(header["next_review"], header["folded"] + wait)
 
 
 @inlined

@@ -191,11 +191,16 @@ def _snap_to_atoms(slices: Distributions, own: _Quantiles, curve: Floats) -> Non
     """Put the curve on a slice's atom where it is all but there, or where the rows leave no doubt."""
     for index, value in enumerate(own.values):
         knot = int(own.knots[index])
-        near = abs(curve[index] - value) < _SNAP * own.usual_sparsity
-        if _is_step(slices, index, knot) and (
-            near or _is_surely_within(slices, index, knot, own.probabilities[index])
-        ):
+        if _is_step(slices, index, knot) and _is_surely_within(slices, index, knot, own.probabilities[index]):
             curve[index] = value
+            continue
+        nearest = _SNAP * own.usual_sparsity
+        fitted = curve[index]
+        for knot in range(0, slices.sizes[index], 2):
+            distance = abs(fitted - slices.knots[index, knot])
+            if distance < nearest and _is_step(slices, index, knot):
+                curve[index] = slices.knots[index, knot]
+                nearest = distance
 
 
 @compiled

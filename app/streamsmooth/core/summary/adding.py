@@ -9,6 +9,7 @@ from streamsmooth.core.summary.joining import FULL, joining_cost, plain_cost
 from streamsmooth.core.targets.mesh import Mesh, find_below
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
+_NEARLY = 0.95  # a cell that turns rows away falls behind by no more, until the next is turned away
 _SLACK = 4  # times the median cost of joining two anchors, beyond which a row has them placed anew
 
 
@@ -63,6 +64,15 @@ def _assign_nearest(summary: Summary, axis: int, rows: Floats, indices: Integers
 
 
 @borrowing
+def _has_just_filled(summary: Summary, axis: int, full: float) -> bool:
+    """Whether a cell is near the count at which it is full. A much-repeated value is far beyond that."""
+    filled = False
+    for anchor in range(summary.sizes[axis]):
+        filled |= _NEARLY * full < summary.anchor_counts[axis, anchor] <= full
+    return filled and summary.merged[axis] > 0
+
+
+@borrowing
 def _start_run(summary: Summary) -> None:
     """Start a run of observations, in the group that has the fewest."""
     run = summary.run
@@ -75,13 +85,17 @@ def _start_run(summary: Summary) -> None:
 
 
 @borrowing
-def _find_homes(summary: Summary, rows: Floats, homes: Integers, indices: Integers) -> None:
-    """Write each row's cell, after placing the anchors anew where the rows call for that."""
+def _find_homes(summary: Summary, rows: Floats, homes: Integers, indices: Integers) -> bool:
+    """Write each row's cell, after placing the anchors anew where the rows call for that.
+
+    Returns whether the cells were crowded: a full one was among the reasons.
+    """
     axes, capacity = summary.anchors.shape
     total = float(homes.size)
     for count in summary.group_counts:
         total += count
     full = FULL * total / capacity
+    crowded = False
     for axis in range(axes):
         if summary.sizes[axis] == 0:
             assigned = False
@@ -90,10 +104,12 @@ def _find_homes(summary: Summary, rows: Floats, homes: Integers, indices: Intege
         else:
             assigned = _assign(summary, axis, rows, indices, summary.power, full)
         if not assigned:
+            crowded |= _has_just_filled(summary, axis, full)
             place_anchors(summary, axis, rows)
             _assign_nearest(summary, axis, rows, indices)
         for i in range(homes.size):
             homes[i] = (homes[i] * capacity if axis else 0) + indices[i]
+    return crowded
 
 
 @borrowing
@@ -118,11 +134,12 @@ def _add_runs(summary: Summary, rows: Floats, weights: Floats, homes: Integers) 
 
 
 @compiled
-def summarise(summary: Summary, rows: Floats, weights: Floats) -> None:
-    """Add observations, as `accumulate` takes them."""
+def summarise(summary: Summary, rows: Floats, weights: Floats) -> bool:
+    """Add observations, as `accumulate` takes them. Returns whether they crowded into a few cells."""
     homes = np.empty((2, rows.shape[0]), np.int64)
-    _find_homes(summary, rows, homes[0], homes[1])
+    crowded = _find_homes(summary, rows, homes[0], homes[1])
     _add_runs(summary, rows, weights, homes[0])
+    return crowded
 
 
 @compiled

@@ -106,14 +106,14 @@ def _without_strays(positions: Floats, counts: Floats, total: float) -> tuple[in
 
 @inlined
 def _usual_gap(positions: Floats, counts: Floats) -> float:
-    """The median distance between neighbours, but no more than twice that among most observations."""
+    """The median distance between neighbours, but no more than twice that within the densest third."""
     gaps = np.zeros(max(positions.size - 1, 1))
     for i in range(positions.size - 1):
         gaps[i] = positions[i + 1] - positions[i]
     median = order_statistic(gaps, (gaps.size - 1) // 2)
     remaining = finer = 0.0
     for i in range(positions.size - 1):
-        remaining += min(counts[i], counts[i + 1]) / 2  # the lesser, so that one heap does not decide
+        remaining += min(counts[i], counts[i + 1]) / 3  # the lesser, so that one heap does not decide
         finer += min(counts[i], counts[i + 1]) * (2 * gaps[i] < median)
     if finer > remaining:
         for i in ascending(gaps):

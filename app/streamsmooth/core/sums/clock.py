@@ -13,7 +13,9 @@ NOW, LEFT, AHEAD, AGREEING, BEHIND = range(5)
 """A clock is an array of these: its time; the time from which it leapt forward to there, or infinity; how
 many rows in a row were far ahead of it; how many have agreed with it; and how many in a row were far behind.
 """
-DECADE = 10 * 365.25 * 86_400_000
+DAY = 86_400_000
+"""In milliseconds. A sender's clock or time zone may be ahead by less."""
+DECADE = 10 * 365.25 * DAY
 """In milliseconds. Silences and backfills are seldom so long, and a wrong unit or a sentinel seldom less."""
 
 _FAR = 10  # half-lives: a longer step would erase all but a thousandth of the stream
@@ -27,13 +29,17 @@ _LONG_BURST = 1000
 
 
 @inlined
-def is_refuted(agreeing: float, behind: float, gap: float, resumed: bool) -> bool:
-    """Whether a time that `agreeing` rows gave was absurd, now that `behind` in a row are a `gap` earlier.
+def is_refuted(
+    agreeing: float, behind: float, doubted: float, time: float, resumed: bool, arrival: float
+) -> bool:
+    """Whether a time that `agreeing` rows gave was absurd, now that `behind` in a row are much earlier.
 
-    `resumed` says that those go on from where the stream was before.
+    `time` is the last of those, and `resumed` says that they go on from where the stream was before.
+    `arrival` is when they came, or 0 if unknown. No number of rows proves a time that is yet to come.
     """
-    beyond_doubt = _LONG_BURST if gap > DECADE else _BURST if resumed else _FEW
-    return agreeing < beyond_doubt and behind > 2 * agreeing + _WITNESSES
+    beyond_doubt = _LONG_BURST if doubted - time > DECADE else _BURST if resumed else _FEW
+    yet_to_come = arrival > 0 and time <= arrival + DAY < doubted
+    return (agreeing < beyond_doubt or yet_to_come) and behind > 2 * agreeing + _WITNESSES
 
 
 @inlined
@@ -57,7 +63,7 @@ def _reset(clock: Floats, time: float) -> None:
 
 
 @compiled
-def advance(clock: Floats, times: Floats, half_life: float) -> Floats:
+def advance(clock: Floats, times: Floats, half_life: float, arrival: float) -> Floats:
     """Move a clock past some rows, and return the time that each counts as having: at most the clock's."""
     dated = np.empty(times.size)
     far = _FAR * half_life
@@ -73,7 +79,7 @@ def advance(clock: Floats, times: Floats, half_life: float) -> Floats:
             clock[AHEAD] = 0
             clock[BEHIND] += 1
             resumed = time >= clock[LEFT] - far
-            if is_refuted(clock[AGREEING], clock[BEHIND], clock[NOW] - time, resumed):
+            if is_refuted(clock[AGREEING], clock[BEHIND], clock[NOW], time, resumed, arrival):
                 _reset(clock, time)
         if clock[NOW] - far <= time <= clock[NOW] + far:
             clock[NOW] = max(clock[NOW], time)

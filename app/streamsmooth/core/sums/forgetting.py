@@ -59,7 +59,7 @@ def _forget(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floa
     weights = np.empty((count, 2))
     before = clock[NOW]
     if rules.timed:
-        for i, time in enumerate(advance(clock, times, rules.half_life)):
+        for i, time in enumerate(advance(clock, times, rules.half_life, header["seen"])):
             weights[i, 0] = np.exp2((time - clock[NOW]) / rules.half_life) if time > -np.inf else 1.0
     else:
         weight = 1.0

@@ -2,8 +2,8 @@
 
     {"settings": {"axes": 1, "kernel": "epanechnikov", ...}, "sections": [[name, type, shape], ...]}
 
-A type is NumPy's: "<f8", or for a record a list of [field, type] and [field, type, shape]. Sections are in
-row-major order. The settings are those that give the sums their meaning.
+A type is NumPy's and little-endian, such as "f8"; or for a record {field: type}, where "(2,4)f8" is an array.
+Sections are in row-major order. The settings are those that give the sums their meaning.
 """
 
 import functools
@@ -43,7 +43,7 @@ def decode(snapshot: bytes, design: Design) -> Sections:
 
 @functools.lru_cache(_CACHED_DESCRIPTIONS)
 def _description(meaning: str, described: Described) -> bytes:
-    sections = [[name, kind.descr if kind.names else kind.str, shape] for name, kind, shape in described]
+    sections = [[name, _type_text(kind), shape] for name, kind, shape in described]
     content = {"settings": json.loads(meaning), "sections": sections}
     return json.dumps(content, separators=(",", ":")).encode() + b"\n"
 
@@ -55,7 +55,16 @@ def _described(line: bytes, meaning: str) -> Described:
     for key, stored in content["settings"].items():
         if stored != settings.get(key):
             raise ValueError(f"its sums were made with {key} = {stored}, and not {settings.get(key)}")
-    return tuple(
-        (name, np.dtype(kind if isinstance(kind, str) else list(map(tuple, kind))), tuple(shape))
-        for name, kind, shape in content["sections"]
-    )
+    return tuple((name, _type_from(kind), tuple(shape)) for name, kind, shape in content["sections"])
+
+
+def _type_text(kind: np.dtype[Any]) -> Any:
+    if kind.names:
+        return {field: _type_text(kind[field]) for field in kind.names}
+    shape = ",".join(map(str, kind.shape))
+    return (f"({shape})" if kind.ndim > 1 else shape) + kind.base.str[1:]
+
+
+def _type_from(text: Any) -> np.dtype[Any]:
+    fields = text if isinstance(text, str) else list(text.items())
+    return np.dtype(fields).newbyteorder("<")
