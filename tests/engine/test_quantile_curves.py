@@ -150,6 +150,25 @@ def test_intervals_are_null_where_the_data_do_not_bear_them():
     assert (curves[0.5].lower < curves[0.5].upper)[known].all()
 
 
+@pytest.mark.parametrize("transform", [{}, {"y": "log"}], ids=["plain", "log"])
+def test_intervals_hold_the_quantiles_of_whole_numbers(transform):
+    random = np.random.default_rng(4)
+    x = random.uniform(0, 10, 20_000)
+    curve = curve_of(x, 1.0 + random.poisson(1 + x), quantiles=FAN, transform=transform)
+    for probability, band in curve.quantile_curves.items():
+        true = 1 + stats.poisson.ppf(probability, 1 + curve.points["a"])
+        covered = (band.lower <= true) & (true <= band.upper)
+        assert covered[~np.isnan(band.lower)].mean() >= 0.9  # the promise for 95% intervals
+        assert np.nanmedian(band.upper - band.lower) <= 1  # one step
+
+
+def test_a_spell_of_zeros_does_not_widen_intervals_to_whole_numbers():
+    x, y = widening(20_000)
+    y[-200:] = 0
+    band = curve_of(x, y, quantiles=[0.5]).quantile_curves[0.5]
+    assert np.nanmedian(band.upper - band.lower) < WITHIN_NOISE
+
+
 def test_the_state_is_bounded_and_the_same_whichever_quantiles_are_asked_for():
     x, y = widening(5000)
     one, other, plain = (fitted(x, y, quantiles=asked) for asked in ([0.5], [0.01, 0.7], []))

@@ -24,6 +24,8 @@ _FEWEST_BEYOND = 200  # effective rows beyond a quantile: with fewer, intervals 
 _WIDENING_ROWS = 60
 _WRAPPED = 16  # slices repeated beyond each end of a period, which is as far as a spline looks
 _ATOM_DIGITS = 13  # that survive centring and a logarithm, so that 1500 comes back as 1500
+_FEWEST_WHOLE = 3  # different whole numbers, to show that y is a count: two may be only 0 and rated power
+_WHOLE = 1e-6  # a value this near to a whole number was one, before centring and a logarithm
 
 
 def quantile_curves(stream: Stream, mean: Bands) -> dict[float, QuantileBand]:
@@ -60,6 +62,10 @@ def quantile_curves(stream: Stream, mean: Bands) -> dict[float, QuantileBand]:
     bands[..., np.isnan(mean.bands[VALUE, 0])] = np.nan
     _, order = named_targets(design, mean.points)
     bands = np.ascontiguousarray(_in_units(stream, totals, bands)[..., order])
+    if _is_whole(stream, totals):
+        # The true curve then climbs by steps of 1, which smooth limits would cut across.
+        bands[1] = np.minimum(np.floor(bands[1] + _WHOLE), bands[0])
+        bands[2] = np.maximum(np.ceil(bands[2] - _WHOLE), bands[0])
     return {probability: QuantileBand(*bands[:, index]) for index, probability in enumerate(probabilities)}
 
 
@@ -97,6 +103,13 @@ def _wrapped(slices: Distributions, period: float) -> Distributions:
     turns, taken = np.divmod(np.arange(-extra, slices.x.size + extra), slices.x.size)
     repeated = Distributions._make(column[taken] for column in slices)
     return repeated._replace(x=repeated.x + turns * period)
+
+
+def _is_whole(stream: Stream, totals: Totals) -> bool:
+    """Whether the latest values of y are whole numbers, as counts and milliseconds often are."""
+    latest = _in_units(stream, totals, np.unique(totals["recent"][np.isfinite(totals["recent"])]))
+    whole = latest.round()
+    return bool(np.unique(whole).size >= _FEWEST_WHOLE and (abs(latest - whole) <= _WHOLE).all())
 
 
 def _in_units(stream: Stream, totals: Totals, values: Floats) -> Floats:
