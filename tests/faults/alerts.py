@@ -53,7 +53,7 @@ class Alerts:
     def compare_with_fit(self, settings_file, folder):
         with (folder / "ledger.csv").open("w") as file:
             rows = ((stream, *record) for stream, records in self._load.ledger.items() for record in records)
-            csv.writer(file).writerows([("turbine", "wind", "power", "time"), *rows])
+            csv.writer(file).writerows([("turbine", "wind", "power", "minutes", "time"), *rows])
         paths = {kind: folder / f"{kind}.jsonl" for kind in ("anomalies", "drift")}
         command = [sys.executable, "-m", "streamsmooth", "fit", file.name, "--time=time", "--format=json"]
         command += [f"--config={settings_file}", f"--estimator={self._name}"]

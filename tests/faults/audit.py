@@ -24,9 +24,11 @@ class Replay:
 
     def estimate(self, stream, count):
         """The event of a stream's first `count` records. Counts must be asked for in ascending order."""
-        wind, power, time = np.array(self._ledger[stream][self._folded.get(stream, 0) : count]).T
+        wind, power, minutes, time = np.array(self._ledger[stream][self._folded.get(stream, 0) : count]).T
         y = power if self._regression else np.empty(0)
-        self._engine.fold(Observations([stream], np.zeros(wind.size, np.int32), wind[:, None], y, time))
+        weight = minutes if self._estimator.weight else np.empty(0)
+        codes = np.zeros(wind.size, np.int32)
+        self._engine.fold(Observations([stream], codes, wind[:, None], y, time, weight))
         self._folded[stream] = count
         return estimate_event(self._engine.curve(stream), self._estimator)
 

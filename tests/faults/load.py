@@ -20,7 +20,7 @@ class Load:
         self._app, self.topic, self.partitions = app, topic, partitions
         self._draw = random.Random(seed)
         self.ledger = defaultdict(list)
-        """By stream, the (wind, power, timestamp) of each record, in order."""
+        """By stream, the (wind, power, minutes, timestamp) of each record, in order."""
         self.delivered = {}
         """By topic, partition and offset, the stream and wind of each record."""
         self._failures = []
@@ -89,8 +89,9 @@ class Load:
         changed = len(self.ledger.get(stream, ())) % _CYCLE >= _USUAL
         wind, now = round(self._draw.triangular(0, 25, 20 if changed else 5), 3), int(time.time() * 1000)
         power = round(wind**2 + self._draw.gauss(-40 * changed, 9), 3)
+        minutes = round(0.1 + self._draw.lognormvariate(1, 1), 2)
         if counted:
-            self.ledger[stream].append((wind, power, now))
+            self.ledger[stream].append((wind, power, minutes, now))
 
         def delivered(error, message):
             if not error:
@@ -98,7 +99,7 @@ class Load:
             elif counted:
                 self._failures.append(error)
 
-        value = json.dumps({"turbine": stream, "wind": wind, "power": power})
+        value = json.dumps({"turbine": stream, "wind": wind, "power": power, "minutes": minutes})
         (producer or self._producer).produce(
             self.topic,
             value,

@@ -20,7 +20,7 @@ _EAGER_COMPACTION = {"segment.ms": 2000, "min.cleanable.dirty.ratio": 0.0}
 
 
 class Rig(Deployment):
-    """Inside its `with` block, two workers estimate a regression and a density from steady traffic."""
+    """Inside its `with` block, two workers estimate regressions, one weighted, and a density."""
 
     def __init__(self, brokers, launcher, name, folder, *, seed=0, build=None):
         super().__init__(brokers.address, name, folder)
@@ -38,6 +38,7 @@ class Rig(Deployment):
                 {
                     "power": {"topic": self.topic, **_WATCHED},
                     "wind": {"topic": self.topic, "y": None, **_WATCHED},
+                    "range": {"topic": self.topic, "weight": "minutes", "quantiles": [0.1, 0.5], **_WATCHED},
                     "brief": {"topic": self.topic, "grid": 4, "expire_after": "1s"},
                 },
                 kafka={

@@ -107,6 +107,7 @@ def lay_traps(folder):
     _around(Admin, "trim", before=at("trimming"), after=at("trimmed"))
     _around(Router, "_send_in_order", after=at("half routed"))
     _around(Router, "route", after=at("routed"))
+    _around(Router, "route_round", after=at("routed"))
     _around(EstimatorState, "fold", after=folded)
     _around(shard.Shard, "_restore", before=at("assigned"))
     _around(shard, "restore", before=at("fenced"), after=at("restored"))

@@ -111,3 +111,10 @@ def test_a_rename_is_an_error_before_any_worker_meets_it(cluster):
     report, (error,) = checked(cluster.settings(curev={}))
     assert "estimators.curev: has the settings of curve" in error
     assert "fit the manifest" not in report
+
+
+def test_a_weight_is_tried_like_any_other_field(cluster):
+    cluster.produce(cluster.source, keyless(*(GOOD | {"minutes": minutes} for minutes in (10, 0, -1))))
+    report, errors = checked(cluster.settings(curve={"weight": "minutes"}, misspelt={"weight": "minuets"}))
+    assert "1 zero-weight" in report and "1 negative-weight" in report
+    assert [error.partition(":")[0] for error in errors] == ["estimators.misspelt"]

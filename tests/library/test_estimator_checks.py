@@ -9,7 +9,7 @@ from streamsmooth.errors import InputError, SettingsError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Estimator .* does not inherit from")
 
-TOO_MANY_AXES = "its data have 5 or 10 columns, and a model has at most 4 axes"
+TOO_MANY_AXES = "its data have 5 to 30 columns, and a model has at most 4 axes"
 OWN_WORDS = "the input is refused with a ValueError, in other words than scikit-learn's"
 FLAT_INPUT = "a flat array is accepted, as the rows of one axis or as one row of several"
 COLUMN_Y = "a y of one column is accepted, and converts nothing that a warning could tell of"
@@ -19,6 +19,8 @@ EXEMPT = {
         "check_estimators_dtypes": TOO_MANY_AXES,
         "check_dtype_object": TOO_MANY_AXES,
         "check_fit2d_1sample": TOO_MANY_AXES,
+        "check_all_zero_sample_weights_error": TOO_MANY_AXES,
+        "check_sample_weight_equivalence_on_dense_data": TOO_MANY_AXES,
         "check_complex_data": OWN_WORDS,
         "check_estimators_empty_data_messages": OWN_WORDS,
         "check_fit1d": FLAT_INPUT,
@@ -39,7 +41,8 @@ def is_for(reason, error):
     """Whether a check's failure is the one that its exemption gives."""
     cause = error if isinstance(error, SettingsError) else error.__context__ or error
     return {
-        TOO_MANY_AXES: str(cause) in [f"x: must be 1 to 4 fields, got {columns}" for columns in (5, 10)],
+        TOO_MANY_AXES: str(cause)
+        in [f"x: must be 1 to 4 fields, got {columns}" for columns in (5, 10, 20, 30)],
         OWN_WORDS: isinstance(cause, InputError | SettingsError),
         FLAT_INPUT: str(cause).startswith("Did not raise"),
         COLUMN_Y: str(cause).startswith("expected 1 DataConversionWarning"),
@@ -76,6 +79,8 @@ def test_the_checks_with_too_many_axes_pass_on_their_first_column(kind):
     failed = failures(OneAxis())
     for name in ("check_dtype_object", "check_fit2d_1sample"):  # These index the flat array by column.
         assert "array is 1-dimensional, but 2 were indexed" in str(failed.pop(name))
+    # This one keeps all its columns, whatever the tags.
+    assert is_for(TOO_MANY_AXES, failed.pop("check_sample_weight_equivalence_on_dense_data"))
     assert not {name: error for name, error in failed.items() if EXEMPT[kind].get(name) == TOO_MANY_AXES}
 
 

@@ -21,7 +21,7 @@ SECTIONS = {
     "serve": Serve,
     "estimator": TopicEstimator,
 }
-FIRST = ["topic", "start", "stream", "x", "y"]
+FIRST = ["topic", "start", "stream", "x", "y", "weight"]
 
 
 def default_of(field):

@@ -16,11 +16,11 @@ from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
-from streamsmooth.core.state.sections import buffer_of, has_alert, sketch_of, summary_of, times_of, zeros_of
+from streamsmooth.core.state.sections import buffer_of, has_alert, sketch_of, summary_of, zeros_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.extremes import note_extremes
-from streamsmooth.core.sums.forgetting import advance_clock
+from streamsmooth.core.sums.forgetting import weigh_rows
 from streamsmooth.core.sums.windows import fold_windows, is_covered
 from streamsmooth.core.zeros import count_if_zero
 from streamsmooth.jit.decorators import borrowing, compiled, compiled_borrowing, inlined
@@ -36,8 +36,8 @@ REFUSED = -2
 _ALL_MARKS = 0xFF  # every reader of a stream's marks has a bit, and a new row is news to all
 _MOST_TILES_PREFETCHED = 32  # a window reaches most tiles of a smaller table, and few of a larger
 
-Batch = tuple[NDArray[np.int32], Floats, Floats, Floats, float]
-"""The columns stream, x, y and time, and the batch's stamp."""
+Batch = tuple[NDArray[np.int32], Floats, Floats, Floats, Floats, float]
+"""The columns stream, x, y, time and weight, and the batch's stamp."""
 Directory = tuple[Integers, NDArray[np.uint8], Integers]
 """By slot, the streams' addresses and marks; and the slot of each of the batch's streams."""
 
@@ -65,7 +65,7 @@ def _fold_weighted(state: Floats, basis: Basis, rules: Rules, weights: Floats) -
 @compiled
 def fold_buffer(state: Floats, basis: Basis, rules: Rules) -> None:
     """Move a warmed-up stream's buffered observations into its sums, its summary and its sketch."""
-    weights = advance_clock(state, basis, rules, buffer_of(state, rules), times_of(state, rules))
+    weights = weigh_rows(state, basis, rules, buffer_of(state, rules), state)
     _fold_weighted(state, basis, rules, weights)
 
 
@@ -100,7 +100,7 @@ def _fold_if_routine(state: Floats, basis: Basis, rules: Rules) -> bool:
 
 @borrowing
 def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes: int) -> None:
-    _, x, y, time, _ = batch
+    _, x, y, time, weight, _ = batch
     header = header_of(state)
     columns = rules.columns
     at = np.uint64(BUFFER_AT + header["buffered"] * columns)
@@ -111,6 +111,9 @@ def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes:
     if rules.timed:
         times_at = BUFFER_AT + header["buffer_capacity"] * columns
         state[times_at + header["buffered"]] = time[row] if time.size else np.nan
+    if rules.weighted:
+        weights_at = BUFFER_AT + header["buffer_capacity"] * (columns + rules.timed)
+        state[weights_at + header["buffered"]] = weight[row]
     header["buffered"] += 1
     prefetch(state, BUFFER_AT + header["buffered"] * columns + LANES // 2)
 
@@ -121,7 +124,7 @@ def _buffer_rows(
 ) -> int:
     """Buffer rows until one finds its stream UNKNOWN, raises an alert or fills a buffer. Returns that row."""
     addresses, marks, slots = directory
-    stream, x, _, time, stamp = batch
+    stream, x, _, time, weight, stamp = batch
     for row in range(np.uint64(start), np.uint64(stream.size)):
         slot = slots[np.uint32(stream[row])]
         if slot == UNKNOWN:
@@ -138,7 +141,8 @@ def _buffer_rows(
             header["time"] = time[row] if time[row] > header["time"] else header["time"]
         row_time = time[row] if time.size else np.nan
         late = monitored and rules.drift and is_late(header, row_time)
-        if not (zeros and count_if_zero(state, rules, x, row, row_time, late)):
+        row_weight = weight[row] if zeros and rules.weighted else 1.0
+        if not (zeros and count_if_zero(state, rules, x, row, row_time, row_weight, late)):
             _append_to_buffer(state, rules, batch, row, axes)
             if monitored and header["warmed_up"] and score_latest_row(state, rules, late):
                 return int(np.int64(row))

@@ -24,12 +24,12 @@ from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.state.header import Header, effective_size, header_of
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import buffer_of, sketch_of, summary_of, times_of
+from streamsmooth.core.state.sections import buffer_of, sketch_of, summary_of
 from streamsmooth.core.summary.adding import free_faded_anchors, summarise
 from streamsmooth.core.summary.profiles import Profile, profiles_of, profiles_with
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.extremes import note_extremes
-from streamsmooth.core.sums.forgetting import advance_clock
+from streamsmooth.core.sums.forgetting import weigh_rows
 from streamsmooth.core.sums.windows import fold_windows, is_covered, segment_end
 from streamsmooth.core.targets.planning import plan_targets
 from streamsmooth.core.targets.retargeting import move_targets, rebuild_sums, set_targets
@@ -65,7 +65,7 @@ def summarise_warmup(state: Floats, warming: Floats, basis: Basis, rules: Rules)
     rows = buffer_of(warming, rules).copy()
     header["buffered"] = 0
     header["warmed_up"] = 1
-    weights = advance_clock(state, basis, rules, rows, times_of(warming, rules))
+    weights = weigh_rows(state, basis, rules, rows, warming)
     header["segment_end"] = segment_end(header, rules)
     if basis.regression:
         header["y_centre"] = order_statistic(rows[:, basis.axes].copy(), rows.shape[0] // 2)

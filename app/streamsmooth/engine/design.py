@@ -109,6 +109,7 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
         tolerance=settings.tolerance or 0.0,
         half_life=1000 * seconds(life) if isinstance(life, str) else life or 0.0,
         timed=isinstance(life, str),
+        weighted=settings.weight is not None,
         bandwidth_given=isinstance(settings.bandwidth, Schedule),
         summarised=summarised,
         sketched=bool(settings.quantiles) and settings.y is not None,
@@ -124,6 +125,8 @@ def _meaning(settings: Estimator) -> str:
     given = settings.model_dump(include={"kernel", "window", "bandwidth", "weighting", "half_life"})
     spans = [span.model_dump() for span in settings.grid] if isinstance(settings.grid, tuple) else None
     targets = settings.points or spans
+    if settings.weight is not None:
+        given["weighted"] = True
     return json.dumps(
         given
         | {

@@ -20,6 +20,7 @@ from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.reading import curve_fields, zeros
 from streamsmooth.engine.reading.target_sums import TargetSums, sums_by_target
 from streamsmooth.engine.storage import snapshots
+from streamsmooth.engine.storage.unit_weights import with_unit_weights
 from streamsmooth.engine.stream import Stream
 from streamsmooth.engine.stream_index import StreamIndex
 from streamsmooth.errors import SettingsError
@@ -90,9 +91,11 @@ class Engine:
         design = self._design
         index = self._index
         stream = np.require(observations.stream, np.int32, _PLAIN)
-        columns = *domain.scaled(design.settings, observations), observations.time
-        x, y, time = (np.require(column, np.float64, _PLAIN) for column in columns)
-        batch = stream, x, y, time, float(stamp)
+        columns = *domain.scaled(design.settings, observations), observations.time, observations.weight
+        x, y, time, weight = (np.require(column, np.float64, _PLAIN) for column in columns)
+        if design.rules.weighted and weight.size != stream.size:  # compiled code would read past the end
+            raise ValueError(f"{self._name}: needs {stream.size} weights, got {weight.size}")
+        batch = stream, x, y, time, weight, float(stamp)
         absent = UNKNOWN if len(index.names) < self.max_streams else REFUSED
         slots = np.fromiter(map(index.slots.get, names, repeat(absent)), np.int64, len(names))
         row = 0
@@ -205,6 +208,10 @@ class Engine:
         else:
             self._index.keep(stream, merging.merged(self._stream(stream), other._stream(stream)).state)
         self._index.marks[self._index.slots[stream]] = _CHANGED | _UNSAVED
+
+    def adopt_unweighted(self, stream: str, other: "Engine") -> None:
+        """Take a stream from an engine that differs only in having no `weight`. Its rows each weigh 1."""
+        self._index.keep(stream, with_unit_weights(other._stream(stream), self._design).state)
 
     def _stream(self, name: str) -> Stream:
         return Stream(self._design, self._index.states[self._index.slots[name]])

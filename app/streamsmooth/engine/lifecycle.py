@@ -59,6 +59,7 @@ def _with_larger_buffer(warming: Stream) -> Stream:
     stream = warming.with_layout(warmup_layout(warming.rules, capacity))
     stream.buffer[:] = warming.buffer
     stream.times[:] = warming.times
+    stream.weights[:] = warming.weights
     return stream
 
 
@@ -75,7 +76,7 @@ def _after_warmup(warming: Stream) -> Stream:
         stream.header["rate"] = design.schedule.rate
     elif design.policy.per_window:
         for start in range(0, len(rows) - window + 1, window):
-            _choose_from_window(stream, rows[start : start + window])
+            _choose_from_window(stream, rows[start : start + window], warming.weights[start : start + window])
     choice = _NO_CHOICE if design.schedule or stream.header["choices"] else _choose_bandwidths(stream)
     reviews.fold_warmup(*stream.review_arguments, rows, weights, choice)
     return stream
@@ -94,7 +95,7 @@ def _finish_window(stream: Stream) -> None:
     """Fold the buffer in, and choose a bandwidth if one is due or the last has begun to predict badly."""
     header = stream.header
     if stream.design.policy.per_window and header["buffered"] == stream.rules.window:
-        _choose_from_window(stream, stream.buffer)
+        _choose_from_window(stream, stream.buffer, stream.weights)
     cross_validated = stream.design.settings.bandwidth == "auto" and stream.basis.regression
     between_choices = cross_validated and header["next_review"] <= stream.count < header["next_choice"]
     due = reviews.finish_window(*stream.review_arguments)
@@ -114,11 +115,11 @@ def _choose_bandwidths(stream: Stream) -> Floats:
     )
 
 
-def _choose_from_window(stream: Stream, rows: Floats) -> None:
+def _choose_from_window(stream: Stream, rows: Floats, own_weights: Floats) -> None:
     """Bandwidth 1 of the regression paper: average the choices from single windows."""
     policy = stream.design.policy
     window = Stream.empty(stream.design, stream.design.layout)
-    summarise(window.summary, rows, np.empty((0, 2)))
+    summarise(window.summary, rows, np.column_stack([own_weights, own_weights**2, np.ones_like(own_weights)]))
     window.header["mass"] = window.header["mass_squares"] = len(rows)
     if all(profile.range for profile in window.profiles()):
         stream.header["choices"] += 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamsmooth.core.distribution.merging import absorb_sketch
-from streamsmooth.core.state.sections import sketch_of
+from streamsmooth.core.state.sections import sketch_of, weight_totals_of
 from streamsmooth.core.summary.adding import absorb
 from streamsmooth.core.summary.samples import binned_rows
 from streamsmooth.core.sums import extremes
@@ -41,7 +41,8 @@ def merged(stream: Stream, other: Stream) -> Stream:
     """A stream that has the observations of both. Each one's unfinished window ends where it is."""
     smoothed = [each for each in (stream, other) if each.count] or [stream]
     result = _with_summed_tables(*smoothed) if len(smoothed) == 2 else smoothed[0].copy()
-    result.zeros["count"] = stream.zeros["count"] + other.zeros["count"]
+    for field in ("count", "weight", "whole_weight", "whole_squares"):
+        result.zeros[field] = stream.zeros[field] + other.zeros[field]
     result.header["time"] = max(stream.header["time"], other.header["time"])
     return result
 
@@ -59,13 +60,14 @@ def _with_summed_tables(stream: Stream, other: Stream) -> Stream:
     stream.table[:, axes:] += other.table[:, axes:]
     for field in ("folded", "mass", "mass_squares", "weight", "weight_outside", "log_bandwidths"):
         header[field] += other.header[field]
+    weight_totals_of(stream.state, stream.rules)[:] += weight_totals_of(other.state, other.rules)
     header["segment_end"] = segment_end(header, stream.rules)
     if stream.rules.sketched:
         absorb_sketch(
             sketch_of(stream.state), sketch_of(other.state), other.header["y_centre"] - header["y_centre"]
         )
     if stream.rules.summarised:
-        absorb(stream.summary, *binned_rows(other.summary.cells, 1.0))
+        absorb(stream.summary, *binned_rows(other.summary, 1.0))
         stream.summary.merged[:] |= other.summary.merged
     header["next_review"] = header["next_choice"] = 0
     return stream

@@ -10,6 +10,10 @@ from streamsmooth.arrays import Floats
 
 LARGEST_READING = 1e100
 """The engine sums squares of readings, so their magnitude stays at or below this."""
+LEAST_WEIGHT = 1e-50
+"""A lighter row counts as having the weight 0, since the engine sums squares of weights."""
+LARGEST_WEIGHT = 1e50
+"""Likewise, so that the square of a weight times a reading stays finite."""
 
 
 class Observations(NamedTuple):
@@ -28,6 +32,8 @@ class Observations(NamedTuple):
     """(n,), or empty for a density."""
     time: Floats
     """(n,) milliseconds since the epoch, NaN where unknown; or empty when no row has one."""
+    weight: Floats = np.empty(0)
+    """(n,) from `LEAST_WEIGHT` to `LARGEST_WEIGHT`; or empty for an estimator without `weight`."""
 
 
 def start_of_tomorrow() -> float:

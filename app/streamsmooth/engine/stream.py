@@ -19,6 +19,7 @@ from streamsmooth.core.state.sections import (
     summary_of,
     table_of,
     times_of,
+    weights_of,
     zeros_of,
     zeros_section,
 )
@@ -96,7 +97,7 @@ class Stream:
         zeros = self.zeros
         if not zeros["count"]:
             return 0.0
-        if self.rules.half_life:
+        if self.rules.half_life or self.rules.weighted:
             return float(zeros["weight"] / zeros["whole_weight"])
         return int(zeros["count"]) / self.observations
 
@@ -112,6 +113,10 @@ class Stream:
     @property
     def times(self) -> Floats:
         return times_of(self.state, self.rules)
+
+    @property
+    def weights(self) -> Floats:
+        return weights_of(self.state, self.rules)
 
     @property
     def latest_time(self) -> float | None:

@@ -26,14 +26,16 @@ class Density(Model):
         with np.errstate(divide="ignore"):
             return np.log(self.predict(x, X=X))
 
-    def score(self, x: Data = ABSENT, y: Data = None, *, X: Data = ABSENT) -> float:
-        """The log-likelihood of the rows that `fit` would use.
+    def score(
+        self, x: Data = ABSENT, y: Data = None, sample_weight: Data = None, *, X: Data = ABSENT
+    ) -> float:
+        """The log-likelihood of the rows that `fit` would use, each times its weight.
 
         One far row would make it -inf for every candidate of a search. So no density counts as less than
         that of one more observation, spread evenly over the targets' range. A zero on a log axis has the
         zeros' share in place of a density.
         """
-        rows = self._rows_to_score(either(x, X), y)
+        rows = self._rows_to_score(either(x, X), y, sample_weight)
         curve = self._learnt().curve()
         zero = zero_rows(self._learnt().settings, rows.x)
         volume = np.prod([(along.size and np.ptp(along)) or np.inf for along in curve.points.values()])
@@ -41,7 +43,7 @@ class Density(Model):
             least_density = 1 / ((curve.count + 1) * volume)
             likelihoods = np.fmax(self.predict(rows.x), least_density)
             likelihoods[zero] = max(curve.mass_at_zero or 0, 1 / (curve.count + 1))
-            return float(np.log(likelihoods).sum())
+            return float((rows.weight * np.log(likelihoods)).sum())
 
     def __sklearn_tags__(self) -> Any:
         from streamsmooth.library.scikit_learn import density_tags

@@ -14,6 +14,7 @@ from streamsmooth.engine.observations import start_of_tomorrow
 from streamsmooth.errors import InputError
 from streamsmooth.library.inputs import column_of
 from streamsmooth.library.interpolation.surface import Surface
+from streamsmooth.library.weighing import weight_name
 from streamsmooth.records.columns import Column
 from streamsmooth.records.select.selection import Selector
 from streamsmooth.settings.estimator import Estimator
@@ -29,7 +30,8 @@ class Fitted:
     """The state of a model that has been given rows.
 
     Batching never affects a result, so single rows wait in a buffer until it is full or an answer is due.
-    `fields` has the names of `x` and `y`, and `by_name` is whether a user or a table gave the axes theirs.
+    `fields` has the names of `x`, `y` and any `weight`, and `by_name` is whether a user or a table gave the
+    axes theirs.
     """
 
     def __init__(self, keywords: dict[str, Any], fields: dict[str, Any], by_name: bool) -> None:
@@ -47,6 +49,17 @@ class Fitted:
         self._surface: Surface | None = None
         self._buffer_lock = threading.Lock()  # Threads may read at once, and reading folds the buffer.
 
+    def weighted(self) -> "Fitted":
+        """Itself if it takes weights, or else a copy that does, in which each row so far has the weight 1."""
+        if self.settings.weight:
+            return self
+        fields = self.fields | {"weight": weight_name(self.settings.readings)}
+        copy = Fitted(self.keywords, fields, self.by_name)
+        copy._skipped.update(self.skipped)
+        if self.engine.streams:
+            copy._engine.adopt_unweighted(STREAM, self.engine)
+        return copy
+
     def buffer_row(self, x: Any, y: Any) -> bool:
         """Keep one row of plain numbers for later, and say whether `x` and `y` were such a row."""
         row = _plain_row(x, self.axes)
@@ -56,12 +69,14 @@ class Fitted:
         if row is None or len(row) != len(self.settings.readings):
             return False
         self._buffer += row
+        if self.settings.weight:
+            self._buffer.append(1.0)
         if len(self._buffer) >= _BUFFERED_NUMBERS:
             self._fold_buffer()
         return True
 
     def fold(self, columns: list[Column], time: Floats) -> None:
-        """Fold in a column for each of the settings' readings."""
+        """Fold in a column for each of the settings' `numbers`."""
         self._fold_buffer()
         self._fold(columns, time)
 
@@ -71,7 +86,7 @@ class Fitted:
             rows = slice(start, start + _BATCH_ROWS)
             batch = {
                 field: Column(column.numbers[rows], column.codes[rows], column.values)
-                for field, column in zip(self.settings.readings, columns, strict=True)
+                for field, column in zip(self.settings.numbers, columns, strict=True)
             }
             selection = Selector(batch, time[rows]).select(self.settings)
             self._skipped.update(selection.skipped)
@@ -84,7 +99,7 @@ class Fitted:
     def _fold_buffer(self) -> None:
         with self._buffer_lock:
             if self._buffer:
-                rows = np.reshape(self._buffer, (-1, len(self.settings.readings)))
+                rows = np.reshape(self._buffer, (-1, len(self.settings.numbers)))
                 self._buffer = []
                 self._fold([column_of(column, "x") for column in rows.T], np.empty(0))
 

@@ -13,6 +13,7 @@ _NOT_FOR_MODELS = {
         ("stream", "max_streams", "expire_after", "where", "exclude"), "choose its rows yourself"
     ),
     **dict.fromkeys(("time", "time_format"), "give times to fit or partial_fit"),
+    "weight": "give sample_weight to fit or partial_fit",
     **dict.fromkeys(("anomalies", "drift"), "use streamsmooth fit or a worker"),
 }
 """The settings that pick records, sort them into streams or publish events, each with what to do instead."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError, SettingsError, StateError
-from streamsmooth.library import inputs, naming, saving
+from streamsmooth.library import inputs, naming, saving, weighing
 from streamsmooth.library.collinear import lacks_slopes, misses_its_targets, on_line
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
@@ -34,29 +34,46 @@ class Model(Keywords):
     _KIND: ClassVar[str]
     _fitted: Fitted | None = None
 
-    def fit(self, x: Data = ABSENT, y: Data = None, *, time: Data = None, X: Data = ABSENT) -> Self:
+    def fit(
+        self,
+        x: Data = ABSENT,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        time: Data = None,
+        X: Data = ABSENT,
+    ) -> Self:
         """Forget all earlier rows and learn from these, as `partial_fit` does."""
-        fitted = self._fit_afresh(inputs.either(x, X), y, time)
+        fitted = self._fit_afresh(inputs.either(x, X), y, sample_weight, time)
         fitted.require_rows()
         self._adopt(fitted)
         return self
 
-    def partial_fit(self, x: Data = ABSENT, y: Data = None, *, time: Data = None, X: Data = ABSENT) -> Self:
+    def partial_fit(
+        self,
+        x: Data = ABSENT,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        time: Data = None,
+        X: Data = ABSENT,
+    ) -> Self:
         """Learn from more rows. How rows are cut into calls never changes a result; their order may.
 
-        `x` is (rows,) or (rows, axes), and `y` and `time` are (rows,). A row without a usable reading is
-        counted in `skipped`. A call that raises an error has changed nothing.
+        `x` is (rows,) or (rows, axes), and `y`, `sample_weight` and `time` are (rows,). Rows that are given
+        no weight have the weight 1. A row without a usable reading, or with the weight 0, is counted in
+        `skipped`. A call that raises an error has changed nothing.
         """
         if x is ABSENT or X is not ABSENT:  # A single row is so cheap that a needless call would show.
             x = inputs.either(x, X)
         fitted = self._fitted
         if fitted is None:
-            self._adopt(self._fit_afresh(x, y, time))
+            self._adopt(self._fit_afresh(x, y, sample_weight, time))
             return self
         if self._keywords_changed:
             self._require_same_settings(fitted)
-        if time is not None or fitted.needs_time or not fitted.buffer_row(x, y):
-            self._fold(fitted, x, y, time)
+        if sample_weight is not None or time is not None or fitted.needs_time or not fitted.buffer_row(x, y):
+            self._fitted = self._fold(fitted, x, y, sample_weight, time)
         return self
 
     def estimate(self) -> Estimate:
@@ -93,6 +110,9 @@ class Model(Keywords):
         theirs.require_rows()
         mine = self._fitted or Fitted(self.get_params(), theirs.fields, theirs.by_name)
         self._require_same_settings(mine)
+        if mine.settings.weight or theirs.settings.weight:
+            mine = mine.weighted()
+            theirs = theirs.weighted()
         mine.merge(theirs)
         self._fitted = mine
         return self
@@ -193,26 +213,35 @@ class Model(Keywords):
             )
         self._keywords_changed = False
 
-    def _fit_afresh(self, x: Data, y: Data, time: Data) -> Fitted:
+    def _fit_afresh(self, x: Data, y: Data, weights: Data, time: Data) -> Fitted:
         """Learn from these rows alone, on the axes that the settings name, or else the data."""
         names = naming.axis_names(self._keywords, x, y)
         axes = naming.numbered_axes(len(inputs.split(x, "x"))) if names is None else names
         fields = {"x": axes, "y": self._name_response(axes, y)}
         fitted = Fitted(self.get_params(), fields, by_name=names is not None)
-        self._fold(fitted, x, y, time)
-        return fitted
+        return self._fold(fitted, x, y, weights, time)
 
-    def _fold(self, fitted: Fitted, x: Data, y: Data, time: Data) -> None:
+    def _fold(self, fitted: Fitted, x: Data, y: Data, weights: Data, time: Data) -> Fitted:
+        """Learn from some rows. Returns `fitted`, or its replacement if these are its first weights."""
         if time is None and fitted.needs_time:
             raise InputError("time: must be given, since half_life is a duration")
         columns = self._columns(fitted, x, y)
-        fitted.fold(columns, milliseconds_of(time, len(columns[0].codes)))
+        rows = len(columns[0].codes)
+        if weights is not None or fitted.settings.weight:
+            columns.append(weighing.weights_column(weights, rows))
+            fitted = fitted.weighted()
+        fitted.fold(columns, milliseconds_of(time, rows))
+        return fitted
 
-    def _rows_to_score(self, x: Data, y: Data) -> Observations:
-        """Those of the given rows that `fit` would use, or an `InputError` if there are none."""
+    def _rows_to_score(self, x: Data, y: Data, weights: Data) -> Observations:
+        """The given rows that `fit` would use, with weights, or an `InputError` if there are none."""
         fitted = self._learnt()
-        columns = dict(zip(fitted.settings.readings, self._columns(fitted, x, y), strict=True))
-        rows = Selector(columns, np.empty(0)).select(fitted.settings).observations
+        weight = weighing.weight_name(fitted.settings.readings)
+        settings = fitted.settings.model_copy(update={"weight": weight})
+        columns = self._columns(fitted, x, y)
+        columns.append(weighing.weights_column(weights, len(columns[0].codes)))
+        selector = Selector(dict(zip(settings.numbers, columns, strict=True)), np.empty(0))
+        rows = selector.select(settings).observations
         if not rows.x.size:
             raise InputError("nothing to score: no row has every reading")
         return rows

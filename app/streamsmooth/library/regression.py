@@ -25,15 +25,17 @@ class Regression(Model):
 
     _KIND = "regression"
 
-    def score(self, x: Data = ABSENT, y: Data = None, *, X: Data = ABSENT) -> float:
+    def score(
+        self, x: Data = ABSENT, y: Data = None, sample_weight: Data = None, *, X: Data = ABSENT
+    ) -> float:
         """R² over the rows that `fit` would use. A row with no prediction is taken to get the mean of `y`."""
-        rows = self._rows_to_score(inputs.either(x, X), y)
-        deviations = rows.y - rows.y.mean()
+        rows = self._rows_to_score(inputs.either(x, X), y, sample_weight)
+        deviations = rows.y - np.average(rows.y, weights=rows.weight)
         residuals = rows.y - self.predict(rows.x)
-        if not deviations.any():  # As in scikit-learn, a constant y scores 1 if it is met exactly, or else 0.
+        if not np.ptp(rows.y):  # As in scikit-learn, a constant y scores 1 if it is met exactly, or else 0.
             return float(not residuals.any())
         residuals = np.where(np.isnan(residuals), deviations, residuals)
-        return float(1 - (residuals @ residuals) / (deviations @ deviations))
+        return float(1 - (rows.weight @ residuals**2) / (rows.weight @ deviations**2))
 
     def __sklearn_tags__(self) -> Any:
         from streamsmooth.library.scikit_learn import regression_tags

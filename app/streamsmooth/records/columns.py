@@ -55,7 +55,7 @@ def is_exact_number(value: Any) -> bool:
 def _uses(estimators: Iterable[Estimator]) -> Iterator[tuple[str, str]]:
     """Each use that an estimator makes of a field: as a "number", as "text" or as a "time"."""
     for estimator in estimators:
-        yield from ((field, "number") for field in estimator.reading_fields)
+        yield from ((field, "number") for field in estimator.number_fields)
         yield from ((field, "text") for field in estimator.stream_fields)
         if len(estimator.time) == 1 and not estimator.time_format:
             yield estimator.time[0], "time"

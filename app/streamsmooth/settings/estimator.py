@@ -29,7 +29,7 @@ def _idle_time(given: Any) -> Any:
     return None if given is None else f"{seconds(given, least='1s'):.15g}s"
 
 
-NAMING_FIELDS = ("x", "y", "stream", "time")
+NAMING_FIELDS = ("x", "y", "weight", "stream", "time")
 """The settings whose values are names of fields, and so always text."""
 _FEWEST_MONITORED_POINTS = 5
 """Anomalies and drift judge rows by the curve between the targets, which a few points do not describe."""
@@ -51,6 +51,8 @@ class Estimator(Smoothing):
     """The field on each axis, up to four. a.b reaches into nested records."""
     y: Response | None = None
     """The field to estimate, or conditions for a rate: { status = { min = 500 } }. A density has none."""
+    weight: Field | None = None
+    """The field with how much a row counts, such as its number of requests. A row with 0 is skipped."""
     stream: Fields = ()
     """The fields that name the stream, or @key, @hour, @day, @week, @month, @year. With none it is all."""
     time: Fields = ()
@@ -76,6 +78,16 @@ class Estimator(Smoothing):
     def readings(self) -> tuple[str, ...]:
         """The names of an observation's numbers: each x, then any y. Each is a field, or an `Indicator`."""
         return self.x if self.y is None else (*self.x, self.y)
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        """The `readings`, then any `weight`."""
+        return self.readings if self.weight is None else (*self.readings, self.weight)
+
+    @property
+    def number_fields(self) -> tuple[str, ...]:
+        """The `numbers` that are fields of the record."""
+        return tuple(name for name in self.numbers if not isinstance(name, Indicator))
 
     @property
     def reading_fields(self) -> tuple[str, ...]:
@@ -139,6 +151,8 @@ class Estimator(Smoothing):
         for setting, fields in (("x", self.readings), ("time", self.time), *tested):
             if KEY_PART in fields:
                 raise Conflict(setting, f"must name fields of the record; {KEY_PART} is only for stream")
+        if self.weight == KEY_PART:
+            raise Conflict("weight", f"must name a field of the record; {KEY_PART} is only for stream")
         if self.anomalies and self.anomalies.side != "both" and self.y is None:
             raise Conflict("anomalies", "side is for regressions only: name a y")
         for setting in ("anomalies", "drift"):

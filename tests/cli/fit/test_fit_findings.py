@@ -54,3 +54,12 @@ def test_the_rows_of_a_stream_that_is_set_aside_are_not_said_to_be_used(run, tmp
     used = json.loads(out)["count"]
     assert used < 400
     assert f"used {used} of 400 rows; refused {400 - used} whose streams were set aside ('T1')" in err
+
+
+@pytest.mark.parametrize("name", ["farm.csv", "farm.jsonl"])
+def test_a_weight_is_used_and_its_zeros_and_negatives_are_counted(run, tmp_path, name):
+    path = written(tmp_path / name, [("T1", 1, 3), ("T1", 2, 1), ("T1", 1.5, 0), ("T1", 1.5, -4)])
+    given = "--x", "wind", "--weight", "power", "--bandwidth", "0.1", "--points", "[1, 2]"
+    _, out, err = run(path, *given, "--format", "json")
+    assert json.loads(out)["value"] == pytest.approx([7.5 * 3 / 4, 7.5 / 4])
+    assert "skipped 1 (1 zero-weight); could not read 1 (1 negative-weight)" in err

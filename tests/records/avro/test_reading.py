@@ -275,3 +275,9 @@ def test_a_default_that_does_not_fit_its_type_does_not_stop_a_schema_from_being_
     fields = [{"name": "default", "type": "double"}, {"name": "other", **field}]
     schema = registered_schema(1, "AVRO", [json.dumps({"type": "record", "name": "R", "fields": fields})])
     assert schema.reader(schema.root)(bytes(17))["default"] == 0.0
+
+
+def test_a_weight_is_read_like_any_number(served):
+    write = served.writer(record("R", x="double", w=["null", "long"]))
+    decoded = decode(served, [write({"x": 1.0, "w": weight}) for weight in (7, 0, None)], weight="w")
+    assert (decoded.observations.weight.tolist(), decoded.skipped) == ([7], {"zero-weight": 1, "null": 1})

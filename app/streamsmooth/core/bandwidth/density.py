@@ -15,9 +15,10 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.bandwidth.policy import DENSITY_RESOLUTION
-from streamsmooth.core.summary.cells import Summary
+from streamsmooth.core.summary.cells import Summary, by_weight
 from streamsmooth.core.summary.profiles import Profile
 from streamsmooth.core.sums.boundaries import PERIOD, has_images, with_images
+from streamsmooth.core.sums.weights import SQUARE, WEIGHT
 from streamsmooth.jit.decorators import compiled
 from streamsmooth.jit.indices import index_from
 
@@ -135,7 +136,11 @@ def choose(
 ) -> Floats:
     """A Gaussian kernel's bandwidths, sought from the logs in `start` or else from the widest."""
     axes, capacity = summary.anchors.shape
-    counts = summary.cells[:, :, 0].sum(axis=0).reshape((capacity,) * axes)[tuple(map(slice, summary.sizes))]
+    counts = by_weight(summary)[:, :, 0].sum(axis=0)
+    counts = counts.reshape((capacity,) * axes)[tuple(map(slice, summary.sizes))]
+    if summary.weights.size:  # in effective observations, which allow for forgetting too
+        counts = counts * (summary.weights[..., WEIGHT].sum() / summary.weights[..., SQUARE].sum())
+        observations_per_weight = 1.0
     counts = _without_atoms(counts)
     shares = counts / counts.sum()
     count = observations_per_weight * float(counts.sum())

@@ -7,6 +7,7 @@ import numpy as np
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.summary.cells import GROUPS, Summary, used_cells
+from streamsmooth.core.sums.weights import WEIGHT
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.indices import index_from
@@ -91,6 +92,27 @@ def _drop_outliers(cells: Floats) -> None:
         if 2 * count(wild) < count(used):
             rows[COUNT] = where(wild, 0, rows[COUNT])
             rows[Y] = where(wild, 0, rows[Y])
+
+
+@compiled
+def _weigh(cells: Floats, summary: Summary) -> None:
+    """Scale each lane's count by its observations' mean weight, as a share of the heaviest lanes'.
+
+    The few that are heavier still count as those do, or they alone would choose the bandwidth.
+    """
+    used, _ = used_cells(summary)
+    means = np.empty(used.size * GROUPS + 1)
+    size = 0
+    for i, cell in enumerate(used):
+        for group in range(GROUPS):
+            if cells[i, COUNT, group] > 0:
+                means[size] = summary.weights[group, cell, WEIGHT] / cells[i, COUNT, group]
+                size += 1
+    heaviest = order_statistic(means[:size], size - 1 - size // _TRIMMED_ONE_IN)
+    for i, cell in enumerate(used):
+        for group in range(GROUPS):
+            weight = summary.weights[group, cell, WEIGHT] / heaviest
+            cells[i, COUNT, group] = min(cells[i, COUNT, group], weight)
 
 
 @inlined
@@ -219,6 +241,8 @@ def groups_of(summary: Summary) -> Groups:
     _drop_outliers(cells)
     for axis, size in enumerate(summary.sizes):
         dealt |= _is_sorted(_counts_along(cells, homes, axis, size))
+    if summary.weights.size:
+        _weigh(cells, summary)
     if dealt:
         _deal_by_position(cells, homes)
         _drop_lone_outliers(cells)

@@ -22,12 +22,14 @@ from streamsmooth.core.distribution.sketch import (
 )
 from streamsmooth.core.distribution.slicing import begin_slice, bulk, open_slice, rebalance, restore_capacity
 from streamsmooth.core.sorting import order_statistic
+from streamsmooth.core.sums.weights import SQUARE, WEIGHT, count_of
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
 _SUITED = 1e20  # the units suit values that are within this factor of them, which float32 holds with ease
 _LEAST_UNIT = 1e-100  # its inverse times any reading is finite
 _CRACK = 1 / 4  # of a slice's width: a slice so narrow would stay nearly empty
-_NEGLIGIBLE = 1e-15  # of the sketch's weight: a lighter row, such as a very late one, would change nothing
+_NEGLIGIBLE = 1e-15  # of the sketch's rows: a more faded one, such as a very late one, would change nothing
+_HEAVIEST = 1e30  # of a row's weight in the sketch's units, and of its inverse: sums stay within float32
 
 
 @inlined
@@ -56,10 +58,11 @@ def _call_for_other_units(rows: Floats, totals: Totals) -> bool:
 
 
 @compiled
-def _begin(sketch: Floats, rows: Floats, weight: float) -> None:
-    """Set up an empty sketch for its first rows, the heaviest of which has this weight."""
+def _begin(sketch: Floats, rows: Floats, weight: float, count: float) -> None:
+    """Set up an empty sketch for its first rows, the heaviest of which has this weight and this count."""
     totals = totals_of(sketch)
-    totals["growth"] = 1 / weight
+    totals["growth"] = 1 / count
+    totals["weight_unit"] = weight / count
     totals["x_unit"] = _unit_of(rows[:, 0])
     totals["y_unit"] = _unit_of(rows[:, 1])
     totals["least_y"] = np.inf
@@ -89,7 +92,7 @@ def _is_in_a_crack(sketch: Floats, index: int, x: float) -> bool:
 
 
 @borrowing
-def _slice_for(sketch: Floats, x: float, weight: float) -> int:
+def _slice_for(sketch: Floats, x: float, rows: float) -> int:
     """The slice that takes a row. One that cannot widen to reach it gets a new neighbour."""
     totals = totals_of(sketch)
     if not totals["slices"]:
@@ -101,7 +104,7 @@ def _slice_for(sketch: Floats, x: float, weight: float) -> int:
     piece = slice_of(sketch, index)
     if not piece["low"] <= x <= piece["high"]:
         low, high = min(x, piece["low"]), max(x, piece["high"])
-        too_bulky = bulk(totals, piece["weight"] + weight, high - low) > totals["most_bulk"]
+        too_bulky = bulk(totals, piece["rows"] + rows, high - low) > totals["most_bulk"]
         if too_bulky and not _is_in_a_crack(sketch, index, x):
             return open_slice(sketch, index, x)
         piece["low"] = low
@@ -110,21 +113,29 @@ def _slice_for(sketch: Floats, x: float, weight: float) -> int:
 
 
 @borrowing
-def _add_row(sketch: Floats, x: float, y: float, weight: float, square: float) -> None:
-    """Add one row, in the sketch's units. `square` is the sum of the squared weights that it stands for."""
+def _add_row(sketch: Floats, x: float, y: float, own_weight: float, square: float, count: float) -> None:
+    """Add one row, with x and y in the sketch's units, and with its entries of `sums.weights`."""
     totals = totals_of(sketch)
+    growth = totals["growth"]
+    weight = min(max(growth * (own_weight / totals["weight_unit"]), 1 / _HEAVIEST), _HEAVIEST)
+    grown_square = weight * weight * (square / own_weight / own_weight)
+    rows = growth * count
+    fading = min(count, 1.0)
     totals["recent"][np.uint64(totals["count"] & (LATEST - 1))] = y
     totals["count"] += 1
     totals["weight"] += weight
-    totals["weight_squares"] += square
-    totals["open_squares"] += square
+    totals["rows"] += rows
+    totals["row_squares"] += rows * (growth * fading)
+    totals["open_squares"] += grown_square
     totals["least_y"] = min(totals["least_y"], y)
     totals["most_y"] = max(totals["most_y"], y)
     slices = totals["slices"]
-    index = _slice_for(sketch, x, weight)
+    index = _slice_for(sketch, x, rows)
     piece = slice_of(sketch, index)
     offset = x - piece["line_x"]
     piece["weight"] += weight
+    piece["rows"] += rows
+    piece["squares"] += grown_square / (growth * fading)
     piece["offset_sum"] += weight * offset
     atom = atom_index(totals, y)
     if atom >= 0:
@@ -146,26 +157,27 @@ def _add_row(sketch: Floats, x: float, y: float, weight: float, square: float) -
 def add_to_sketch(sketch: Floats, rows: Floats, weights: Floats) -> None:
     """Add observations of one axis, as `accumulate` takes them."""
     totals = totals_of(sketch)
-    if 2 * totals["foreign_weight"] > totals["weight"] and _call_for_other_units(rows, totals):
+    if 2 * totals["foreign_rows"] > totals["rows"] and _call_for_other_units(rows, totals):
         clear_sketch(sketch)  # the first rows were of another order altogether
     if not totals["count"]:
-        heaviest = 0.0 if weights.size or not rows.size else 1.0
+        heaviest = 0
         for i in range(weights.shape[0]):
-            heaviest = max(heaviest, weights[i, 0])
-        if not heaviest:
+            heaviest = i if weights[i, WEIGHT] > weights[heaviest, WEIGHT] else heaviest
+        weight = weights[heaviest, WEIGHT] if weights.size else 1.0
+        if not (weight and rows.size):
             return
-        _begin(sketch, rows, heaviest)
+        _begin(sketch, rows, weight, count_of(weights, heaviest))
     x_scale = 1 / totals["x_unit"]
     y_scale = 1 / totals["y_unit"]
     for i in range(rows.shape[0]):
-        weight = totals["growth"] * (weights[i, 0] if weights.size else 1.0)
-        if weight <= _NEGLIGIBLE * max(totals["weight"], 1.0):
+        count = count_of(weights, i)
+        if count <= _NEGLIGIBLE * max(totals["rows"] / totals["growth"], 1.0):
             continue
-        square = totals["growth"] ** 2 * (weights[i, 1] if weights.size else 1.0)
+        weight, square = (weights[i, WEIGHT], weights[i, SQUARE]) if weights.size else (1.0, 1.0)
         x = capped(rows[i, 0] * x_scale)
         y = capped(rows[i, 1] * y_scale)
-        totals["foreign_weight"] += weight * (_is_foreign(x) | _is_foreign(y))
-        _add_row(sketch, x, y, weight, square)
+        totals["foreign_rows"] += totals["growth"] * count * (_is_foreign(x) | _is_foreign(y))
+        _add_row(sketch, x, y, weight, square, count)
         if totals["count"] >= totals["next_rebalance"]:
             rebalance(sketch)
         if totals["count"] >= totals["segment_end"]:

@@ -114,7 +114,8 @@ def distributions_of(sketch: Floats) -> Distributions:
         if total > 0:
             _write_polyline(masses, size, total, found.knots[kept], found.shares[kept])
             found.x[kept] = min(max(mean_x(piece), piece["low"]), piece["high"])
-            found.counts[kept] = total * totals["weight"] / totals["weight_squares"]
+            rows_worth = total * (piece["weight"] / piece["squares"])
+            found.counts[kept] = rows_worth * totals["rows"] / totals["row_squares"]
             found.sizes[kept] = 2 * size
             kept += 1
     first, stop = _without_strays(found.x[:kept], found.counts[:kept])

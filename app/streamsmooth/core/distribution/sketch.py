@@ -38,6 +38,8 @@ SLICE = np.dtype(
         ("low", "<f8"),  # the range of x
         ("high", "<f8"),
         ("weight", "<f8"),  # of its centroids and atoms
+        ("rows", "<f8"),  # its weight, were each row's own weight 1
+        ("squares", "<f8"),  # its weight, were each row's own weight squared
         ("offset_sum", "<f8"),  # the weighted sum of x - line_x
         ("line_x", "<f8"),  # a point of the line
         ("line_y", "<f8"),
@@ -57,11 +59,13 @@ TOTALS = np.dtype(
         ("count", "<i8"),
         ("slices", "<i8"),  # how many are in use
         ("weight", "<f8"),
-        ("weight_squares", "<f8"),
+        ("rows", "<f8"),  # as in a slice
+        ("row_squares", "<f8"),
         ("growth", "<f8"),  # multiplies each new weight, which is cheaper than fading all the old ones
+        ("weight_unit", "<f8"),  # in which the rows' own weights are measured
         ("x_unit", "<f8"),  # powers of two that bring the data into the range of float32
         ("y_unit", "<f8"),
-        ("foreign_weight", "<f8"),  # of the rows that those units do not suit
+        ("foreign_rows", "<f8"),  # the rows that those units do not suit
         ("least_y", "<f8"),
         ("most_y", "<f8"),
         ("width_worth", "<f8"),  # what a unit of x adds to a slice's bulk
@@ -108,8 +112,8 @@ def copy_slice(sketch: Floats, source: int, destination: int) -> None:
 
 @borrowing
 def effective_rows(totals: Totals) -> float:
-    """How many rows of equal weight the sketch's rows amount to."""
-    return float(totals["weight"] * (totals["weight"] / totals["weight_squares"]))
+    """How many rows of equal weight the sketch's rows amount to, their own weights aside."""
+    return float(totals["rows"] * (totals["rows"] / totals["row_squares"]))
 
 
 @borrowing
@@ -137,8 +141,9 @@ def keep_weights_small(sketch: Floats) -> None:
     factor = 2.0 ** -np.floor(np.log2(totals["weight"]))
     totals["growth"] *= factor
     totals["weight"] *= factor
-    totals["foreign_weight"] *= factor
-    totals["weight_squares"] *= factor * factor
+    totals["foreign_rows"] *= factor
+    totals["rows"] *= factor
+    totals["row_squares"] *= factor * factor
     totals["open_squares"] *= factor * factor
     for cut in range(RANK_CUTS.size):
         totals["observed_variance"][cut] *= factor
@@ -150,6 +155,8 @@ def keep_weights_small(sketch: Floats) -> None:
     for index in range(totals["slices"]):
         piece = slice_of(sketch, index)
         piece["weight"] *= factor
+        piece["rows"] *= factor
+        piece["squares"] *= factor
         piece["offset_sum"] *= factor
         piece["refit_at"] *= factor
         for atom in range(ATOMS):

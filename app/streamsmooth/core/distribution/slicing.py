@@ -1,6 +1,6 @@
 """Where the sketch's slices lie: opening, joining and splitting them, so that all have a like bulk.
 
-A slice's bulk is its share of the weight plus a part of its share of the range. So the dense stretches get
+A slice's bulk is its share of the rows plus a part of its share of the range. So the dense stretches get
 most slices, and a thin tail still gets some.
 """
 
@@ -39,12 +39,13 @@ _SPLITS_AT_ONCE = 2  # a rebalance comes every 3% of the rows, in which no more 
 _REBALANCES_BEHIND = 32
 _FEWEST_BETWEEN = 64  # rows
 _NEXT_TO_NOTHING = 1e-9  # of a slice's weight: a half without rows gets it, and is dropped as faded
+_LEAST_HALF = 0.25  # of a split slice's rows: a half with less of its weight lacks only a few heavy ones
 
 
 @borrowing
-def bulk(totals: Totals, weight: float, width: float) -> float:
-    """The bulk of a slice that would have this weight and this width."""
-    return float(weight / totals["weight"] + width * totals["width_worth"])
+def bulk(totals: Totals, rows: float, width: float) -> float:
+    """The bulk of a slice that would have these rows and this width."""
+    return float(rows / totals["rows"] + width * totals["width_worth"])
 
 
 @compiled
@@ -58,7 +59,7 @@ def _survey(sketch: Floats) -> int:
     first = 0
     for index in range(slices - 1):
         left, right = slice_of(sketch, index), slice_of(sketch, index + 1)
-        joint = bulk(totals, left["weight"] + right["weight"], right["high"] - left["low"])
+        joint = bulk(totals, left["rows"] + right["rows"], right["high"] - left["low"])
         if joint < least:
             least = joint
             first = index
@@ -91,7 +92,7 @@ def begin_slice(piece: Slice, x: float, y: float) -> None:
     """Empty a slice, and put it and its line's point at (x, y). It keeps its slope."""
     piece["low"] = piece["high"] = piece["line_x"] = x
     piece["line_y"] = y
-    piece["weight"] = piece["offset_sum"] = piece["refit_at"] = 0.0
+    piece["weight"] = piece["rows"] = piece["squares"] = piece["offset_sum"] = piece["refit_at"] = 0.0
     for atom in range(ATOMS):
         piece["atom_weights"][atom] = 0.0
     set_size(piece, 0)
@@ -137,6 +138,8 @@ def _join(sketch: Floats, index: int) -> None:
         left["atom_weights"][atom] += right["atom_weights"][atom]
     left["high"] = right["high"]
     left["weight"] = weight
+    left["rows"] += right["rows"]
+    left["squares"] += right["squares"]
     left["offset_sum"] = 0.0
     left["refit_at"] = 2 * weight
     centre_line(left, slope)
@@ -168,6 +171,9 @@ def _keep_one_side(piece: Slice, upper: bool) -> None:
         copy_centroid(centroids, k, centroids, size)
         size += 1
     set_size(piece, size)
+    share = weight / piece["weight"]
+    piece["rows"] *= min(max(share, _LEAST_HALF), 1 - _LEAST_HALF) if size else share
+    piece["squares"] *= share
     piece["weight"] = weight
     piece["offset_sum"] = offset_sum
     piece["refit_at"] = 0.0
@@ -203,7 +209,7 @@ def _most_in_need_of_splitting(sketch: Floats) -> int:
     found = -1
     for index in range(totals["slices"]):
         piece = slice_of(sketch, index)
-        its_bulk = bulk(totals, piece["weight"], piece["high"] - piece["low"])
+        its_bulk = bulk(totals, piece["rows"], piece["high"] - piece["low"])
         if its_bulk > greatest and piece["low"] < mean_x(piece) < piece["high"]:
             greatest = its_bulk
             found = index
@@ -214,9 +220,9 @@ def _most_in_need_of_splitting(sketch: Floats) -> int:
 def rebalance(sketch: Floats) -> None:
     """Drop the slices that have faded, and split those that have grown too bulky."""
     totals = totals_of(sketch)
-    faded = FADED * totals["weight_squares"] / totals["weight"]
+    faded = FADED * totals["row_squares"] / totals["rows"]
     for index in range(totals["slices"] - 1, -1, -1):
-        if slice_of(sketch, index)["weight"] < faded and totals["slices"] > 1:
+        if slice_of(sketch, index)["rows"] < faded and totals["slices"] > 1:
             _remove(sketch, index)
     _survey(sketch)
     for _ in range(_SPLITS_AT_ONCE):

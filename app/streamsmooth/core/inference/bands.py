@@ -9,9 +9,9 @@ from streamsmooth.arrays import Flags, Floats
 from streamsmooth.core.bandwidth.policy import usual_bandwidth
 from streamsmooth.core.inference.fits import Fits, fit_density
 from streamsmooth.core.inference.student import standard_errors
-from streamsmooth.core.state.header import Header, effective_size, header_of, usual_weight
+from streamsmooth.core.state.header import Header, header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import mesh_of, table_of
+from streamsmooth.core.state.sections import mesh_of, table_of, total_weights
 from streamsmooth.core.summary.profiles import Profile, profiles_of
 from streamsmooth.core.sums.basis import Basis, half_width
 from streamsmooth.core.targets.mesh import Mesh, count_among, count_targets
@@ -113,7 +113,8 @@ def density_bands(
     profiles = profiles_of(state, rules)
     fits = fit_density(table, count_targets(mesh_of(state, rules)), basis, header["weight"])
     result = bands_from(state, basis, rules, profiles, fits, quantiles_of(header, fits, student))
-    least_upper = unseen / effective_size(header)
+    weight, squares = total_weights(state, rules)
+    least_upper = unseen / (weight * (weight / squares))
     parts = 4  # how many of a band's four are known
     for axis in range(basis.axes):
         least_upper /= usual_bandwidth(header, axis)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.summary.cells import GROUPS, Summary
+from streamsmooth.core.summary.cells import GROUPS, Summary, by_weight
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
 SPAN = 5  # stretches in one difference
@@ -37,7 +37,7 @@ class Noise(NamedTuple):
 @inlined
 def _stretch_means(summary: Summary, axis: int, stretches: int) -> Floats:
     """The COUNT and the means of X and Y, by line of cells along the axis and by stretch."""
-    cells = summary.cells
+    cells = by_weight(summary)
     axes, capacity = summary.anchors.shape
     stride = capacity ** (axes - 1 - axis)
     means = np.zeros((cells.shape[1] // capacity, stretches, 3))
@@ -120,17 +120,18 @@ def _pooled(means: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 @compiled
-def noise_along(summary: Summary, axis: int, half_width: float, forgetting: bool) -> Noise:
+def noise_along(summary: Summary, axis: int, half_width: float, uneven: bool) -> Noise:
     """The noise along an axis, for a kernel of this half-width.
 
-    With forgetting, a stretch's count falls with its age, though its mean is as steady as ever. Its
-    observations' weight is then taken to follow the count's density, as it does when they are evenly spaced.
+    With `uneven` weights, from forgetting or the rows' own, a stretch's count is its weight, which says
+    little of how steady its mean is. Its observations' weight is then taken to follow the count's density, as
+    it does when they are evenly spaced.
     """
     anchors = summary.anchors[axis, : summary.sizes[axis]]
     wanted = STRETCHES_IN_HALF_WIDTH * (anchors[-1] - anchors[0]) / half_width
     stretches = int(min(max(wanted, _FEWEST_STRETCHES), anchors.size))
     means = _stretch_means(summary, axis, stretches)
-    weights = _densities(anchors, means) if forgetting and stretches > 1 else np.full(stretches, 1.0)
+    weights = _densities(anchors, means) if uneven and stretches > 1 else np.full(stretches, 1.0)
     starts = np.empty(stretches - 1)
     for i in range(1, anchors.size):
         stretch = i * stretches // anchors.size

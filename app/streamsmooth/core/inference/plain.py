@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats
+from streamsmooth.core.bandwidth.policy import usual_bandwidth
 from streamsmooth.core.inference.bands import MOST_LEVERAGE, STDERR, Bands, bands_from, quantiles_of
 from streamsmooth.core.inference.fits import Fits, fit_regression
 from streamsmooth.core.inference.heaps import may_have_heaps
@@ -14,13 +15,15 @@ from streamsmooth.core.inference.sweeps import mend_swept_errors
 from streamsmooth.core.state.header import Header, header_of
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
-from streamsmooth.core.summary.profiles import profiles_of
-from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.summary.profiles import Profile, profiles_of
+from streamsmooth.core.sums.basis import Basis, half_width
+from streamsmooth.core.sums.extremes import LEAST, MOST, NEWER, OLDER
 from streamsmooth.core.targets.mesh import count_targets
 from streamsmooth.core.targets.support import is_outside, keep_near_data, near_distance
 from streamsmooth.jit.decorators import compiled, inlined
 
 _ROUNDING = 1e-10  # of a value: what solving for it may leave in a slope or a residual
+_UNEVEN = 5  # rows for each effective one: a kernel alone gives 1.2 on one axis, and 2 on four
 
 
 class PlainFits(NamedTuple):
@@ -51,6 +54,29 @@ def _is_constant(fits: Fits, target: int) -> bool:
     for term in range(1, fits.value.shape[0]):
         constant &= not abs(fits.value[term, target]) > rounding
     return bool(constant)
+
+
+@compiled
+def _has_heavy_rows(
+    state: Floats, basis: Basis, profiles: list[Profile], point: Floats, count: float
+) -> bool:
+    """Whether a target has plenty of rows in reach, and a small effective `count` only by their weights."""
+    rows = profiles[0].total
+    for axis, profile in enumerate(profiles):
+        width = half_width(basis, usual_bandwidth(header_of(state), axis))
+        within = 0.0
+        for i, position in enumerate(profile.positions):
+            within += profile.counts[i] * (abs(position - point[axis]) < width)
+        rows *= within / profile.total
+    return rows >= _UNEVEN * max(count, basis.terms)
+
+
+@inlined
+def _is_among_responses(header: Header, value: float) -> bool:
+    """Whether a value lies between the least and the greatest y."""
+    records = header["y_extremes"]
+    least = min(records[NEWER, LEAST], records[OLDER, LEAST])
+    return bool(least <= value <= max(records[NEWER, MOST], records[OLDER, MOST]))
 
 
 @inlined
@@ -96,6 +122,10 @@ def plain_fits(
     may_lack_width = may_have_heaps(header)
     for target in range(targets):
         steady = fits.leverage[target] <= MOST_LEVERAGE and not np.isnan(fits.value[0, target])
+        if rules.weighted and automatic and not steady and _is_among_responses(header, fits.value[0, target]):
+            # Leverage takes every row to be as heavy as the heaviest, and would blank the curve around them.
+            point = result.points[:, target].copy()
+            steady = _has_heavy_rows(state, basis, profiles, point, fits.effective_count[target])
         supported = near[target] and (steady or not automatic)
         constant[target] = supported and _is_constant(fits, target)
         may_lack_width |= constant[target]

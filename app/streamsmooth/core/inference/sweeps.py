@@ -106,7 +106,7 @@ def _noise_of(state: Floats, basis: Basis, rules: Rules, axis: int) -> Noise:
     if not rules.summarised:
         return Noise(np.empty(0), np.full(1, header["noise_level"]), np.full(1, header["noise_freedom"]))
     width = half_width(basis, usual_bandwidth(header, axis))
-    return noise_along(summary_of(state, rules), axis, width, rules.half_life > 0)
+    return noise_along(summary_of(state, rules), axis, width, rules.half_life > 0 or rules.weighted)
 
 
 @compiled

@@ -90,7 +90,7 @@ def unit_variances(
         tile = vectors_of(table_of(state, basis)) + index * basis.rows
         sums = tile + basis.closed_row
         weight = tile[basis.squares_row] / sums[0]
-        if rules.half_life and of_summary:  # a summary's level has the fading in it already
+        if (rules.half_life or rules.weighted) and of_summary:  # a summary's level has the weights in it
             weight = spread(1)
             for axis in range(basis.axes):
                 height = kernel.peak - (kernel.peak - kernel.roughness) * _filled(basis, sums, scales, axis)

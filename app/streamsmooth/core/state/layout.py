@@ -3,6 +3,8 @@
     warming up  header | buffer | its times | zeros
     warmed up   header | buffer | its times | zeros | positions | table | anchors | cells | sketch | monitor
 
+With `weight`, the times and the cells are each followed by their weights, and the zeros by the total weight.
+
 A stream buffers one window, or its warm-up. So a batch costs one small write for each observation however
 many streams it mixes, and the way that batches are cut cannot change a result.
 
@@ -55,8 +57,9 @@ class Layout(NamedTuple):
 
 def warmup_layout(rules: Rules, buffer_capacity: int) -> Layout:
     """The layout of a stream that only buffers."""
-    buffer = buffer_capacity * (rules.columns + rules.timed)
-    return Layout(BUFFER_AT + buffer + ZEROS_SIZE * rules.counts_zeros, buffer_capacity)
+    buffer = buffer_capacity * (rules.columns + rules.timed + rules.weighted)
+    records = ZEROS_SIZE * rules.counts_zeros + 2 * rules.weighted
+    return Layout(BUFFER_AT + buffer + records, buffer_capacity)
 
 
 def full_layout(basis: Basis, rules: Rules, positions: int, tiles: int, anchors: int) -> Layout:
@@ -66,7 +69,7 @@ def full_layout(basis: Basis, rules: Rules, positions: int, tiles: int, anchors:
         rules.axes * positions,
         tiles * basis.rows * LANES,
         2 * rules.axes * anchors,  # each anchor's position and count
-        GROUPS * anchors**rules.axes * (1 + rules.columns),
+        GROUPS * anchors**rules.axes * (1 + rules.columns + 2 * rules.weighted),
         SKETCH_SIZE if rules.sketched else 0,
         MONITOR_SIZE + tiles * LANES * COLUMNS if is_monitored(rules) else 0,
     )

@@ -20,6 +20,8 @@ class Rules(NamedTuple):
     half_life: float
     """In observations, or in milliseconds if `timed`; 0 for none."""
     timed: bool
+    weighted: bool
+    """Whether each observation has a weight of its own."""
     bandwidth_given: bool
     summarised: bool
     """Whether streams keep a summary. They need none when bandwidth and targets are both given."""

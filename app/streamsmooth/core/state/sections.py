@@ -9,6 +9,7 @@ from streamsmooth.core.state.rules import Rules, is_monitored
 from streamsmooth.core.state.zeros import ZEROS_SIZE, Zeros, zeros_at_start
 from streamsmooth.core.summary.cells import GROUPS, JOINING_POWERS, Summary
 from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.weights import SQUARE, WEIGHT
 from streamsmooth.core.targets.mesh import Mesh
 from streamsmooth.jit.decorators import portable
 from streamsmooth.jit.lanes import LANES
@@ -27,6 +28,35 @@ def times_of(state: Floats, rules: Rules) -> Floats:
     header = header_of(state)
     start = BUFFER_AT + header["buffer_capacity"] * rules.columns
     return part_of(state, start, (header["buffered"] * rules.timed,))
+
+
+@portable
+def weights_of(state: Floats, rules: Rules) -> Floats:
+    """The buffered observations' own weights. There are none unless the rules are weighted."""
+    header = header_of(state)
+    start = BUFFER_AT + header["buffer_capacity"] * (rules.columns + rules.timed)
+    return part_of(state, start, (header["buffered"] * rules.weighted,))
+
+
+@portable
+def _buffer_end(state: Floats, rules: Rules) -> int:
+    width = rules.columns + rules.timed + rules.weighted
+    return int(BUFFER_AT + header_of(state)["buffer_capacity"] * width)
+
+
+@portable
+def weight_totals_of(state: Floats, rules: Rules) -> Floats:
+    """The folded observations' WEIGHT and SQUARE in all. There are none unless the rules are weighted."""
+    return part_of(state, _buffer_end(state, rules) + ZEROS_SIZE * rules.counts_zeros, (2 * rules.weighted,))
+
+
+@portable
+def total_weights(state: Floats, rules: Rules) -> tuple[float, float]:
+    """The sum of the folded observations' weights, and that of their squares."""
+    if rules.weighted:
+        totals = weight_totals_of(state, rules)
+        return totals[WEIGHT], totals[SQUARE]
+    return header_of(state)["mass"], header_of(state)["mass_squares"]
 
 
 @portable
@@ -50,6 +80,8 @@ def summary_of(state: Floats, rules: Rules) -> Summary:
     header = header_of(state)
     axes = rules.axes
     capacity = header["anchor_capacity"]
+    cells = capacity**axes
+    cell_weights_at = header["cells_at"] + GROUPS * cells * (1 + rules.columns)
     return Summary(
         part_of(state, header["anchors_at"], (axes, capacity)),
         part_of(state, header["anchors_at"] + axes * capacity, (axes, capacity)),
@@ -58,7 +90,8 @@ def summary_of(state: Floats, rules: Rules) -> Summary:
         JOINING_POWERS[rules.columns - axes][axes - 1],
         header["anchor_sizes"][:axes],
         header["merged"][:axes],
-        part_of(state, header["cells_at"], (GROUPS, capacity**axes, 1 + rules.columns)),
+        part_of(state, header["cells_at"], (GROUPS, cells, 1 + rules.columns)),
+        part_of(state, cell_weights_at, (GROUPS, cells * rules.weighted, 2)),
         header["group_counts"][:],
         header["run"][:],
     )
@@ -85,8 +118,7 @@ def monitor_columns_of(state: Floats, targets: int) -> Floats:
 @portable
 def zeros_section(state: Floats, rules: Rules) -> Floats:
     """The numbers of `zeros_of`. There are none unless the rules count zeros."""
-    start = BUFFER_AT + header_of(state)["buffer_capacity"] * (rules.columns + rules.timed)
-    return part_of(state, start, (ZEROS_SIZE * rules.counts_zeros,))
+    return part_of(state, _buffer_end(state, rules), (ZEROS_SIZE * rules.counts_zeros,))
 
 
 @portable

@@ -13,10 +13,11 @@ Zeros: TypeAlias = Any
 ZEROS = np.dtype(
     [
         ("count", "<i8"),
-        # With a half-life
+        # With a half-life or `weight`
         ("weight", "<f8"),  # of the zeros, each counted as far as it is remembered
         ("whole_weight", "<f8"),  # of all observations
-        ("clock", HEADER["clock"]),  # of those two weights
+        ("whole_squares", "<f8"),  # of their weights
+        ("clock", HEADER["clock"]),  # of those weights
         # With anomalies or drift
         ("alert", "<i8"),  # as the monitor's
         ("rarity", "<f8"),  # the zeros' long-run share, just before the latest zero

@@ -4,8 +4,18 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.summary.anchors import place_anchors
-from streamsmooth.core.summary.cells import FADED, GROUP, GROUPS, REMAINING, RUNS_BEHIND, Summary, add_to_cell
+from streamsmooth.core.summary.cells import (
+    FADED,
+    GROUP,
+    GROUPS,
+    REMAINING,
+    RUNS_BEHIND,
+    Summary,
+    add_to_cell,
+    add_weighted,
+)
 from streamsmooth.core.summary.joining import FULL, joining_cost, plain_cost
+from streamsmooth.core.sums.weights import count_of
 from streamsmooth.core.targets.mesh import Mesh, find_below
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
@@ -113,6 +123,16 @@ def _find_homes(summary: Summary, rows: Floats, homes: Integers, indices: Intege
 
 
 @borrowing
+def _add_row(
+    summary: Summary, group: int, home: int, rows: Floats, weights: Floats, i: int, count: float
+) -> None:
+    if summary.weights.size:
+        add_weighted(summary, group, home, rows[i], count, weights[i])
+    else:
+        add_to_cell(summary.cells, group, home, rows, i, 0, count)
+
+
+@borrowing
 def _add_runs(summary: Summary, rows: Floats, weights: Floats, homes: Integers) -> None:
     """Add rows to the cells that are their homes, each in the group of its run."""
     run = summary.run
@@ -124,9 +144,9 @@ def _add_runs(summary: Summary, rows: Floats, weights: Floats, homes: Integers) 
         stop = min(start + run[REMAINING], homes.size)
         added = 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
-            count = weights[i, 0] if weights.size else 1.0
+            count = count_of(weights, i)
             if count >= FADED:
-                add_to_cell(summary.cells, group, homes[i], rows, i, 0, count)
+                _add_row(summary, group, homes[i], rows, weights, i, count)
                 added += count
         summary.group_counts[group] += added
         run[REMAINING] -= stop - start
@@ -149,8 +169,8 @@ def absorb(summary: Summary, rows: Floats, weights: Floats, starts: Integers) ->
     _find_homes(summary, rows, homes, np.empty_like(homes))
     for group in range(GROUPS):
         for i in range(starts[group], starts[group + 1]):
-            add_to_cell(summary.cells, group, homes[i], rows, i, 0, weights[i, 0])
-            summary.group_counts[group] += weights[i, 0]
+            _add_row(summary, group, homes[i], rows, weights, i, count_of(weights, i))
+            summary.group_counts[group] += count_of(weights, i)
 
 
 @inlined

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import order_statistic
-from streamsmooth.core.summary.cells import GROUPS, Summary, add_to_cell, marginal
+from streamsmooth.core.summary.cells import GROUPS, Summary, add_to_cell, add_weighted, marginal
 from streamsmooth.core.summary.joining import CORE_TAIL, FULLEST_JOINED, central_range, joining_cost
 from streamsmooth.jit.decorators import compiled, inlined
 
@@ -60,7 +60,12 @@ def _move_cells(summary: Summary, axis: int, moved: Integers) -> None:
     axes, capacity = summary.anchors.shape
     stride = capacity ** (axes - 1 - axis)
     old = np.empty(cells.shape[1:])
+    old_weights = np.empty((summary.weights.shape[1], 2))
     for group in range(GROUPS):
+        for cell in range(old_weights.shape[0]):
+            for column in range(2):
+                old_weights[cell, column] = summary.weights[group, cell, column]
+                summary.weights[group, cell, column] = 0.0
         for cell in range(cells.shape[1]):
             for column in range(cells.shape[2]):
                 old[cell, column] = cells[group, cell, column]
@@ -69,9 +74,12 @@ def _move_cells(summary: Summary, axis: int, moved: Integers) -> None:
             for index in range(summary.sizes[axis]):
                 for rest in range(first, first + stride):
                     cell = rest + index * stride
-                    add_to_cell(
-                        cells, group, rest + moved[index] * stride, old, cell, 1, old[np.uint64(cell), 0]
-                    )
+                    home = rest + moved[index] * stride
+                    count = old[np.uint64(cell), 0]
+                    if old_weights.size:
+                        add_weighted(summary, group, home, old[cell, 1:], count, old_weights[cell])
+                    else:
+                        add_to_cell(cells, group, home, old, cell, 1, count)
 
 
 @compiled

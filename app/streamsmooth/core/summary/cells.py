@@ -18,6 +18,7 @@ import numpy as np
 from streamsmooth.arrays import Floats, Integers
 from streamsmooth.core.sorting import ascending
 from streamsmooth.core.summary.joining import are_tied
+from streamsmooth.core.sums.weights import SQUARE, WEIGHT
 from streamsmooth.jit.decorators import borrowing, compiled
 
 GROUPS = 6
@@ -52,6 +53,8 @@ class Summary(NamedTuple):
     """By axis, whether different values have had to share a cell."""
     cells: Floats
     """(groups, capacity ** axes, 1 + columns): a count, then each column's mean."""
+    weights: Floats
+    """(groups, capacity ** axes, 2): the WEIGHT behind the means, and its SQUARE. Empty without `weight`."""
     group_counts: Floats
     run: Integers
     """How many observations are REMAINING in the present run, and the GROUP that it goes to."""
@@ -121,6 +124,18 @@ def marginal(summary: Summary, axis: int, rows: Floats) -> tuple[Floats, Floats,
     return ordered[:size], ordered_counts[:size], order[:size]
 
 
+@compiled
+def by_weight(summary: Summary) -> Floats:
+    """The cells, with any weights in place of their counts. They are for reading only."""
+    if not summary.weights.size:
+        return summary.cells
+    cells = summary.cells.copy()
+    for group in range(GROUPS):
+        for cell in range(cells.shape[1]):
+            cells[group, cell, 0] = summary.weights[group, cell, WEIGHT]
+    return cells
+
+
 @borrowing
 def add_to_cell(cells: Floats, group: int, cell: int, rows: Floats, i: int, skip: int, count: float) -> None:
     """Add `rows[i, skip:]` to a cell's means, as `count` observations, which may be 0."""
@@ -131,6 +146,29 @@ def add_to_cell(cells: Floats, group: int, cell: int, rows: Floats, i: int, skip
     share = count / max(cells[at, home, 0], _TINY)
     for column in range(cells.shape[2] - 1):
         cells[at, home, 1 + column] += (rows[row, skip + column] - cells[at, home, 1 + column]) * share
+
+
+@borrowing
+def add_weighted(summary: Summary, group: int, cell: int, row: Floats, count: float, weights: Floats) -> None:
+    """Add a row to a weighted summary's cell, as `count` observations with this WEIGHT and SQUARE."""
+    means = summary.cells[group, cell]
+    totals = summary.weights[group, cell]
+    means[0] += count
+    totals[WEIGHT] += weights[WEIGHT]
+    totals[SQUARE] += weights[SQUARE]
+    share = weights[WEIGHT] / max(totals[WEIGHT], _TINY)
+    for column in range(row.size):
+        means[1 + column] += (row[column] - means[1 + column]) * share
+
+
+@borrowing
+def _fade_weights(summary: Summary, factor: float) -> None:
+    """Scale the weights of a summary whose counts have just been faded."""
+    for group in range(GROUPS):
+        for cell in range(summary.weights.shape[1]):
+            kept = factor if summary.cells[group, cell, 0] else 0.0
+            summary.weights[group, cell, WEIGHT] *= kept
+            summary.weights[group, cell, SQUARE] *= kept * kept
 
 
 @compiled
@@ -147,6 +185,7 @@ def fade(summary: Summary, factor: float) -> None:
             if (before > 0) & (before * factor < FADED):
                 for column in range(cells.shape[2]):  # a wild mean would round away the next observation
                     cells[group, cell, column] = 0.0
+    _fade_weights(summary, factor)
     for axis in range(summary.anchor_counts.shape[0]):
         for anchor in range(summary.anchor_counts.shape[1]):
             summary.anchor_counts[axis, anchor] *= factor

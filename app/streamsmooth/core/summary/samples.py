@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats, Integers
-from streamsmooth.core.summary.cells import GROUPS
+from streamsmooth.core.summary.cells import GROUPS, Summary
+from streamsmooth.core.sums.weights import COUNT, SQUARE, WEIGHT
 from streamsmooth.jit.decorators import compiled
 
 
@@ -14,24 +15,28 @@ class BinnedRows(NamedTuple):
 
     rows: Floats
     weights: Floats
-    """Each row's weight, and the sum of the squared weights behind it."""
+    """Each row's WEIGHT, the sum of each SQUARE behind it, and its COUNT."""
     starts: Integers
 
 
 @compiled
-def binned_rows(cells: Floats, usual_weight: float) -> BinnedRows:
-    """The cells as rows. `usual_weight` is the observations' squared weight over their weight."""
+def binned_rows(summary: Summary, usual_weight: float) -> BinnedRows:
+    """The cells as rows. `usual_weight` gives the squares of a summary that keeps no weights."""
+    cells = summary.cells
     most = GROUPS * cells.shape[1]
     columns = cells.shape[2] - 1
     rows = np.empty((most, columns))
-    weights = np.empty((most, 2))
+    weights = np.empty((most, 3))
     starts = np.zeros(GROUPS + 1, np.int64)
     size = 0
     for group in range(GROUPS):
         for cell in range(cells.shape[1]):
             if cells[group, cell, 0] > 0:
-                weights[size, 0] = cells[group, cell, 0]
-                weights[size, 1] = cells[group, cell, 0] * usual_weight
+                weights[size, WEIGHT] = weights[size, COUNT] = cells[group, cell, 0]
+                weights[size, SQUARE] = cells[group, cell, 0] * usual_weight
+                if summary.weights.size:
+                    weights[size, WEIGHT] = summary.weights[group, cell, WEIGHT]
+                    weights[size, SQUARE] = summary.weights[group, cell, SQUARE]
                 for column in range(columns):
                     rows[size, column] = cells[group, cell, 1 + column]
                 size += 1

@@ -10,10 +10,18 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.distribution.sketch import fade_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import sketch_of, summary_of, table_of
+from streamsmooth.core.state.sections import (
+    sketch_of,
+    summary_of,
+    table_of,
+    times_of,
+    weight_totals_of,
+    weights_of,
+)
 from streamsmooth.core.summary.cells import fade
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.clock import NOW, advance
+from streamsmooth.core.sums.weights import COUNT, SQUARE, WEIGHT, count_of
 from streamsmooth.core.sums.wild_responses import has_outlived_wild_y, start_afresh
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.lanes import where
@@ -48,11 +56,15 @@ def _fade_stream(state: Floats, basis: Basis, rules: Rules, factor: float) -> No
     header["weight_outside"] *= factor
     header["mass"] *= factor
     header["mass_squares"] *= factor * factor
+    if rules.weighted:
+        totals = weight_totals_of(state, rules)
+        totals[WEIGHT] *= factor
+        totals[SQUARE] *= factor * factor
 
 
 @compiled
 def _forget(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floats) -> Floats:
-    """`advance_clock` for a stream with a half-life."""
+    """Fade a stream as far as some rows move its clock, and return how far each of them is remembered."""
     header = header_of(state)
     count = rows.shape[0]
     clock = header["clock"][:]
@@ -84,15 +96,32 @@ def _forget(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floa
     return weights
 
 
-@inlined
-def advance_clock(state: Floats, basis: Basis, rules: Rules, rows: Floats, times: Floats) -> Floats:
-    """Move the clock past some rows that are about to be folded, and return their weights.
+@compiled
+def _with_own_weights(fading: Floats, own: Floats, totals: Floats) -> Floats:
+    """Join some rows' own weights to those of their fading, which may be empty, and add up the `totals`."""
+    weights = np.empty((own.size, 3))
+    for i in range(own.size):
+        weights[i, COUNT] = count_of(fading, i)
+        weights[i, WEIGHT] = weights[i, COUNT] * own[i]
+        weights[i, SQUARE] = weights[i, WEIGHT] * weights[i, WEIGHT]
+        totals[WEIGHT] += weights[i, WEIGHT]
+        totals[SQUARE] += weights[i, SQUARE]
+    return weights
 
-    Those are each row's weight and its square, or no rows at all when nothing is forgotten.
+
+@inlined
+def weigh_rows(state: Floats, basis: Basis, rules: Rules, rows: Floats, source: Floats) -> Floats:
+    """Move the clock past some rows that are about to be folded, and return their `sums.weights`.
+
+    `source` is the state that has buffered them, with their times and their own weights.
     """
     if rules.half_life:
-        return _forget(state, basis, rules, rows, times)
-    header = header_of(state)
-    header["mass"] += rows.shape[0]
-    header["mass_squares"] += rows.shape[0]
-    return np.empty((0, 2))
+        weights = _forget(state, basis, rules, rows, times_of(source, rules))
+    else:
+        header = header_of(state)
+        header["mass"] += rows.shape[0]
+        header["mass_squares"] += rows.shape[0]
+        weights = np.empty((0, 2))
+    if rules.weighted:
+        return _with_own_weights(weights, weights_of(source, rules), weight_totals_of(state, rules))
+    return weights

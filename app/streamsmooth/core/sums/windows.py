@@ -13,6 +13,7 @@ from streamsmooth.core.summary.joining import are_tied
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis, half_width
 from streamsmooth.core.sums.convergence import current_betas, moved_less
+from streamsmooth.core.sums.weights import WEIGHT, count_of
 from streamsmooth.core.targets.mesh import Mesh, count_below, count_targets
 from streamsmooth.jit.decorators import borrowing, compiled, inlined, portable
 
@@ -90,6 +91,18 @@ def _scales(header: Header, basis: Basis) -> Floats:
 
 
 @borrowing
+def _summed(weights: Floats, rows: int) -> tuple[float, float]:
+    """The count and the weight of the first so many rows."""
+    if not weights.size:
+        return float(rows), float(rows)
+    count = weight = 0.0
+    for i in range(rows):
+        count += count_of(weights, i)
+        weight += weights[i, WEIGHT]
+    return count, weight
+
+
+@borrowing
 def _fold_window(state: Floats, basis: Basis, rules: Rules, rows: Floats, weights: Floats) -> None:
     """Add one window to the sums, and end the segments that end in it."""
     header = header_of(state)
@@ -112,16 +125,14 @@ def _fold_window(state: Floats, basis: Basis, rules: Rules, rows: Floats, weight
         accumulate(
             table, mesh, basis, rows[:count], weights[:count], h, unit, weight / volume(h, unit, basis)
         )
-        mass = 0.0 if weights.size else float(count)
-        for i in range(min(count, weights.shape[0])):
-            mass += weights[i, 0]
+        mass, own_weight = _summed(weights, count)
         for axis in range(basis.axes):
             header["log_bandwidths"][axis] += mass * np.log(h[axis])
         rows = rows[count:]
         weights = weights[count:]
         header["folded"] += count
-        header["weight"] += mass * weight
-        header["open_weight"] += mass * weight
+        header["weight"] += own_weight * weight
+        header["open_weight"] += own_weight * weight
         if header["folded"] == header["segment_end"]:
             end_segment(state, basis, rules)
 

@@ -10,7 +10,7 @@ from streamsmooth.core.inference.segment_scores import close_segment
 from streamsmooth.core.inference.solving import rescaling
 from streamsmooth.core.state.header import header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import mesh_of, summary_of, table_of
+from streamsmooth.core.state.sections import mesh_of, summary_of, table_of, total_weights
 from streamsmooth.core.summary.samples import binned_rows
 from streamsmooth.core.sums.accumulator import accumulate
 from streamsmooth.core.sums.basis import Basis
@@ -48,11 +48,11 @@ def set_targets(state: Floats, basis: Basis, rules: Rules, planned: Mesh) -> Non
 def _fill_table(table: Floats, state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
     """Replace a table's sums with those of a stream's summary, with each group as a segment."""
     header = header_of(state)
-    rows, weights, starts = binned_rows(summary_of(state, rules).cells, usual_weight(header))
+    rows, weights, starts = binned_rows(summary_of(state, rules), usual_weight(header))
     mesh = mesh_of(state, rules)
     unit = header["unit"][:] if basis.regression else h
     scales = rescaling(basis, h, unit)
-    weight = header["weight"] / header["mass"]
+    weight = header["weight"] / total_weights(state, rules)[0]
     total = 0.0
     _clear(table, basis)
     for group in range(starts.size - 1):
@@ -110,7 +110,7 @@ def rebuild_sums(state: Floats, basis: Basis, rules: Rules, h: Floats) -> None:
     """Replace all sums with those of the summary at a new bandwidth."""
     header = header_of(state)
     weight = 1.0 if basis.regression else density_weight(h, basis, rules, header["folded"])
-    header["weight"] = header["mass"] * weight
+    header["weight"] = total_weights(state, rules)[0] * weight
     header["open_weight"] = 0.0
     header["segment_end"] = segment_end(header, rules)
     for axis in range(basis.axes):

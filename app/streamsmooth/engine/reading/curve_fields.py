@@ -10,7 +10,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands
 from streamsmooth.core.inference.regression import Request, regression_bands
 from streamsmooth.core.inference.student import student_table
-from streamsmooth.core.summary.cells import marginal
+from streamsmooth.core.summary.cells import by_weight, marginal
 from streamsmooth.core.sums import kernels
 from streamsmooth.engine.curve import Band
 from streamsmooth.engine.design import Design, named_targets
@@ -100,7 +100,8 @@ def _quantiles(stream: Stream) -> dict[float, float]:
     settings = stream.design.settings
     if not settings.quantiles or stream.basis.regression:
         return {}
-    positions, counts, _ = marginal(stream.summary, 0, stream.buffer)
+    summary = stream.summary._replace(cells=by_weight(stream.summary))
+    positions, counts, _ = marginal(summary, 0, stream.buffer)
     passed = counts.cumsum()
     zeros = stream.zero_share  # which lie below all that the summary has
     beyond_zeros = (np.array(settings.quantiles) - zeros).clip(min=0)

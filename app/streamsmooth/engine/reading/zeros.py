@@ -37,6 +37,8 @@ def _scaled(band: Band, stream: Stream) -> Band:
     """The density of the rows above zero times their share, whose binomial error adds to the curve's own."""
     share = stream.zero_share
     rows = stream.zeros["whole_weight"] if stream.rules.half_life else stream.observations
+    if stream.rules.weighted:
+        rows = stream.zeros["whole_weight"] ** 2 / stream.zeros["whole_squares"]
     error = band.value * math.sqrt(share * (1 - share) / rows)
     value, lower, upper, stderr = np.multiply(band, 1 - share)
     reach = (upper - lower) / 2

@@ -11,7 +11,7 @@ from streamsmooth.core.distribution.sketch import SLICE, TOTALS, TOTALS_SIZE
 from streamsmooth.core.state.header import FIT_FIELDS, PROGRESS_FIELDS
 from streamsmooth.core.state.layout import BUFFER_AT, full_layout, warmup_layout
 from streamsmooth.core.state.rules import is_monitored
-from streamsmooth.core.state.sections import monitor_columns_of, sketch_of, zeros_section
+from streamsmooth.core.state.sections import monitor_columns_of, sketch_of, weight_totals_of, zeros_section
 from streamsmooth.core.state.zeros import ZEROS
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
@@ -38,6 +38,10 @@ def sections_of(stream: Stream) -> Sections:
     }
     if rules.timed:
         sections["buffer_times"] = part_of(state, BUFFER_AT + capacity * rules.columns, (capacity,))
+    if rules.weighted:
+        weights_at = BUFFER_AT + capacity * (rules.columns + rules.timed)
+        sections["buffer_weights"] = part_of(state, weights_at, (capacity,))
+        sections["weight_totals"] = weight_totals_of(state, rules)
     if rules.counts_zeros:
         sections["zeros"] = zeros_section(state, rules).view(ZEROS)
     if not header["tiles"]:
@@ -57,6 +61,8 @@ def sections_of(stream: Stream) -> Sections:
         "anchor_counts": summary.anchor_counts,
         "cells": summary.cells,
     }
+    if rules.weighted:
+        sections["cell_weights"] = summary.weights
     if rules.sketched:
         sketch = sketch_of(state)
         sections["sketch"] = sketch[:TOTALS_SIZE].view(TOTALS)

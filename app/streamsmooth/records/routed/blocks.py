@@ -65,12 +65,15 @@ class Block(NamedTuple):
         zeros = None if self.zeros is None else self.zeros[rows]
         return Block(self.names, *places, readings, self.time[rows], zeros)
 
-    def observations(self, first: int, readings: list[int], axes: int) -> Observations:
-        """The rows from `first` on, with some of the readings as x and any that follows them as y."""
+    def observations(
+        self, first: int, readings: list[int], axes: int, weighted: bool = False
+    ) -> Observations:
+        """The rows from `first` on, with some of the readings as x, then any y, and then any weight."""
         columns = [self.readings[reading][first:] for reading in readings]
+        weight = columns.pop() if weighted else np.empty(0)
         x = columns[0][:, None] if axes == 1 else np.column_stack(columns[:axes])
         y = columns[axes] if len(columns) > axes else np.empty(0)
-        return Observations(self.names, self.stream[first:], x, y, self.time[first:])
+        return Observations(self.names, self.stream[first:], x, y, self.time[first:], weight)
 
 
 def split(block: Block, shards: int, most_bytes: int) -> dict[int, list[bytes]]:

@@ -37,9 +37,11 @@ def _block_of(
     """One block for estimators that took the same rows."""
     columns: dict[str, Floats] = {}
     for name, taken in decoded.items():
-        names, stream, x, y, time = taken.observations
+        names, stream, x, y, time, weight = taken.observations
         columns |= zip(estimators[name].readings, [*x.T, y], strict=False)
-    readings = {name: [*map([*columns].index, estimators[name].readings)] for name in decoded}
+        if field := estimators[name].weight:
+            columns[field] = weight
+    readings = {name: [*map([*columns].index, estimators[name].numbers)] for name in decoded}
     return SharedBlock(
         Block(names, stream, taken.offset, taken.index, [*columns.values()], time, zeros), readings
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.engine.observations import LARGEST_READING
+from streamsmooth.engine.observations import LARGEST_READING, LARGEST_WEIGHT, LEAST_WEIGHT
 from streamsmooth.records.columns import NUMBER, Column
 from streamsmooth.records.select.verdicts import Verdict, Verdicts
 
@@ -46,6 +46,19 @@ def read_column(column: Column) -> Readings:
 def is_truth(value: Any) -> bool:
     """Whether a value is true or false, or text that spells one of them."""
     return isinstance(value, bool) or (isinstance(value, str) and value.strip().lower() in _TRUTHS)
+
+
+def weight_verdicts(weights: Readings) -> Verdicts | None:
+    """The verdicts on readings that are rows' weights."""
+    numbers, verdicts = weights
+    if ((numbers >= LEAST_WEIGHT) & (numbers <= LARGEST_WEIGHT)).all():
+        return verdicts
+    found = np.select(
+        [numbers < 0, numbers < LEAST_WEIGHT, numbers > LARGEST_WEIGHT],
+        [Verdict.NEGATIVE_WEIGHT, Verdict.ZERO_WEIGHT, Verdict.OUT_OF_RANGE],
+        Verdict.ACCEPTED if verdicts is None else verdicts,
+    )
+    return found.astype(np.uint8)
 
 
 def _read(value: Any) -> tuple[float, int]:

@@ -12,7 +12,7 @@ from streamsmooth.engine.observations import Observations
 from streamsmooth.records.columns import NUMBER, Codes, Column
 from streamsmooth.records.select.filters import Filters, TimeFields, screened
 from streamsmooth.records.select.naming import MOST_NAME_CHARACTERS, Naming, name_streams, spell, worst
-from streamsmooth.records.select.readings import Readings, read_column
+from streamsmooth.records.select.readings import Readings, read_column, weight_verdicts
 from streamsmooth.records.select.verdicts import Unreadable, Verdict, Verdicts, shown
 from streamsmooth.records.time.columns import period_column, read_times, requirement
 from streamsmooth.records.time.text import DAY
@@ -114,19 +114,22 @@ class Selector:
             x=numbers[0].reshape(-1, 1) if axes == 1 else np.column_stack(numbers[:axes]),
             y=np.empty(0) if estimator.y is None else numbers[axes],
             time=times.numbers[accepted] if len(times.numbers) else times.numbers,
+            weight=self._readings(estimator.weight).numbers[accepted] if estimator.weight else np.empty(0),
         )
         return Selection(observations, accepted, skipped, bad, left_out)
 
     def explain(self, estimator: Estimator, row: int) -> tuple[str, str]:
         """The reason that a bad row is bad, and a sentence with the field and what it held."""
-        for field in (*estimator.reading_fields, *estimator.time, *estimator.stream):
+        for field in (*estimator.number_fields, *estimator.time, *estimator.stream):
             if field not in PERIODS and isinstance(value := self._value(field, row), Unreadable):
                 return value.reason, f"{field}: {value.text}"
-        for field in estimator.reading_fields:
+        for field in estimator.number_fields:
             if _verdict(self._readings(field), row) == Verdict.NOT_A_NUMBER:
                 return Verdict.NOT_A_NUMBER.reason, self._fault([field], "must be a number", row)
         if (fault := self._range_fault(estimator, row)) is not None:
             return fault
+        if estimator.weight and self._readings(estimator.weight).numbers[row] < 0:
+            return Verdict.NEGATIVE_WEIGHT.reason, self._fault([estimator.weight], "must be 0 or more", row)
         verdict = _verdict(self._times((estimator.time, estimator.time_format)), row)
         if verdict == Verdict.BAD_TIME:
             return verdict.reason, self._fault([*estimator.time], requirement(estimator.time_format), row)
@@ -147,6 +150,8 @@ class Selector:
         for field in () if counts_zeros(estimator) else estimator.transform:
             if (zero := self._readings(field).numbers < LEAST_ON_LOG_SCALE).any():
                 found.append(zero * np.uint8(Verdict.LOG_OF_ZERO))
+        if estimator.weight:
+            found.append(weight_verdicts(self._readings(estimator.weight)))
         return worst(*found)
 
     def _filters(self, estimator: Estimator) -> Filters:

@@ -24,12 +24,14 @@ class Verdict(IntEnum):
     NAN = 5
     NULL = 6
     ABSENT = 7
-    FILTERED = 8
-    EXCLUDED = 9
-    NOT_A_NUMBER = 10
-    BAD_STREAM = 11
-    BAD_TIME = 12
-    FUTURE_TIME = 13
+    ZERO_WEIGHT = 8
+    FILTERED = 9
+    EXCLUDED = 10
+    NOT_A_NUMBER = 11
+    NEGATIVE_WEIGHT = 12
+    BAD_STREAM = 13
+    BAD_TIME = 14
+    FUTURE_TIME = 15
 
     @property
     def reason(self) -> str:

@@ -110,7 +110,7 @@ class EstimatorState:
 
     def fresh_rows(self, deliveries: list[Delivery]) -> FreshRows:
         """The rows of these blocks that are not yet folded. Asking changes nothing."""
-        return FreshRows(deliveries, self.marks, len(self._settings.x))
+        return FreshRows(deliveries, self.marks, len(self._settings.x), self._settings.weight is not None)
 
     def growth(self, rows: FreshRows, *, replaying: bool) -> int:
         """At most how much memory `fold` would take for these rows."""

@@ -37,7 +37,9 @@ class _Part(NamedTuple):
 class FreshRows:
     """What is new in one block, or in the blocks of a round."""
 
-    def __init__(self, deliveries: Sequence[Delivery], marks: Mapping[int, Mark], axes: int) -> None:
+    def __init__(
+        self, deliveries: Sequence[Delivery], marks: Mapping[int, Mark], axes: int, weighted: bool
+    ) -> None:
         self.marks: dict[int, Mark] = {}
         """Those that folding the rows will move, by source partition."""
         self.repeats = 0
@@ -49,7 +51,7 @@ class FreshRows:
             if repeats < len(block.offset):
                 self._parts.append(_Part(delivery, repeats))
                 self.marks[label.source] = int(block.offset[-1]), int(block.index[-1])
-        parts = [each.block.observations(first, each.readings, axes) for each, first in self._parts]
+        parts = [each.block.observations(first, each.readings, axes, weighted) for each, first in self._parts]
         self._starts = [0, *accumulate(len(part.stream) for part in parts)]
         self._order = self._order_of(parts) if len(self.marks) > 1 else None
         self.observations = _joined(parts, self._order, axes)
@@ -87,9 +89,10 @@ def _joined(parts: list[Observations], order: Integers | None, axes: int) -> Obs
     codes = {name: code for code, name in enumerate(dict.fromkeys(chain(*(part.names for part in parts))))}
     streams = [np.fromiter(map(codes.__getitem__, part.names), np.int32)[part.stream] for part in parts]
     columns = map(
-        np.concatenate, [streams, *zip(*((part.x, part.y, part.time) for part in parts), strict=True)]
+        np.concatenate,
+        [streams, *zip(*((part.x, part.y, part.time, part.weight) for part in parts), strict=True)],
     )
-    stream, x, y, time = (
+    stream, x, y, time, weight = (
         column.take(order, axis=0) if order is not None and len(column) else column for column in columns
     )
-    return Observations([*codes], stream, x, y, time)
+    return Observations([*codes], stream, x, y, time, weight)
