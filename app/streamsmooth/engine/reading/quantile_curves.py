@@ -52,6 +52,7 @@ def quantile_curves(stream: Stream, mean: Bands) -> dict[float, QuantileBand]:
         if beyond >= _FEWEST_BEYOND:
             errors = z * (1 + _WIDENING_ROWS * effect / beyond)
             lower, upper, known = quantile_limits(slices, probability, effect, fit, errors)
+            lower, upper = _no_narrower_outside(lower, fit.values, upper, probability)
             borne = np.interp(wanted, slices.x, known) > 0.5
             bands[1, index, borne] = monotone_cubic(slices.x, lower, wanted)[borne]
             bands[2, index, borne] = monotone_cubic(slices.x, upper, wanted)[borne]
@@ -95,6 +96,17 @@ def _fits(
             fit = borrowed._replace(penalty=alone.penalty) if borrowed.loss < alone.loss else alone
         fits.append((probability, effect, fit))
     return fits
+
+
+def _no_narrower_outside(
+    lower: Floats, values: Floats, upper: Floats, probability: float
+) -> tuple[Floats, Floats]:
+    """Limits of which the one towards the tail, where the rows are fewer, is no nearer than the other."""
+    if probability > 0.5:
+        return lower, np.maximum(upper, 2 * values - lower)
+    if probability < 0.5:
+        return np.minimum(lower, 2 * values - upper), upper
+    return lower, upper
 
 
 def _wrapped(slices: Distributions, period: float) -> Distributions:
