@@ -8,7 +8,8 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.distribution.dependence import design_effect
 from streamsmooth.core.distribution.empirical import Distributions, distributions_of
-from streamsmooth.core.distribution.quantile_fit import QuantileFit, fit_quantile, quantile_limits
+from streamsmooth.core.distribution.quantile_fit import QuantileFit, fit_quantile
+from streamsmooth.core.distribution.quantile_limits import quantile_limits
 from streamsmooth.core.distribution.sketch import Totals, totals_of
 from streamsmooth.core.distribution.spline import monotone_cubic
 from streamsmooth.core.inference.bands import VALUE, Bands
