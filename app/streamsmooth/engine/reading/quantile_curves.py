@@ -66,8 +66,8 @@ def quantile_curves(stream: Stream, mean: Bands) -> dict[float, QuantileBand]:
     bands = np.ascontiguousarray(_in_units(stream, totals, bands)[..., order])
     if _is_whole(stream, totals):
         # The true curve then climbs by steps of 1, which smooth limits would cut across.
-        bands[1] = np.minimum(np.floor(bands[1] + _WHOLE), bands[0])
-        bands[2] = np.maximum(np.ceil(bands[2] - _WHOLE), bands[0])
+        bands[1] = np.minimum(bands[1].round(), bands[0])
+        bands[2] = np.maximum(bands[2].round(), bands[0])
     return {probability: QuantileBand(*bands[:, index]) for index, probability in enumerate(probabilities)}
 
 
