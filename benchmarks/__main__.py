@@ -16,12 +16,12 @@ import cyclopts
 import psutil
 
 from benchmarks import live
-from benchmarks.backlog import Trial, measure
+from benchmarks.harness.backlog import Trial, measure
+from benchmarks.harness.rig import BROKER_PROPERTIES, Rig
 from benchmarks.parts import BACKLOGS
 from benchmarks.report import chart, tables
 from benchmarks.report.markdown import filled, rounded
 from benchmarks.report.results import Results
-from benchmarks.rig import BROKER_PROPERTIES, Rig
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.runtimes import find_java
 

@@ -12,11 +12,11 @@ from datetime import datetime
 import cyclopts
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 
-from benchmarks.job import Job
-from benchmarks.measuring import follow
+from benchmarks.harness.job import Job
+from benchmarks.harness.measuring import follow
+from benchmarks.harness.sources import fill
+from benchmarks.harness.workloads import WORKLOADS
 from benchmarks.peers import product
-from benchmarks.sources import fill
-from benchmarks.workloads import WORKLOADS
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.lifetime import Child, scratch_folder
 

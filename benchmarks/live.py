@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.agreement import Answer
 from benchmarks.feeds.feed import Chunk
 from benchmarks.feeds.wire import connect
-from benchmarks.job import Job
-from benchmarks.measuring import Crew, Tally, follow
+from benchmarks.harness.agreement import Answer
+from benchmarks.harness.job import Job
+from benchmarks.harness.measuring import Crew, Tally, follow
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.sources import send
+from benchmarks.harness.topics import create
+from benchmarks.harness.workloads import ESTIMATOR, Workload
 from benchmarks.peers import product
-from benchmarks.rig import Rig
-from benchmarks.sources import send
-from benchmarks.topics import create
-from benchmarks.workloads import ESTIMATOR, Workload
 from streamsmooth.arrays import Floats
 
 RATE, PUBLISH_EVERY = 100_000, "100ms"

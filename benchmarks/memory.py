@@ -13,11 +13,11 @@ import numpy as np
 import psutil
 from confluent_kafka import Producer
 
-from benchmarks import topics
-from benchmarks.job import Job
-from benchmarks.measuring import Crew, Tally, follow, peak_resident_bytes
+from benchmarks.harness import topics
+from benchmarks.harness.job import Job
+from benchmarks.harness.measuring import Crew, Tally, follow, peak_resident_bytes
+from benchmarks.harness.workloads import POWER_CURVE, Workload
 from benchmarks.peers import product
-from benchmarks.workloads import POWER_CURVE, Workload
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.lifetime import Child, scratch_folder
 from streamsmooth.settings.service import Kafka

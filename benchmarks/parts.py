@@ -6,12 +6,12 @@ the factor by which a recursive estimator's latest bandwidth lies below the batc
 
 from dataclasses import replace
 
-from benchmarks.backlog import Trial
+from benchmarks.harness.backlog import Trial
+from benchmarks.harness.workloads import POWER_CURVE, WORKLOADS, Settings, Workload
 from benchmarks.peers.kafka_streams import PACED, PLAIN, TUNED
 from benchmarks.peers.product import PRODUCT
 from benchmarks.peers.quix import QUIX
 from benchmarks.peers.stock_faust import FAUST
-from benchmarks.workloads import POWER_CURVE, WORKLOADS, Settings, Workload
 
 _BASE, _MANY = WORKLOADS["power-curves"], WORKLOADS["many-streams"]
 _BANDWIDTH = 0.25

@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.feeds.batches import opening_transaction, partitioned
 from benchmarks.feeds.feed import Feed
 from benchmarks.feeds.wire import connect
-from benchmarks.topics import create
+from benchmarks.harness.topics import create
 from streamsmooth.demo.broker import Broker
 
 # An id far above any that the broker hands out.

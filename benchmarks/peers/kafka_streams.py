@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.feeds.values import SCHEMA
-from benchmarks.job import Job, Program
-from benchmarks.topics import create
+from benchmarks.harness.job import Job, Program
+from benchmarks.harness.topics import create
 from streamsmooth.demo.lifetime import Child, scratch_folder
 from streamsmooth.demo.maven import class_path, jar_folder
 from streamsmooth.demo.runtimes import KAFKA_VERSION, find_java

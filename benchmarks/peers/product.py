@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from urllib.request import ProxyHandler, build_opener
 
-from benchmarks.job import Job, Program
+from benchmarks.harness.job import Job, Program
 from streamsmooth.demo.lifetime import Child
 from streamsmooth.demo.worker_process import start_worker
 from streamsmooth.settings.service import Kafka

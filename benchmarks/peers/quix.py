@@ -7,8 +7,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from benchmarks.job import Job, Program
-from benchmarks.topics import create
+from benchmarks.harness.job import Job, Program
+from benchmarks.harness.topics import create
 from streamsmooth.demo.lifetime import Child
 
 _PROJECT = Path(__file__).parents[2]

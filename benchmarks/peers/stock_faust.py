@@ -15,7 +15,7 @@ import orjson
 import uvloop
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
-from benchmarks.job import Job, Program
+from benchmarks.harness.job import Job, Program
 from benchmarks.peers.curves import FOLD_EVERY, Curves
 from streamsmooth.demo.lifetime import Child
 

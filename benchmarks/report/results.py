@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.backlog import Cost
+from benchmarks.harness.backlog import Cost
 
 
 class Match(NamedTuple):

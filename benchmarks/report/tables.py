@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from benchmarks.backlog import Cost
+from benchmarks.harness.backlog import Cost
 from benchmarks.live import Idle, Latency
 from benchmarks.report.markdown import rounded, table
 from benchmarks.report.results import Results

@@ -4,8 +4,8 @@ import numpy as np
 import orjson
 import pytest
 
-from benchmarks.agreement import Answer
-from benchmarks.workloads import ESTIMATOR, Workload
+from benchmarks.harness.agreement import Answer
+from benchmarks.harness.workloads import ESTIMATOR, Workload
 
 WORKLOAD = Workload(records=20_000, streams=4).fixed(0.5)
 

@@ -11,16 +11,16 @@ import numpy as np
 import pytest
 from confluent_kafka import Producer
 
-from benchmarks.backlog import Trial, measure
 from benchmarks.feeds.feed import Feed
 from benchmarks.feeds.values import SCHEMA
-from benchmarks.job import Program
+from benchmarks.harness.backlog import Trial, measure
+from benchmarks.harness.job import Program
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.sources import fill
+from benchmarks.harness.topics import committed
+from benchmarks.harness.workloads import Workload
 from benchmarks.peers.kafka_streams import TUNED
 from benchmarks.peers.product import PRODUCT
-from benchmarks.rig import Rig
-from benchmarks.sources import fill
-from benchmarks.topics import committed
-from benchmarks.workloads import Workload
 from streamsmooth.demo.runtimes import find_java
 
 pytestmark = pytest.mark.skipif(not find_java(), reason="the benchmarks need a broker that runs on Java")

@@ -8,7 +8,7 @@ from benchmarks.accuracy.fitting import curve_of, engine_for, fitted, one_stream
 from streamsmooth.core.inference.student import standard_errors, student_table
 from streamsmooth.errors import SettingsError
 from tests.engine import oracles
-from tests.engine.test_awkward_values import at, mass
+from tests.engine.dirty.test_awkward_values import at, mass
 
 LOG = {"transform": {"a": "log"}}
 

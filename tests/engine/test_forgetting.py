@@ -6,7 +6,7 @@ from benchmarks.accuracy.fitting import curve_of, engine_for, fitted, one_stream
 from benchmarks.accuracy.shapes import wave
 from benchmarks.change.simulating import stationary
 from tests.engine import oracles
-from tests.engine.test_awkward_values import at, mass
+from tests.engine.dirty.test_awkward_values import at, mass
 
 HOUR, START = 3.6e6, 1.7e12
 GIVEN = {"bandwidth": 0.15, "points": [0.1, 0.5, 0.8]}

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.faults import on_input, on_kafka, on_workers
+from tests.faults.kinds import on_input, on_kafka, on_workers
 
 
 def _named(*faults):

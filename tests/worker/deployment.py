@@ -14,7 +14,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.measuring import peak_resident_bytes
+from benchmarks.harness.measuring import peak_resident_bytes
 from streamsmooth.demo.worker_process import start_worker
 
 # The first worker of a run compiles everything.

@@ -5,13 +5,13 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
-from benchmarks.agreement import Answer
-from benchmarks.job import Job, Program
-from benchmarks.measuring import Crew, Tally, follow
+from benchmarks.harness.agreement import Answer
+from benchmarks.harness.job import Job, Program
+from benchmarks.harness.measuring import Crew, Tally, follow
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.topics import count_committed
+from benchmarks.harness.workloads import ESTIMATOR, Workload
 from benchmarks.peers import product
-from benchmarks.rig import Rig
-from benchmarks.topics import count_committed
-from benchmarks.workloads import ESTIMATOR, Workload
 from streamsmooth.demo.lifetime import Child
 
 _DEAD_LETTER_SECONDS = 30

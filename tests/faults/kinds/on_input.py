@@ -7,7 +7,7 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions, OffsetSpec
 
 from streamsmooth.kafka.manifest.resetting import carry_out, plan_reset
-from tests.faults.on_workers import kill
+from tests.faults.kinds.on_workers import kill
 
 _MOST_PARTITIONS = 6
 

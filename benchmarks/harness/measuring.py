@@ -9,9 +9,9 @@ from typing import TypedDict
 
 import psutil
 
-from benchmarks.job import Job
-from benchmarks.topics import committed
-from benchmarks.workloads import ESTIMATOR
+from benchmarks.harness.job import Job
+from benchmarks.harness.topics import committed
+from benchmarks.harness.workloads import ESTIMATOR
 from streamsmooth.demo.lifetime import Child
 
 _PATIENCE = 300

@@ -6,8 +6,8 @@ import numpy as np
 import orjson
 
 from benchmarks.feeds.feed import Chunk
-from benchmarks.measuring import Estimate
-from benchmarks.workloads import Workload
+from benchmarks.harness.measuring import Estimate
+from benchmarks.harness.workloads import Workload
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations

@@ -7,13 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from benchmarks import topics
 from benchmarks.feeds.feed import Feed
 from benchmarks.feeds.registry import registry
 from benchmarks.feeds.segments import Segments
-from benchmarks.job import Job
-from benchmarks.measuring import cpu_seconds
-from benchmarks.workloads import Workload
+from benchmarks.harness import topics
+from benchmarks.harness.job import Job
+from benchmarks.harness.measuring import cpu_seconds
+from benchmarks.harness.workloads import Workload
 from streamsmooth.demo.broker import Broker
 from streamsmooth.demo.lifetime import scratch_folder
 

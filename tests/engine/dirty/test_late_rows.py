@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.accuracy.fitting import engine_for, one_stream
 from streamsmooth.engine.alerts import Drift
-from tests.engine.test_awkward_values import at
+from tests.engine.dirty.test_awkward_values import at
 
 MINUTE, YEAR, LIVE = 6e4, 3.15e10, 1.75e12
 PLACES = [0.2, 0.5, 0.8]

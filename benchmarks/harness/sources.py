@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.feeds.batches import partitioned, split
 from benchmarks.feeds.feed import Chunk, Feed
 from benchmarks.feeds.wire import Wire, connect
-from benchmarks.topics import create
-from benchmarks.workloads import Workload
+from benchmarks.harness.topics import create
+from benchmarks.harness.workloads import Workload
 
 
 class Source(NamedTuple):

@@ -1,4 +1,4 @@
-"""Folds seeded streams of extreme values, and prints each failure: python -m tests.engine.extremes [CASES]
+"""Folds seeded streams of extreme values and prints each failure: python -m tests.engine.dirty.extremes [N]
 
 It is a program of its own so that a test can run it with Numba's bounds checks on.
 """

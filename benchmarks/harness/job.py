@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.workloads import ESTIMATOR, Workload
+from benchmarks.harness.workloads import ESTIMATOR, Workload
 from streamsmooth.demo.lifetime import Child
 
 

@@ -45,7 +45,7 @@ def test_the_checks_reach_rows_of_lanes_and_views(tmp_path):
 
 @pytest.mark.timeout(600)  # the whole engine is compiled again
 def test_extreme_values_index_nothing_out_of_bounds_and_set_no_stream_aside():
-    assert with_bounds_checks("-m", "tests.engine.extremes") == ["1100 cases"]
+    assert with_bounds_checks("-m", "tests.engine.dirty.extremes") == ["1100 cases"]
 
 
 @pytest.mark.parametrize("far", [2.0**64, 1e30, -1e99])

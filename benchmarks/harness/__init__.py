@@ -1,0 +1,1 @@
+"""What the speed benchmarks share: a broker, workloads, and measuring a program on them."""
