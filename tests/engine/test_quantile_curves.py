@@ -91,6 +91,28 @@ def test_a_start_of_another_order_altogether_is_outlived(first):
     assert worst_error(curve_of(x, y, quantiles=FAN)) < WITHIN_NOISE
 
 
+@pytest.mark.parametrize("wild", [1e25, -3.4e38])
+@pytest.mark.parametrize("row", [0, 1, 7, 40])
+def test_a_wild_y_among_the_first_rows_leaves_the_curves(row, wild):
+    x, y = widening(20_000)
+    y[row] = wild
+    curve = curve_of(x, y, quantiles=[*FAN, 0.99], bandwidth=0.5)
+    assert worst_error(curve) < 2 * WITHIN_NOISE  # p99's standard error is twice p90's
+
+
+def test_timeouts_leave_p99_smooth():
+    x, y = widening(20_000, seed=4)
+    y[::500] = 30_000
+    errors = at(curve_of(x, y, quantiles=[0.99]), 0.99) - truth(AT, 0.99 / 0.998)
+    assert np.sqrt(np.mean(errors**2)) < 0.2  # a single row that a slice snapped to is off by about 0.4
+
+
+def test_intervals_are_null_in_a_gap():
+    x, y = widening(20_000)
+    curve = curve_of(x + 5 * (x > 5), y, quantiles=[0.5], bandwidth=2, points=[2, 6, 12])
+    assert np.isnan(curve.quantile_curves[0.5].lower).tolist() == [False, True, False]
+
+
 def test_a_step_is_not_smoothed_away():
     x, y = widening(40_000)
     curve = curve_of(x, y + 30 * (x > 5), quantiles=[0.5])

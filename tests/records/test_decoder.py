@@ -27,7 +27,7 @@ def decode(*values, **settings):
 
 
 def rows(decoded):
-    names, stream, x, y, _ = decoded.observations
+    names, stream, x, y, *_ = decoded.observations
     return [(names[code], *xs, value) for code, xs, value in zip(stream, x.tolist(), y.tolist(), strict=True)]
 
 
@@ -151,7 +151,7 @@ def test_each_estimator_judges_only_its_own_fields():
     decoder = Decoder({"curve": Estimator(x="x", y="y"), "spread": Estimator(x="x", stream="x")})
     decoded = decoder.decode(fetch({"x": 1.5, "y": "no"}, {"x": 2, "y": 3}))
     assert (rows(decoded["curve"]), len(decoded["curve"].dead)) == ([("all", 2, 3)], 1)
-    names, _, x, y, _ = decoded["spread"].observations
+    names, _, x, y, *_ = decoded["spread"].observations
     assert (names, x.tolist(), len(y), decoded["spread"].dead) == (["1.5", "2"], [[1.5], [2]], 0, [])
 
 

@@ -38,7 +38,7 @@ def saved(tmp_path):
 
 
 def listed(observations):
-    names, stream, x, y, _ = observations
+    names, stream, x, y, *_ = observations
     return [(names[code], *xs, value) for code, xs, value in zip(stream, x.tolist(), y.tolist(), strict=True)]
 
 

@@ -14,6 +14,9 @@ from streamsmooth.core.distribution.centroids import (
 from streamsmooth.core.distribution.sketch import CENTROIDS, Slice, slice_of, totals_of
 from streamsmooth.jit.decorators import borrowing, compiled
 
+# Times a line's own height, in the sketch's units. A slice's first row may be wild, and residuals from a line
+# that had followed it would have no digits left.
+_FURTHEST_MOVE = 100
 _FAR_NEIGHBOUR = 100  # widths of a slice: a line to such a neighbour says nothing of the slope here
 
 
@@ -91,7 +94,9 @@ def centre_line(piece: Slice, slope: float) -> None:
             offset += inside * piece["offsets"][k]
             residual += inside * piece["residuals"][k]
     x = piece["line_x"] + 2 * offset / total
-    set_line(piece, x, line_at(piece, x) + 2 * residual / total, slope)
+    height = line_at(piece, x)
+    furthest = _FURTHEST_MOVE * (1 + abs(height))
+    set_line(piece, x, height + min(max(2 * residual / total, -furthest), furthest), slope)
 
 
 @compiled

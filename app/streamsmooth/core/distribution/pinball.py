@@ -148,6 +148,16 @@ def _is_surely_within(slices: Distributions, index: int, knot: int, probability:
     )
 
 
+@borrowing
+def _is_atom(slices: Distributions, own: OwnQuantiles, index: int, knot: int) -> bool:
+    """Whether a knot is a value that repeats, in its slice or as other slices' quantile, and no lone row."""
+    rows = (slices.shares[index, knot + 1] - slices.shares[index, knot]) * slices.counts[index]
+    sharing = 0
+    for other in range(own.values.size):
+        sharing += other != index and own.values[other] == slices.knots[index, knot]
+    return _is_step(slices, index, knot) and bool(rows > _ATOM_ROWS or sharing > 0)
+
+
 @inlined
 def snap_to_atoms(slices: Distributions, own: OwnQuantiles, curve: Floats) -> None:
     """Put the curve on a slice's atom where it is all but there, or where the rows leave no doubt."""
@@ -160,6 +170,6 @@ def snap_to_atoms(slices: Distributions, own: OwnQuantiles, curve: Floats) -> No
         fitted = curve[index]
         for knot in range(0, slices.sizes[index], 2):
             distance = abs(fitted - slices.knots[index, knot])
-            if distance < nearest and _is_step(slices, index, knot):
+            if distance < nearest and _is_atom(slices, own, index, knot):
                 curve[index] = slices.knots[index, knot]
                 nearest = distance

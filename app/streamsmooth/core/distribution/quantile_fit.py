@@ -28,8 +28,8 @@ _FIRST_ITERATIONS = 6  # the first penalty has no curve to start from
 _LEAST_OPTIMISM = 1.5  # times the gap between held-out and fitted loss: at 1, cross-validation is too wiggly
 # A slice with so many rows beyond its quantile knows that well. Fitting it then gains by chance at most
 # so many times the mean gain, though its neighbours cannot predict it, as at a step or for discrete x.
-_WELL_KNOWN = 20
-_MOST_OPTIMISM = 8
+_WELL_KNOWN = 5
+_MOST_OPTIMISM = 12
 
 
 class QuantileFit(NamedTuple):
@@ -52,11 +52,11 @@ def _validated_loss(
         fitted = excess_loss(slices, index, probability, value, knot, curve[index])
         held_out = excess_loss(slices, index, probability, value, knot, value - spline.misses[index])
         count = slices.counts[index]
-        optimism = count * (held_out - fitted)
+        optimism = max(_LEAST_OPTIMISM, effect) * count * (held_out - fitted)
         if count * min(probability, 1 - probability) >= _WELL_KNOWN:
             noise = probability * (1 - probability) * max(own.sparsity[index], own.usual_sparsity)
             optimism = min(optimism, _MOST_OPTIMISM * noise)
-        total += count * fitted + max(_LEAST_OPTIMISM, effect) * optimism
+        total += count * fitted + optimism
     return total
 
 

@@ -5,12 +5,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from streamsmooth.arrays import Floats
+from streamsmooth.arrays import Flags, Floats
 from streamsmooth.core.distribution.dependence import design_effect
 from streamsmooth.core.distribution.empirical import Distributions, distributions_of
 from streamsmooth.core.distribution.quantile_fit import QuantileFit, fit_quantile
 from streamsmooth.core.distribution.quantile_limits import quantile_limits
-from streamsmooth.core.distribution.sketch import Totals, totals_of
+from streamsmooth.core.distribution.sketch import SLICE, TOTALS_SIZE, Totals, totals_of
 from streamsmooth.core.distribution.spline import monotone_cubic
 from streamsmooth.core.inference.bands import VALUE, Bands
 from streamsmooth.core.state.sections import sketch_of
@@ -23,6 +23,7 @@ _FEWEST_BEYOND = 200  # effective rows beyond a quantile: with fewer, intervals 
 # An interval is wider by this over the independent rows beyond the quantile, as Student's is: with few of
 # them, the smoothing is chosen less well. Found by simulation.
 _WIDENING_ROWS = 60
+_ROUNDING = 1e-9  # of x: a target on a discrete value may differ from it by less
 _WRAPPED = 16  # slices repeated beyond each end of a period, which is as far as a spline looks
 _ATOM_DIGITS = 13  # that survive centring and a logarithm, so that 1500 comes back as 1500
 _FEWEST_WHOLE = 3  # different whole numbers, to show that y is a count: two may be only 0 and rated power
@@ -45,18 +46,14 @@ def quantile_curves(stream: Stream, mean: Bands) -> dict[float, QuantileBand]:
     if period := period_of(stream.basis.boundaries, 0) / totals["x_unit"]:
         slices = _wrapped(slices, period)
         wanted %= period
-    z = NormalDist().inv_cdf((1 + design.settings.level) / 2)
     bands = np.full((3, len(probabilities), wanted.size), np.nan)
     for index, (probability, effect, fit) in enumerate(_fits(slices, totals, probabilities)):
         bands[0, index] = monotone_cubic(slices.x, fit.values, wanted)
         beyond = round(rows * min(probability, 1 - probability))
         if beyond >= _FEWEST_BEYOND:
-            errors = z * (1 + _WIDENING_ROWS * effect / beyond)
-            lower, upper, known = quantile_limits(slices, probability, effect, fit, errors)
-            lower, upper = _no_narrower_outside(lower, fit.values, upper, probability)
-            borne = np.interp(wanted, slices.x, known) > 0.5
-            bands[1, index, borne] = monotone_cubic(slices.x, lower, wanted)[borne]
-            bands[2, index, borne] = monotone_cubic(slices.x, upper, wanted)[borne]
+            z = NormalDist().inv_cdf((1 + design.settings.level) / 2) * (1 + _WIDENING_ROWS * effect / beyond)
+            bands[1:, index] = _limits(slices, probability, effect, fit, z, wanted)
+    bands[1:, :, ~_is_among_rows(sketch, wanted)] = np.nan
     bands = bands.clip(totals["least_y"], totals["most_y"])
     bands[0].sort(axis=0)
     bands[1] = np.minimum(bands[1], bands[0])
@@ -97,6 +94,25 @@ def _fits(
             fit = borrowed._replace(penalty=alone.penalty) if borrowed.loss < alone.loss else alone
         fits.append((probability, effect, fit))
     return fits
+
+
+def _limits(
+    slices: Distributions, probability: float, effect: float, fit: QuantileFit, z: float, wanted: Floats
+) -> Floats:
+    """An interval's two limits at some positions, and NaN where the ranks that they need do not exist."""
+    lower, upper, known = quantile_limits(slices, probability, effect, fit, z)
+    limits = _no_narrower_outside(lower, fit.values, upper, probability)
+    curves = [monotone_cubic(slices.x, limit, wanted) for limit in limits]
+    return np.where(np.interp(wanted, slices.x, known) > 0.5, curves, np.nan)
+
+
+def _is_among_rows(sketch: Floats, wanted: Floats) -> Flags:
+    """Whether each position is within a usual slice's width of some slice: not in a gap, nor beyond."""
+    slices = sketch[TOTALS_SIZE:].view(SLICE)[: totals_of(sketch)["slices"]]
+    widths = np.sort(slices["high"] - slices["low"])
+    margin = max(widths[widths.size // 2], _ROUNDING * abs(wanted).max())
+    reached = np.searchsorted(slices["low"] - margin, wanted, side="right")
+    return np.asarray((reached > 0) & (wanted <= slices["high"][reached - 1] + margin))
 
 
 def _no_narrower_outside(
