@@ -10,7 +10,7 @@ from tests.manual import ROOT
 
 LIKE_WINDOWS = """
 # These choose their Unix half by sys.platform, which cannot be changed under NumPy and Numba.
-import asyncio, multiprocessing.util, plotext, subprocess
+import asyncio, multiprocessing.util, plotext, psutil, subprocess
 import os, platform, signal, sys, warnings
 
 for name in "fcntl termios tty pty resource pwd grp syslog readline uvloop faust mode".split():

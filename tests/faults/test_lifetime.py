@@ -29,6 +29,8 @@ def test_a_stuck_compute_thread_fails_healthz_keeps_its_heartbeats_and_yields_to
     worker.process.send_signal(signal.SIGTERM)
     assert worker.process.wait(2) == -signal.SIGTERM
 
+    rig.until(lambda: shards(rig) == [SHARDS], "the shards have not come back")
+    rig.settle()  # so the next restore is the new worker's, and no move calls it off
     rig.start()
     worker = rig.spring("changelog read", "hang")
     unhealthy(rig, worker, "the restore of shard")
@@ -63,9 +65,11 @@ def test_an_unexpected_error_ends_the_worker_within_ten_seconds_and_costs_no_rec
 
 def test_a_clean_join_and_leave_pause_briefly_and_restore_only_the_shards_that_move(rig_of):
     rig = rig_of()
+    rig.until(lambda: shards(rig) == [2, 2], "the shards are not shared")
     rig.stop(rig.running[1])
     (stayer,) = rig.running
     rig.until(lambda: shards(rig) == [SHARDS], "the shards have not come back")
+    rig.settle()
     restores = stayer.metric("restore_duration_seconds_count")
     joiner = rig.start()
     while shards(rig) != [2, 2]:
@@ -89,8 +93,9 @@ def test_the_group_refuses_a_worker_with_another_manifest(rig_of):
 def test_ingest_waits_for_a_shard_that_has_fallen_behind_and_then_goes_on(rig_of):
     rig = rig_of("in_small_pieces")
     rig.until(lambda: shards(rig) == [2, 2], "the shards are not shared")
-    stuck = rig.spring("folded", "hang")
-    (other,) = rig.running
+    # The rig's topic is merged by event time, so one worker ingests all of it.
+    folding, other = sorted(rig.running, key=lambda worker: worker.metric("messages_total"))
+    stuck = rig.spring(f"folded in {folding.process.pid}", "hang")
 
     def paused():
         read = other.metric("messages_total")

@@ -1,7 +1,7 @@
 """What the harness patches into a worker: traps at its steps, and a few checks.
 
 A trap is a file named after a step, which holds an action. The first worker to reach the step
-claims the file by renaming it after its own process, and acts.
+claims the file by renaming it after its own process, and acts. A trap named "STEP in PID" is for that worker.
 """
 
 import asyncio
@@ -69,12 +69,13 @@ def lay_traps(folder):
     saving = weakref.WeakSet()
 
     def reach(step):
-        try:
-            action = (folder / step).read_text()
-            (folder / step).rename(folder / f"sprung-{os.getpid()}")
-        except FileNotFoundError:
-            return
-        ACTIONS[action]()
+        for trap in (folder / step, folder / f"{step} in {os.getpid()}"):
+            try:
+                action = trap.read_text()
+                trap.rename(folder / f"sprung-{os.getpid()}")
+            except FileNotFoundError:
+                continue
+            ACTIONS[action]()
 
     def at(step):
         return lambda *_, **__: reach(step)
