@@ -12,6 +12,7 @@ from typing import Any
 import aiokafka.client
 from aiokafka import AIOKafkaProducer
 from aiokafka.conn import AIOKafkaConnection, create_conn
+from aiokafka.errors import RequestTimedOutError
 from aiokafka.protocol.admin import SaslAuthenticateRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
@@ -42,6 +43,22 @@ async def _create_connection(host: str, port: int, *, client_id: str, **options:
     return connection
 
 
+_aiokafkas_send = aiokafka.client.AIOKafkaClient.send
+
+
+async def _send(client: Any, *arguments: Any, **options: Any) -> Any:
+    """A client's `send`, whose timeout is a timeout even if another task has dropped the connection.
+
+    aiokafka looks the connection up again in order to close it, and would then raise a `KeyError`.
+    """
+    try:
+        return await _aiokafkas_send(client, *arguments, **options)
+    except KeyError as error:
+        if isinstance(client._client_id, OwnClientId) and isinstance(error.__context__, TimeoutError):
+            raise RequestTimedOutError from None
+        raise
+
+
 def _has_no_password(record: logging.LogRecord) -> bool:
     """At level DEBUG aiokafka logs each request, even the one that carries the password."""
     return all(
@@ -50,6 +67,7 @@ def _has_no_password(record: logging.LogRecord) -> bool:
 
 
 aiokafka.client.create_conn = _create_connection
+aiokafka.client.AIOKafkaClient.send = _send
 logging.getLogger("aiokafka.conn").addFilter(_has_no_password)
 
 
