@@ -4,6 +4,7 @@ import json
 
 from confluent_kafka import TopicPartition
 
+from streamsmooth.kafka.changelog import marks_key
 from streamsmooth.worker.labels import Label, Recipient
 from tests.kafka.test_commands import run
 from tests.worker.deployment import START_SECONDS, Deployment, eventually, readings, tally
@@ -38,7 +39,7 @@ def test_reset_is_the_way_out_of_a_changed_setting_and_of_damaged_state(cluster,
         deletion.result(20)
 
         changelog = f"{app.name}.changelog"
-        cluster.produce(changelog, [(changelog.marks_key("power", 1), b"damage")])
+        cluster.produce(changelog, [(marks_key("power", 1), b"damage")])
         worker = app.start()
         assert worker.process.wait(START_SECONDS) == 1
         assert "damaged" in worker.log and "streamsmooth reset CONFIG --estimator power" in worker.log
