@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from streamsmooth.records.columns import ABSENT, NUMBER
 from streamsmooth.records.json.columns import JsonColumns
+from streamsmooth.records.json.scan_arrays import MOST_GAPS
+from streamsmooth.records.limits import MOST_DEPTH
 from streamsmooth.records.paths import NOWHERE, look_up
 from streamsmooth.records.select.readings import read_column
 from streamsmooth.records.wire.fetched import messages_of
@@ -113,6 +115,28 @@ def test_mangled_messages_give_what_python_finds():
     rows, dead = by_python(values)
     assert min(len(rows), len(dead)) > 5000
     assert by_scanner(values) == (rows, dead)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_record_after_one_of_nearly_its_shape_gives_what_python_finds(listed):
+    seed = b'{"x": -1.5,"s":"T1","z":[1,{"x":2},[]],"a":{"b":"7","b.c":null} }'
+    pieces = [b"", b" ", b"0", b'"', b",", b"}", b"{}", b"x", b"s", b"true", b'"x":1,']
+    for at in range(len(seed) + 1):
+        for other in [seed[:at], *(seed[:at] + each + seed[at + n :] for each in pieces for n in (0, 1, 3))]:
+            values = [b"[%b,%b]" % (seed, other), seed] if listed else [seed, other, seed]
+            assert by_scanner(values) == by_python(values)
+
+
+def test_records_too_wide_for_a_template_are_read_whole():
+    for width in range(MOST_GAPS - 3, MOST_GAPS + 2):
+        values = [json.dumps({"z": [0] * width, "x": x}).encode() for x in range(3)]
+        assert by_scanner(values) == by_python(values)
+
+
+def test_a_record_as_deep_as_may_be_is_too_deep_in_a_list_even_after_its_like():
+    deepest = b'{"z":' * MOST_DEPTH + b"1" + b"}" * MOST_DEPTH
+    rows, dead = by_scanner([deepest, deepest, b"[%b]" % deepest])
+    assert ([message for message, _, _ in rows], dead) == ([0, 1], [2])
 
 
 def test_numbers_have_the_bits_that_python_gives():

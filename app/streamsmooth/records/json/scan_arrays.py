@@ -20,6 +20,9 @@ from streamsmooth.records.wire.batches import Bytes
 RECENT_KEYS = 256
 RECENT_COLUMNS = 4
 RECENT_START, RECENT_SIZE, RECENT_PARENT, RECENT_NODE = range(RECENT_COLUMNS)
+MOST_GAPS = RECENT_KEYS  # A record has about as many scalars as keys.
+GAP_COLUMNS = 3
+GAP_START, GAP_SIZE, GAP_NODE = range(GAP_COLUMNS)
 _COMMA = ord(",")
 
 
@@ -39,6 +42,8 @@ class ScanArrays(NamedTuple):
     """For each node of the paths, 1 + the start of the last record that reached it, or 0."""
     recent: Integers
     """A row for each place in a record, about the key that was last read there."""
+    gaps: Integers
+    """The template: a row for the text before each of a record's scalars, and one for that after the last."""
     stack: Integers
     """The node of each object or array that is open."""
 
@@ -54,6 +59,7 @@ class Scan(NamedTuple):
     codes: Pointer
     reached_by: Pointer
     recent: Pointer
+    gaps: Pointer
     stack: Pointer
     tokens: TablePointers
     fields: int
@@ -70,6 +76,7 @@ def empty_arrays(fields: int, nodes: int, messages: int, rows: int) -> ScanArray
         unsure=np.empty(messages, np.int64),
         reached_by=np.zeros(nodes, np.int64),
         recent=np.zeros((RECENT_KEYS, RECENT_COLUMNS), np.int64),
+        gaps=np.empty((MOST_GAPS, GAP_COLUMNS), np.int64),
         stack=np.empty(MOST_DEPTH, np.int64),
     )
 

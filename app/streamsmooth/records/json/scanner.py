@@ -9,31 +9,15 @@ import math
 from streamsmooth.arrays import Integers
 from streamsmooth.jit.decorators import compiled, inlined
 from streamsmooth.jit.instructions import pointer
-from streamsmooth.records.columns import ABSENT, NUMBER, PLAIN_TIME_END, PLAIN_TIME_FIRST
-from streamsmooth.records.interning import InternTable, intern, is_full, pointers_to
-from streamsmooth.records.json.numbers import read_number
+from streamsmooth.records.columns import ABSENT
+from streamsmooth.records.interning import InternTable, is_full, pointers_to
 from streamsmooth.records.json.object_keys import UNWANTED, first_reached, read_key
-from streamsmooth.records.json.scan_arrays import (
-    Scan,
-    ScanArrays,
-)
-from streamsmooth.records.json.tokens import (
-    QUOTE,
-    skip_literal,
-    skip_space,
-    skip_space_within,
-    skip_string,
-)
+from streamsmooth.records.json.scalars import read_scalar
+from streamsmooth.records.json.scan_arrays import MOST_GAPS, Scan, ScanArrays
+from streamsmooth.records.json.templates import follow_template, note_gap
+from streamsmooth.records.json.tokens import skip_space, skip_space_within
 from streamsmooth.records.limits import MOST_DEPTH, MOST_MESSAGE_BYTES
-from streamsmooth.records.paths import (
-    NODE_COLUMNS,
-    NODE_FIELD,
-    NODE_USE,
-    PLAIN_TIME,
-    TEXT,
-    Paths,
-)
-from streamsmooth.records.time.text import read_iso
+from streamsmooth.records.paths import NODE_COLUMNS, NODE_FIELD, Paths
 from streamsmooth.records.wire.batches import Bytes
 
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY, _COMMA = b"{}[],"
@@ -42,41 +26,12 @@ _UNSURE, _FULL = -1, -2
 _ROOT = 0
 # On the stack, in place of a node of the paths.
 _IN_ARRAY = UNWANTED - 1
+_NO_TEMPLATE = -1
+# Records that are walked after one that did not fit the template. So where shapes vary, few are read twice.
+_WALKS_AFTER_MISFIT = 16
 
-
-@inlined
-def _scalar(scan: Scan, start: int, node: int, row: int) -> int:
-    """Pass a number, string or literal, and store it if its node is wanted. Return the place after it."""
-    text = scan.text
-    quoted = scan.text[start] == QUOTE
-    field = scan.nodes[node * NODE_COLUMNS + NODE_FIELD] if node >= 0 else -1
-    use = scan.nodes[node * NODE_COLUMNS + NODE_USE] if field >= 0 else TEXT
-    reading = use != TEXT
-    if quoted and use == PLAIN_TIME:
-        end, time = read_iso(text, start + 1)
-        if end >= 0 and text[end] == QUOTE and PLAIN_TIME_FIRST <= time < PLAIN_TIME_END:
-            scan.numbers[field * scan.rows + row] = time
-            scan.codes[field * scan.rows + row] = NUMBER
-            return end + 1
-    if reading:
-        end, number = read_number(text, start + quoted)
-    else:
-        # A call of its own, so that the compiler drops the arithmetic of a value that is not used.
-        end = -1 if quoted else read_number(text, start)[0]
-        number = math.nan
-    if quoted and end >= 0 and text[end] == QUOTE:
-        end += 1
-    elif quoted or end < 0:
-        end = skip_string(text, start)[0] if quoted else skip_literal(text, start)
-        number = math.nan
-    if field >= 0 and end >= 0:
-        cell = field * scan.rows + row
-        if reading and not math.isnan(number):
-            scan.numbers[cell] = number
-            scan.codes[cell] = NUMBER
-        else:
-            scan.codes[cell] = intern(scan.tokens, text, field, start, end - start)
-    return end
+_Template = tuple[int, int]
+"""The template's number of scalars, and how many more records are to be walked before it is tried."""
 
 
 @inlined
@@ -87,68 +42,91 @@ def _clear_row(scan: Scan, row: int) -> None:
 
 
 @inlined
-def _record(scan: Scan, start: int, end: int, row: int, most_depth: int) -> int:
-    """Lift the object at `start` into a row, and return the place after it."""
+def _walk(scan: Scan, start: int, end: int, row: int, most_depth: int) -> tuple[int, int]:
+    """Lift any object into a row, and make it the template. Return the place after it, and its scalars."""
     text, stack = scan.text, scan.stack
     at = start
     depth = 0
     node = _ROOT
-    keys = 0
-    _clear_row(scan, row)
+    keys = scalars = 0
+    gap_start = start
+    fits_in_a_list = True
     while 0 <= at < end:
         opener = text[at]
         entered = False
         if (opener == _OPEN_OBJECT) | (opener == _OPEN_ARRAY):
             if depth == most_depth or (node >= 0 and scan.nodes[node * NODE_COLUMNS + NODE_FIELD] >= 0):
-                return _UNSURE
+                break
             stack[depth] = node if opener == _OPEN_OBJECT else _IN_ARRAY
             depth += 1
+            fits_in_a_list &= depth < MOST_DEPTH
             at = skip_space(text, at + 1)
             entered = text[at] != (_CLOSE_OBJECT if opener == _OPEN_OBJECT else _CLOSE_ARRAY)
         else:
-            at = _scalar(scan, at, node, row)
+            note_gap(scan, scalars, gap_start, at, node)
+            scalars += 1
+            at = gap_start = read_scalar(scan, at, node, row)
             if at < 0:
-                return _UNSURE
+                break
             at = skip_space(text, at)
         if not entered:
             while text[at] == (_CLOSE_ARRAY if stack[depth - 1] == _IN_ARRAY else _CLOSE_OBJECT):
                 if depth == 1:
-                    return at + 1
+                    note_gap(scan, scalars, gap_start, at + 1, UNWANTED)
+                    return at + 1, scalars if fits_in_a_list and scalars < MOST_GAPS else _NO_TEMPLATE
                 depth -= 1
                 at = skip_space(text, at + 1)
             if text[at] != _COMMA:
-                return _UNSURE
+                break
             at = skip_space(text, at + 1)
         node = UNWANTED
         if stack[depth - 1] != _IN_ARRAY:
             at, node = read_key(scan, at, stack[depth - 1], keys)
             if at < 0 or (node >= 0 and not first_reached(scan, node, start)):
-                return _UNSURE
+                break
             at = skip_space(text, at)
             keys += 1
-    return _UNSURE
+    return _UNSURE, _NO_TEMPLATE
 
 
 @inlined
-def _message(scan: Scan, at: int, end: int, row: int) -> int:
-    """Lift one object, or an array of them; return the row after the last."""
+def _record(
+    scan: Scan, start: int, end: int, row: int, most_depth: int, template: _Template
+) -> tuple[int, _Template]:
+    """Lift the object at `start` into a row. Return the place after it, and the template for the next."""
+    scalars, walks = template
+    _clear_row(scan, row)
+    if scalars != _NO_TEMPLATE and walks <= 0:
+        after = follow_template(scan, scalars, start, end, row)
+        if after >= 0:
+            return after, template
+        walks = _WALKS_AFTER_MISFIT
+    after, scalars = _walk(scan, start, end, row, most_depth)
+    return after, (scalars, walks - 1)
+
+
+@inlined
+def _message(scan: Scan, at: int, end: int, row: int, template: _Template) -> tuple[int, _Template]:
+    """Lift one object, or an array of them. Return the row after the last, and the template for the next."""
     text = scan.text
     at = skip_space_within(text, at, end)
     listed = at < end and text[at] == _OPEN_ARRAY
     while True:
         at = skip_space_within(text, at + listed, end)
         if row == scan.rows or is_full(scan.tokens):
-            return _FULL
-        at = _record(scan, at, end, row, MOST_DEPTH - listed) if text[at] == _OPEN_OBJECT else _UNSURE
+            return _FULL, template
+        if text[at] != _OPEN_OBJECT:
+            return _UNSURE, template
+        at, template = _record(scan, at, end, row, MOST_DEPTH - listed, template)
         if at < 0:
-            return _UNSURE
+            return _UNSURE, template
         at = skip_space_within(text, at, end)
         row += 1
         if not listed:
-            return row if at == end else _UNSURE
+            return row if at == end else _UNSURE, template
         if text[at] != _COMMA:
             closed = text[at] == _CLOSE_ARRAY and skip_space_within(text, at + 1, end) == end
-            return row if closed else _UNSURE
+            return row if closed else _UNSURE, template
 
 
 @compiled
@@ -159,17 +137,21 @@ def scan_messages(
     scan = Scan(
         pointer(data), pointer(paths.nodes), pointer(paths.edges), pointer(paths.keys),
         pointer(arrays.numbers), pointer(arrays.codes), pointer(arrays.reached_by), pointer(arrays.recent),
-        pointer(arrays.stack), pointers_to(tokens), len(arrays.numbers), len(arrays.message),
+        pointer(arrays.gaps), pointer(arrays.stack), pointers_to(tokens),
+        len(arrays.numbers), len(arrays.message),
     )  # fmt: skip
     message_of_row = pointer(arrays.message)
     index_of_row = pointer(arrays.index_in_message)
     unsure_messages = pointer(arrays.unsure)
     rows = 0
     unsure = 0
+    template = _NO_TEMPLATE, 0
     for message in range(len(starts)):
         start = starts[message]
         size = sizes[message]
-        after = _message(scan, start, start + size, rows) if 0 < size <= MOST_MESSAGE_BYTES else _UNSURE
+        after = _UNSURE
+        if 0 < size <= MOST_MESSAGE_BYTES:
+            after, template = _message(scan, start, start + size, rows, template)
         if after == _FULL:
             return _FULL, 0
         if after == _UNSURE:

@@ -1,0 +1,47 @@
+"""Reads a JSON number, string or literal for the scanner, and stores it in its column."""
+
+import math
+
+from streamsmooth.jit.decorators import inlined
+from streamsmooth.records.columns import NUMBER, PLAIN_TIME_END, PLAIN_TIME_FIRST
+from streamsmooth.records.interning import intern
+from streamsmooth.records.json.numbers import read_number
+from streamsmooth.records.json.scan_arrays import Scan
+from streamsmooth.records.json.tokens import QUOTE, skip_literal, skip_string
+from streamsmooth.records.paths import NODE_COLUMNS, NODE_FIELD, NODE_USE, PLAIN_TIME, TEXT
+from streamsmooth.records.time.text import read_iso
+
+
+@inlined
+def read_scalar(scan: Scan, start: int, node: int, row: int) -> int:
+    """Pass a number, string or literal, and store it if its node is wanted. Return the place after it."""
+    text = scan.text
+    quoted = scan.text[start] == QUOTE
+    field = scan.nodes[node * NODE_COLUMNS + NODE_FIELD] if node >= 0 else -1
+    use = scan.nodes[node * NODE_COLUMNS + NODE_USE] if field >= 0 else TEXT
+    reading = use != TEXT
+    if quoted and use == PLAIN_TIME:
+        end, time = read_iso(text, start + 1)
+        if end >= 0 and text[end] == QUOTE and PLAIN_TIME_FIRST <= time < PLAIN_TIME_END:
+            scan.numbers[field * scan.rows + row] = time
+            scan.codes[field * scan.rows + row] = NUMBER
+            return end + 1
+    if reading:
+        end, number = read_number(text, start + quoted)
+    else:
+        # A call of its own, so that the compiler drops the arithmetic of a value that is not used.
+        end = -1 if quoted else read_number(text, start)[0]
+        number = math.nan
+    if quoted and end >= 0 and text[end] == QUOTE:
+        end += 1
+    elif quoted or end < 0:
+        end = skip_string(text, start)[0] if quoted else skip_literal(text, start)
+        number = math.nan
+    if field >= 0 and end >= 0:
+        cell = field * scan.rows + row
+        if reading and not math.isnan(number):
+            scan.numbers[cell] = number
+            scan.codes[cell] = NUMBER
+        else:
+            scan.codes[cell] = intern(scan.tokens, text, field, start, end - start)
+    return end
