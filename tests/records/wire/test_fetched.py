@@ -184,6 +184,7 @@ def test_damage_under_a_right_checksum_never_points_outside_the_bytes(rows, code
 
 def test_the_checksum_is_the_same_on_a_processor_with_no_instruction_for_it(tmp_path):
     names = ["abcdefghijklmnopqrstuvwxyz"[:size] for size in range(27)]
+    names.append("".join(map(str, range(1200))))  # long enough to be taken in stripes
     code = "from streamsmooth.records.routed.routing import route\n"
     code += f"print(route({names}, 2**31 - 1).shard.tolist())"
     plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}

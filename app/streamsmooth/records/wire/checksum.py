@@ -13,20 +13,23 @@ from streamsmooth.jit.instructions import Pointer, intrinsic, load_word
 
 # Castagnoli's polynomial, with its bits reversed.
 _POLYNOMIAL = 0x82F63B78
+# The instruction takes three cycles and can start on each, so three stripes of so many bytes go side by side.
+_STRIPE = 512
 
 
-def _remainders() -> Integers:
+def _remainders(count: int) -> Integers:
     """Row k holds the remainder of each byte when k zero bytes follow it."""
-    rows = []
-    remainder = np.arange(256)
+    first = np.arange(256)
     for _ in range(8):
-        for _ in range(8):
-            remainder = (remainder >> 1) ^ (remainder & 1) * _POLYNOMIAL
-        rows.append(remainder)
+        first = (first >> 1) ^ (first & 1) * _POLYNOMIAL
+    rows = [first]
+    while len(rows) < count:
+        rows.append((rows[-1] >> 8) ^ first[rows[-1] & 0xFF])
     return np.array(rows)
 
 
-_REMAINDERS = _remainders()
+_REMAINDERS = _remainders(8)
+_BEFORE_STRIPE = _remainders(_STRIPE)[-4:].copy()
 
 
 def _absorb_by_table(crc: int, word: int) -> int:
@@ -52,9 +55,26 @@ def _absorb(_: Any, crc: Any, word: Any) -> Any:
 
 
 @inlined
+def _past_stripe(crc: int) -> int:
+    """What a remainder becomes when a stripe of zero bytes follows it."""
+    moved = 0
+    for byte in range(4):
+        moved ^= _BEFORE_STRIPE[3 - byte, (crc >> 8 * byte) & 0xFF]
+    return moved
+
+
+@inlined
 def crc32c(data: Pointer, at: int, end: int) -> int:
     """The checksum of `data[at:end]`. Eight bytes from `end` must be readable."""
     crc = 0xFFFFFFFF
+    while at + 3 * _STRIPE <= end:
+        second = third = 0
+        for word in range(at, at + _STRIPE, 8):
+            crc = _absorb(crc, load_word(data, word))
+            second = _absorb(second, load_word(data, word + _STRIPE))
+            third = _absorb(third, load_word(data, word + 2 * _STRIPE))
+        crc = _past_stripe(_past_stripe(crc) ^ second) ^ third
+        at += 3 * _STRIPE
     while at + 8 <= end:
         crc = _absorb(crc, load_word(data, at))
         at += 8
