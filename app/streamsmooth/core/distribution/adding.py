@@ -7,6 +7,7 @@ from streamsmooth.core.distribution.atoms import atom_index, seek_atom
 from streamsmooth.core.distribution.centroids import add_residual, capped, narrowed
 from streamsmooth.core.distribution.dependence import end_rank_segment
 from streamsmooth.core.distribution.lines import line_at, refit
+from streamsmooth.core.distribution.searching import count_less
 from streamsmooth.core.distribution.sketch import (
     ATOMS,
     CENTROIDS,
@@ -17,6 +18,7 @@ from streamsmooth.core.distribution.sketch import (
     Totals,
     clear_sketch,
     keep_weights_small,
+    prefetch_slice,
     slice_of,
     totals_of,
 )
@@ -27,6 +29,7 @@ from streamsmooth.jit.decorators import borrowing, compiled, inlined
 
 _SUITED = 1e20  # the units suit values that are within this factor of them, which float32 holds with ease
 _LEAST_UNIT = 1e-100  # its inverse times any reading is finite
+_ROWS_AHEAD = 4  # a slice that is fetched so early has arrived when its row is added
 _CRACK = 1 / 4  # of a slice's width: a slice so narrow would stay nearly empty
 _NEGLIGIBLE = 1e-15  # of the sketch's rows: a more faded one, such as a very late one, would change nothing
 _HEAVIEST = 1e30  # of a row's weight in the sketch's units, and of its inverse: sums stay within float32
@@ -98,9 +101,7 @@ def _slice_for(sketch: Floats, x: float, rows: float) -> int:
     if not totals["slices"]:
         totals["slices"] = 1
         begin_slice(slice_of(sketch, 0), x, 0.0)
-    index = 0
-    for k in range(SLICES):
-        index += totals["cuts"][k] < x
+    index: int = count_less(totals["cuts"], x)
     piece = slice_of(sketch, index)
     if not piece["low"] <= x <= piece["high"]:
         low, high = min(x, piece["low"]), max(x, piece["high"])
@@ -170,6 +171,8 @@ def add_to_sketch(sketch: Floats, rows: Floats, weights: Floats) -> None:
     x_scale = 1 / totals["x_unit"]
     y_scale = 1 / totals["y_unit"]
     for i in range(rows.shape[0]):
+        if i + _ROWS_AHEAD < rows.shape[0]:
+            prefetch_slice(sketch, count_less(totals["cuts"], rows[i + _ROWS_AHEAD, 0] * x_scale))
         count = count_of(weights, i)
         if count <= _NEGLIGIBLE * max(totals["rows"] / totals["growth"], 1.0):
             continue

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsmooth.core.distribution.searching import count_less
 from streamsmooth.core.distribution.sketch import CENTROIDS, RANK_CUTS, Slice
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.indices import index_from
@@ -156,9 +157,7 @@ def add_residual(piece: Slice, residual: np.float32, offset: np.float32, weight:
         piece["codes"],
     )
     size = piece["size"]
-    below = 0
-    for k in range(CENTROIDS):  # all are compared at once, in vectors
-        below += residuals[k] < residual
+    below = count_less(residuals, residual)
     inside = 0 < below < size
     nearest = np.uint64(min(below, max(size - 1, 0)))
     if inside:

@@ -13,6 +13,8 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.jit.decorators import borrowing, compiled, portable
+from streamsmooth.jit.lanes import LANES
+from streamsmooth.jit.vectors import prefetch
 from streamsmooth.jit.views import part_of, viewer
 
 SLICES = 64
@@ -101,6 +103,14 @@ def totals_of(sketch: Floats) -> Totals:
 def slice_of(sketch: Floats, index: int) -> Slice:
     """One slice of a sketch, counted from the least x."""
     return _slice_view(part_of(sketch, TOTALS_SIZE + index * SLICE_SIZE, (SLICE_SIZE,)))
+
+
+@borrowing
+def prefetch_slice(sketch: Floats, index: int) -> None:
+    """Have the processor start to fetch a slice. Among many streams, few slices are in its cache."""
+    start = TOTALS_SIZE + index * SLICE_SIZE
+    for at in range(0, SLICE_SIZE + LANES - 1, LANES):
+        prefetch(sketch, start + at)
 
 
 @borrowing

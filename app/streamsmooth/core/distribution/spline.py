@@ -49,6 +49,7 @@ def smooth(
     inverse_pivots, gamma = scratch[_INVERSE_PIVOTS], scratch[_GAMMA]
     first_band, second_band = scratch[_FIRST_BAND], scratch[_SECOND_BAND]
     pivot = pivot_before = solved = solved_before = 0.0
+    near = far = next_far = 0.0  # the bands' latest entries, which would be slow to read back
     for i in range(inner):  # L D L', and the forward substitution
         before, own, after = _differences(inverse_gaps, i + 1)
         diagonal = (
@@ -62,20 +63,21 @@ def smooth(
             + own * after * slack[i + 1]
             - after * (after + inverse_gaps[i + 2]) * slack[i + 2]
         )
-        near, far = first_band[i + 1], second_band[i]
         explained = near * near * pivot + far * far * pivot_before
-        beside -= near * second_band[i + 1] * pivot
+        beside -= near * next_far * pivot
         pivot_before, pivot = pivot, max(diagonal - explained, _LEAST_PIVOT * diagonal)
         right_side = before * z[i] + own * z[i + 1] + after * z[i + 2]
         solved_before, solved = solved, right_side - near * solved - far * solved_before
-        inverse_pivots[i + 2] = 1 / pivot
-        first_band[i + 2] = beside * inverse_pivots[i + 2] if i < inner - 1 else 0.0
-        second_band[i + 2] = (
-            after * inverse_gaps[i + 2] * slack[i + 2] * inverse_pivots[i + 2] if i < inner - 2 else 0.0
-        )
-        gamma[i + 2] = solved * inverse_pivots[i + 2]
+        inverse_pivots[i + 2] = inverse = 1 / pivot
+        far = next_far
+        first_band[i + 2] = near = beside * inverse if i < inner - 1 else 0.0
+        next_far = after * inverse_gaps[i + 2] * slack[i + 2] * inverse if i < inner - 2 else 0.0
+        second_band[i + 2] = next_far
+        gamma[i + 2] = solved * inverse
+    later = latest = 0.0
     for i in range(inner + 1, 1, -1):
-        gamma[i] -= first_band[i] * gamma[i + 1] + second_band[i] * gamma[i + 2]
+        later, latest = gamma[i] - (first_band[i] * later + second_band[i] * latest), later
+        gamma[i] = later
     for knot in range(z.size):
         fit[knot] = z[knot] - slack[knot] * _bend(inverse_gaps, scratch, knot)
 
