@@ -94,6 +94,16 @@ class FetchLoop:
                     self._tasks.spawn(self._drain(node))
             await wait_briefly(self._added, _LOOK_FOR_LEADERS)
 
+    @property
+    def _share(self) -> int:
+        """The most that a response of one broker may hold."""
+        return BYTES_IN_FLIGHT // len(self._nodes)
+
+    @property
+    def _caught_up_bytes(self) -> int:
+        """A smaller response is far from both of its limits, even if the broker sends only whole batches."""
+        return min(PARTITION_BYTES, self._share) // 2
+
     def _led_by(self, node: int) -> list[Cursor]:
         return [
             cursor for cursor in self.cursors.values() if leader_of(self._client, cursor.partition) == node
@@ -109,7 +119,7 @@ class FetchLoop:
                     await asyncio.sleep(_BRIEF_WAIT_MS / 1000)
                 elif any(cursor.end is None for cursor in led):
                     await self._feed(fetcher, node, due, _BRIEF_WAIT_MS)
-                elif 0 < await self._feed(fetcher, node, due, WAIT_MS) < PARTITION_BYTES // 4:
+                elif 0 < await self._feed(fetcher, node, due, WAIT_MS) < self._caught_up_bytes:
                     # Having caught up, let records gather: every batch has a fixed cost.
                     await asyncio.sleep(self._linger)
                 if self._gate:
@@ -122,7 +132,7 @@ class FetchLoop:
         random.shuffle(due)
         cursors = {cursor.partition: cursor for cursor in due}
         starts = {cursor.partition: cursor.position for cursor in due}
-        batches = await fetcher.fetch(node, starts, BYTES_IN_FLIGHT // len(self._nodes), wait_ms)
+        batches = await fetcher.fetch(node, starts, self._share, wait_ms)
         for partition, end in fetcher.ends.items():
             cursors[partition].end = end
         await asyncio.gather(
