@@ -132,7 +132,8 @@ class FetchLoop:
         random.shuffle(due)
         cursors = {cursor.partition: cursor for cursor in due}
         starts = {cursor.partition: cursor.position for cursor in due}
-        batches = await fetcher.fetch(node, starts, self._share, wait_ms)
+        room = BYTES_IN_FLIGHT // len(self.cursors)
+        batches = await fetcher.fetch(node, starts, self._share, wait_ms, room)
         for partition, end in fetcher.ends.items():
             cursors[partition].end = end
         await asyncio.gather(
