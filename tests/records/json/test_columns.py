@@ -117,14 +117,18 @@ def test_mangled_messages_give_what_python_finds():
     assert by_scanner(values) == (rows, dead)
 
 
-@pytest.mark.parametrize("listed", [False, True])
-def test_a_record_after_one_of_nearly_its_shape_gives_what_python_finds(listed):
-    seed = b'{"x": -1.5,"s":"T1","z":[1,{"x":2},[]],"a":{"b":"7","b.c":null} }'
+def test_a_message_after_one_of_nearly_its_shape_gives_what_python_finds():
+    seed = b' {"x": -1.5,"s":"T1","z":[1,{"x":2},[]],"a key of over two words":0,"a":{"b":"7","b.c":null} }\n'
     pieces = [b"", b" ", b"0", b'"', b",", b"}", b"{}", b"x", b"s", b"true", b'"x":1,']
     for at in range(len(seed) + 1):
         for other in [seed[:at], *(seed[:at] + each + seed[at + n :] for each in pieces for n in (0, 1, 3))]:
-            values = [b"[%b,%b]" % (seed, other), seed] if listed else [seed, other, seed]
-            assert by_scanner(values) == by_python(values)
+            for values in ([seed, seed, other, seed], [other, other, seed]):
+                assert by_scanner(values) == by_python(values)
+
+
+def test_a_template_leaves_nothing_of_a_broken_list_in_its_rows():
+    values = [b'[{"s":"a"},{"s":"b"},{"s":"c"},', b'{"x":1}', b'{"x":"two"}', b'{"x":3}']
+    assert by_scanner(values) == by_python(values)
 
 
 def test_records_too_wide_for_a_template_are_read_whole():

@@ -8,17 +8,15 @@ from streamsmooth.records.interning import intern
 from streamsmooth.records.json.numbers import read_number
 from streamsmooth.records.json.scan_arrays import Scan
 from streamsmooth.records.json.tokens import QUOTE, skip_literal, skip_string
-from streamsmooth.records.paths import NODE_COLUMNS, NODE_FIELD, NODE_USE, PLAIN_TIME, TEXT
+from streamsmooth.records.paths import PLAIN_TIME, TEXT
 from streamsmooth.records.time.text import read_iso
 
 
 @inlined
-def read_scalar(scan: Scan, start: int, node: int, row: int) -> int:
-    """Pass a number, string or literal, and store it if its node is wanted. Return the place after it."""
+def read_scalar(scan: Scan, start: int, field: int, use: int, row: int) -> int:
+    """Pass a number, string or literal, and store it if its field is not -1. Return the place after it."""
     text = scan.text
     quoted = scan.text[start] == QUOTE
-    field = scan.nodes[node * NODE_COLUMNS + NODE_FIELD] if node >= 0 else -1
-    use = scan.nodes[node * NODE_COLUMNS + NODE_USE] if field >= 0 else TEXT
     reading = use != TEXT
     if quoted and use == PLAIN_TIME:
         end, time = read_iso(text, start + 1)
@@ -43,5 +41,6 @@ def read_scalar(scan: Scan, start: int, node: int, row: int) -> int:
             scan.numbers[cell] = number
             scan.codes[cell] = NUMBER
         else:
+            scan.numbers[cell] = math.nan
             scan.codes[cell] = intern(scan.tokens, text, field, start, end - start)
     return end

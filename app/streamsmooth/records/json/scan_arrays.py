@@ -21,8 +21,8 @@ RECENT_KEYS = 256
 RECENT_COLUMNS = 4
 RECENT_START, RECENT_SIZE, RECENT_PARENT, RECENT_NODE = range(RECENT_COLUMNS)
 MOST_GAPS = RECENT_KEYS  # A record has about as many scalars as keys.
-GAP_COLUMNS = 3
-GAP_START, GAP_SIZE, GAP_NODE = range(GAP_COLUMNS)
+GAP_COLUMNS = 8  # Words and masks take two each.
+GAP_START, GAP_SIZE, GAP_FIELD, GAP_USE, GAP_WORDS, _, GAP_MASKS, _ = range(GAP_COLUMNS)
 _COMMA = ord(",")
 
 
@@ -43,7 +43,7 @@ class ScanArrays(NamedTuple):
     recent: Integers
     """A row for each place in a record, about the key that was last read there."""
     gaps: Integers
-    """The template: a row for the text before each of a record's scalars, and one for that after the last."""
+    """The template: a row for the text before each of a message's scalars, and one for what follows."""
     stack: Integers
     """The node of each object or array that is open."""
 

@@ -17,7 +17,7 @@ from streamsmooth.records.json.scan_arrays import MOST_GAPS, Scan, ScanArrays
 from streamsmooth.records.json.templates import follow_template, note_gap
 from streamsmooth.records.json.tokens import skip_space, skip_space_within
 from streamsmooth.records.limits import MOST_DEPTH, MOST_MESSAGE_BYTES
-from streamsmooth.records.paths import NODE_COLUMNS, NODE_FIELD, Paths
+from streamsmooth.records.paths import NODE_COLUMNS, NODE_FIELD, NODE_USE, TEXT, Paths
 from streamsmooth.records.wire.batches import Bytes
 
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY, _COMMA = b"{}[],"
@@ -27,11 +27,8 @@ _ROOT = 0
 # On the stack, in place of a node of the paths.
 _IN_ARRAY = UNWANTED - 1
 _NO_TEMPLATE = -1
-# Records that are walked after one that did not fit the template. So where shapes vary, few are read twice.
+# Messages that are walked after one that did not fit the template. So where shapes vary, few are read twice.
 _WALKS_AFTER_MISFIT = 16
-
-_Template = tuple[int, int]
-"""The template's number of scalars, and how many more records are to be walked before it is tried."""
 
 
 @inlined
@@ -42,15 +39,17 @@ def _clear_row(scan: Scan, row: int) -> None:
 
 
 @inlined
-def _walk(scan: Scan, start: int, end: int, row: int, most_depth: int) -> tuple[int, int]:
-    """Lift any object into a row, and make it the template. Return the place after it, and its scalars."""
+def _record(scan: Scan, gap_start: int, start: int, end: int, row: int, most_depth: int) -> tuple[int, int]:
+    """Lift the object at `start` into a row, and note its gaps, as if it filled `gap_start` to `end`.
+
+    Returns the place after it, and its number of scalars.
+    """
     text, stack = scan.text, scan.stack
     at = start
     depth = 0
     node = _ROOT
     keys = scalars = 0
-    gap_start = start
-    fits_in_a_list = True
+    _clear_row(scan, row)
     while 0 <= at < end:
         opener = text[at]
         entered = False
@@ -59,21 +58,22 @@ def _walk(scan: Scan, start: int, end: int, row: int, most_depth: int) -> tuple[
                 break
             stack[depth] = node if opener == _OPEN_OBJECT else _IN_ARRAY
             depth += 1
-            fits_in_a_list &= depth < MOST_DEPTH
             at = skip_space(text, at + 1)
             entered = text[at] != (_CLOSE_OBJECT if opener == _OPEN_OBJECT else _CLOSE_ARRAY)
         else:
-            note_gap(scan, scalars, gap_start, at, node)
+            field = scan.nodes[node * NODE_COLUMNS + NODE_FIELD] if node >= 0 else -1
+            use = scan.nodes[node * NODE_COLUMNS + NODE_USE] if field >= 0 else TEXT
+            note_gap(scan, scalars, gap_start, at, field, use)
             scalars += 1
-            at = gap_start = read_scalar(scan, at, node, row)
+            at = gap_start = read_scalar(scan, at, field, use, row)
             if at < 0:
                 break
             at = skip_space(text, at)
         if not entered:
             while text[at] == (_CLOSE_ARRAY if stack[depth - 1] == _IN_ARRAY else _CLOSE_OBJECT):
                 if depth == 1:
-                    note_gap(scan, scalars, gap_start, at + 1, UNWANTED)
-                    return at + 1, scalars if fits_in_a_list and scalars < MOST_GAPS else _NO_TEMPLATE
+                    note_gap(scan, scalars, gap_start, end, -1, TEXT)
+                    return at + 1, scalars
                 depth -= 1
                 at = skip_space(text, at + 1)
             if text[at] != _COMMA:
@@ -86,47 +86,34 @@ def _walk(scan: Scan, start: int, end: int, row: int, most_depth: int) -> tuple[
                 break
             at = skip_space(text, at)
             keys += 1
-    return _UNSURE, _NO_TEMPLATE
+    return _UNSURE, 0
 
 
 @inlined
-def _record(
-    scan: Scan, start: int, end: int, row: int, most_depth: int, template: _Template
-) -> tuple[int, _Template]:
-    """Lift the object at `start` into a row. Return the place after it, and the template for the next."""
-    scalars, walks = template
-    _clear_row(scan, row)
-    if scalars != _NO_TEMPLATE and walks <= 0:
-        after = follow_template(scan, scalars, start, end, row)
-        if after >= 0:
-            return after, template
-        walks = _WALKS_AFTER_MISFIT
-    after, scalars = _walk(scan, start, end, row, most_depth)
-    return after, (scalars, walks - 1)
-
-
-@inlined
-def _message(scan: Scan, at: int, end: int, row: int, template: _Template) -> tuple[int, _Template]:
-    """Lift one object, or an array of them. Return the row after the last, and the template for the next."""
+def _message(scan: Scan, start: int, end: int, row: int) -> tuple[int, int]:
+    """Lift one object, or an array of them. Return the row after the last, and the template's scalars."""
     text = scan.text
-    at = skip_space_within(text, at, end)
+    at = skip_space_within(text, start, end)
     listed = at < end and text[at] == _OPEN_ARRAY
     while True:
         at = skip_space_within(text, at + listed, end)
         if row == scan.rows or is_full(scan.tokens):
-            return _FULL, template
+            return _FULL, _NO_TEMPLATE
         if text[at] != _OPEN_OBJECT:
-            return _UNSURE, template
-        at, template = _record(scan, at, end, row, MOST_DEPTH - listed, template)
+            return _UNSURE, _NO_TEMPLATE
+        at, scalars = _record(scan, start, at, end, row, MOST_DEPTH - listed)
         if at < 0:
-            return _UNSURE, template
+            return _UNSURE, _NO_TEMPLATE
         at = skip_space_within(text, at, end)
         row += 1
         if not listed:
-            return row if at == end else _UNSURE, template
+            return (
+                row if at == end else _UNSURE,
+                scalars if at == end and scalars < MOST_GAPS else _NO_TEMPLATE,
+            )
         if text[at] != _COMMA:
             closed = text[at] == _CLOSE_ARRAY and skip_space_within(text, at + 1, end) == end
-            return row if closed else _UNSURE, template
+            return row if closed else _UNSURE, _NO_TEMPLATE
 
 
 @compiled
@@ -143,15 +130,13 @@ def scan_messages(
     message_of_row = pointer(arrays.message)
     index_of_row = pointer(arrays.index_in_message)
     unsure_messages = pointer(arrays.unsure)
-    rows = 0
-    unsure = 0
-    template = _NO_TEMPLATE, 0
-    for message in range(len(starts)):
+    rows = unsure = message = walks = 0
+    while message < len(starts):
         start = starts[message]
         size = sizes[message]
-        after = _UNSURE
+        after, scalars = _UNSURE, _NO_TEMPLATE
         if 0 < size <= MOST_MESSAGE_BYTES:
-            after, template = _message(scan, start, start + size, rows, template)
+            after, scalars = _message(scan, start, start + size, rows)
         if after == _FULL:
             return _FULL, 0
         if after == _UNSURE:
@@ -161,4 +146,13 @@ def scan_messages(
             message_of_row[row] = message
             index_of_row[row] = row - rows
         rows = max(rows, after)
+        message += 1
+        walks -= 1
+        if scalars != _NO_TEMPLATE and walks <= 0:
+            walks = _WALKS_AFTER_MISFIT
+            for _ in range(follow_template(scan, scalars, starts, sizes, message, rows)):
+                message_of_row[rows] = message
+                index_of_row[rows] = 0
+                rows += 1
+                message += 1
     return rows, unsure
