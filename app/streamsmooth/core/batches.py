@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsmooth.arrays import Floats, Integers
-from streamsmooth.core.alerts.refreshing import is_stale, refresh
-from streamsmooth.core.alerts.scoring import score_latest_row
+from streamsmooth.core.alerts.densities import copy_densities, has_stale_densities
+from streamsmooth.core.alerts.monitor import judges_by_density, record_of
+from streamsmooth.core.alerts.scoring import hold_row, observe
 from streamsmooth.core.alerts.watermark import is_late
 from streamsmooth.core.bandwidth.policy import hasten_review
 from streamsmooth.core.distribution.adding import add_to_sketch
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules, is_monitored
-from streamsmooth.core.state.sections import buffer_of, has_alert, sketch_of, summary_of, zeros_of
+from streamsmooth.core.state.sections import buffer_of, has_alert, monitor_of, sketch_of, summary_of, zeros_of
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.extremes import note_extremes
@@ -38,8 +39,9 @@ _MOST_TILES_PREFETCHED = 32  # a window reaches most tiles of a smaller table, a
 
 Batch = tuple[NDArray[np.int32], Floats, Floats, Floats, Floats, float]
 """The columns stream, x, y, time and weight, and the batch's stamp."""
-Directory = tuple[Integers, NDArray[np.uint8], Integers]
-"""By slot, the streams' addresses and marks; and the slot of each of the batch's streams."""
+Directory = tuple[Integers, NDArray[np.uint8], Integers, Integers]
+"""By slot, the streams' addresses and marks; the slot of each of the batch's streams; and one number, which
+counts the rows that monitors have judged."""
 
 
 @inlined
@@ -93,8 +95,8 @@ def _fold_if_routine(state: Floats, basis: Basis, rules: Rules) -> bool:
     if not is_covered(state, rules):
         return False
     fold_buffer(state, basis, rules)
-    if is_monitored(rules) and is_stale(state):
-        refresh(state, basis, rules)
+    if judges_by_density(rules) and has_stale_densities(state, rules):
+        copy_densities(state, basis, rules)
     return True
 
 
@@ -119,11 +121,25 @@ def _append_to_buffer(state: Floats, rules: Rules, batch: Batch, row: int, axes:
 
 
 @borrowing
+def _monitor_row(state: Floats, rules: Rules, batch: Batch, row: int, late: bool) -> bool:
+    """Show a row to its stream's monitor, and say whether it was judged. None is within the warm-up."""
+    _, x, y, _, _, _ = batch
+    header = header_of(state)
+    hold_row(state, rules, x[row], y[row] if rules.columns > rules.axes else 0.0)
+    judged = observe(state, rules, late)
+    zeros = zeros_of(state, rules)["count"] if rules.counts_zeros else 0
+    if header["folded"] + header["buffered"] + zeros > rules.warmup:
+        return judged
+    record_of(monitor_of(state, rules))["alert"] = 0
+    return False
+
+
+@borrowing
 def _buffer_rows(
     directory: Directory, batch: Batch, start: int, rules: Rules, axes: int, monitored: bool, zeros: bool
 ) -> int:
     """Buffer rows until one finds its stream UNKNOWN, raises an alert or fills a buffer. Returns that row."""
-    addresses, marks, slots = directory
+    addresses, marks, slots, judged = directory
     stream, x, _, time, weight, stamp = batch
     for row in range(np.uint64(start), np.uint64(stream.size)):
         slot = slots[np.uint32(stream[row])]
@@ -142,12 +158,12 @@ def _buffer_rows(
         row_time = time[row] if time.size else np.nan
         late = monitored and rules.drift and is_late(header, row_time)
         row_weight = weight[row] if zeros and rules.weighted else 1.0
-        if not (zeros and count_if_zero(state, rules, x, row, row_time, row_weight, late)):
+        if not (zeros and count_if_zero(state, rules, x, row, row_time, row_weight)):
             _append_to_buffer(state, rules, batch, row, axes)
-            if monitored and header["warmed_up"] and score_latest_row(state, rules, late):
+        if monitored and header["monitor_at"]:
+            judged[0] += _monitor_row(state, rules, batch, row, late)
+            if has_alert(state, rules):
                 return int(np.int64(row))
-        if zeros and zeros_of(state, rules)["alert"]:
-            return int(np.int64(row))
         if header["buffered"] == header["buffer_capacity"]:
             return int(np.int64(row))
     return stream.size
@@ -160,7 +176,7 @@ def fold_batch(directory: Directory, batch: Batch, start: int, basis: Basis, rul
     A row needs Python when its stream is UNKNOWN, and then it has not been taken; when it has raised an
     alert; or when it has filled a buffer, and its stream must grow, end its warm-up or be reviewed.
     """
-    addresses, _, slots = directory
+    addresses, _, slots, _ = directory
     stream = batch[0]
     monitored = is_monitored(rules)
     if start == 0:

@@ -27,16 +27,23 @@ class Anomaly(Alert):
     lower_limit: float | None
     upper_limit: float | None
     score: float
-    """The signed residual over the spread at x; for a density, the share of mass that is less likely."""
+    """The signed residual over that side's spread at x; for a density, the share of less likely mass."""
 
 
 @dataclass(frozen=True)
 class Drift(Alert):
-    """Recent observations have left the long-run curve, or agree with it again."""
+    """Recent observations have left the long-run level, have changed again, or agree with it once more."""
 
     state: Literal["started", "ended"]
+    reason: Literal["departed", "changed-again", "recovered", "became-reference"]
+    moved: Literal["centre", "spread", "upper-tail", "lower-tail"]
+    field: str
+    """Whose distribution moved: y, or an axis of a density."""
     at: dict[str, float]
     """Where the change is largest."""
     reference: float
     recent: float
     change: float
+    """These three measure what moved there. For a density they are its height."""
+    quantiles: dict[float, tuple[float, float]]
+    """By share, the reference's and the recent quantile of `field`."""

@@ -116,6 +116,7 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
         anomaly_rate=anomalies.rate if anomalies else 0.0,
         anomaly_side={"below": -1, "both": 0, "above": 1}[anomalies.side] if anomalies else 0,
         drift=settings.drift is not None,
+        warmup=settings.warmup,
         counts_zeros=counts_zeros(settings),
     )
 

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
+from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.state.sections import has_alert
 from streamsmooth.engine import domain, growth, lifecycle, merging
-from streamsmooth.engine.alerting import reporting
+from streamsmooth.engine.alerting import describing, reporting
 from streamsmooth.engine.alerts import Alert
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
@@ -59,6 +60,8 @@ class Engine:
         self._index = StreamIndex()
         self.set_aside: dict[str, int] = {}
         """The streams whose arithmetic has failed, and how many rows this engine has refused each since."""
+        self.unjudged = 0
+        """With anomalies or drift, the rows that this engine has folded with nothing yet to judge them by."""
         self.most_targets = self._design.most_targets
         self.most_stream_bytes = 8 * self._design.layout.size
         self.most_growth = growth.most_growth(self._design)
@@ -98,11 +101,14 @@ class Engine:
         batch = stream, x, y, time, weight, float(stamp)
         absent = UNKNOWN if len(index.names) < self.max_streams else REFUSED
         slots = np.fromiter(map(index.slots.get, names, repeat(absent)), np.int64, len(names))
+        judged = np.zeros(1, np.int64)
         row = 0
         # By stream that is set aside, the first row of the batch that it does not take.
         refused_from = dict.fromkeys(self.set_aside, 0)
         while (
-            row := fold_batch((index.addresses, index.marks, slots), batch, row, design.basis, design.rules)
+            row := fold_batch(
+                (index.addresses, index.marks, slots, judged), batch, row, design.basis, design.rules
+            )
         ) < stream.size:
             if slots[stream[row]] == UNKNOWN:
                 slots[stream[row]] = self._admit(names[stream[row]])
@@ -113,7 +119,11 @@ class Engine:
                 if name in self.set_aside:
                     refused_from[name] = row
         refused = int((slots == REFUSED)[stream].sum()) if REFUSED in slots else 0
-        return refused + self._count_set_aside(observations, refused_from) if refused_from else refused
+        if refused_from:
+            refused += self._count_set_aside(observations, refused_from)
+        if is_monitored(design.rules):
+            self.unjudged += stream.size - refused - int(judged[0])
+        return refused
 
     def curve(self, stream: str) -> Curve:
         """A stream's current estimate. Asking changes nothing."""
@@ -268,7 +278,8 @@ def compile_for(estimator: Estimator) -> None:
         "bounds": {"x": [0, math.inf]} if estimator.bounds or estimator.period else {},
         "quantiles": [0.5] if estimator.quantiles else [],  # few rows give only the median an interval
         "half_life": "1d" if isinstance(estimator.half_life, str) else None,
-        "drift": estimator.drift is not None or estimator.anomalies is not None,
+        "anomalies": estimator.anomalies,
+        "drift": estimator.drift is not None,
     }
     engine = Engine("compiling", Estimator.checked(given))
     steady = 1 + np.sin(np.arange(60 if estimator.bandwidth == "per-window" else 1610))
@@ -277,5 +288,7 @@ def compile_for(estimator: Estimator) -> None:
         places = np.column_stack([x, np.cos(x)][: len(axes)])
         engine.fold(Observations([name], np.zeros(x.size, np.int32), places, y, x))
         engine.curve(name)
+    if estimator.drift:
+        describing.compile_for(engine._stream("steady"))
     engine.growth(["steady"], np.zeros(1, np.int32))
     engine.expire(0)

@@ -6,14 +6,15 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core import reviews
+from streamsmooth.core.alerts.densities import copy_densities
+from streamsmooth.core.alerts.monitor import judges_by_density
+from streamsmooth.core.alerts.scoring import observe_warmup
 from streamsmooth.core.bandwidth import density, regression
 from streamsmooth.core.bandwidth.policy import search_start_of
 from streamsmooth.core.state.header import usual_weight
 from streamsmooth.core.state.layout import warmup_layout
-from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.summary.adding import summarise
 from streamsmooth.core.sums.windows import end_segment
-from streamsmooth.engine.alerting import monitoring
 from streamsmooth.engine.given_targets import GivenTargets
 from streamsmooth.engine.stream import Stream
 
@@ -27,17 +28,17 @@ def empty_full_buffer(stream: Stream) -> Stream:
     warmed_up = stream.header["warmed_up"]
     if not warmed_up and stream.count < stream.design.warmup:
         return _with_larger_buffer(stream)
-    if not warmed_up:
-        stream = _after_warmup(stream)
-    monitored = is_monitored(stream.rules)
-    mesh_before = stream.mesh.copy() if monitored else None
     if warmed_up:
         _finish_window(stream)
-    if mesh_before is not None:
-        monitoring.follow(stream, mesh_before)
-    if stream.design.schedule:  # with a given bandwidth, only the monitor's start calls for a review
-        warmup = stream.design.settings.warmup
-        stream.header["next_review"] = warmup if monitored and stream.count < warmup else _NEVER
+    else:
+        warming = stream
+        stream = _after_warmup(warming)
+        if stream.header["monitor_at"] and not warming.header["monitor_at"]:
+            observe_warmup(stream.state, stream.rules, warming.buffer)
+    if judges_by_density(stream.rules):
+        copy_densities(stream.state, stream.basis, stream.rules)
+    if stream.design.schedule:
+        stream.header["next_review"] = _NEVER
     return stream
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.monitor import Monitor
+from streamsmooth.core.alerts.monitor import Monitor, baseline_of, record_of
 from streamsmooth.core.bandwidth.policy import Policy
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT, Layout, aligned_zeros, warmup_layout
@@ -14,7 +14,6 @@ from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import (
     buffer_of,
     mesh_of,
-    monitor_columns_of,
     monitor_of,
     summary_of,
     table_of,
@@ -54,12 +53,14 @@ class Stream:
         return stream
 
     def with_layout(self, layout: Layout) -> "Stream":
-        """A stream in another layout, blank but for this one's header and record of zeros."""
+        """A stream in another layout, blank but for this one's header, record of zeros and monitor."""
         state = aligned_zeros(layout.size)
         state[:BUFFER_AT] = self.state[:BUFFER_AT]
         stream = Stream(self.design, state)
         stream._adopt(layout)
         zeros_section(state, self.rules)[:] = zeros_section(self.state, self.rules)
+        if self.header["monitor_at"]:
+            monitor_of(state, self.rules)[:] = monitor_of(self.state, self.rules)
         return stream
 
     def _adopt(self, layout: Layout) -> None:
@@ -130,11 +131,12 @@ class Stream:
 
     @cached_property
     def monitor(self) -> Monitor:
-        return monitor_of(self.state)
+        """The record of the stream's monitor."""
+        return record_of(monitor_of(self.state, self.rules))
 
-    @property
-    def monitor_columns(self) -> Floats:
-        return monitor_columns_of(self.state, self.target_count)
+    def baseline(self, which: int) -> Floats:
+        """The monitor's REFERENCE or PRESENT baseline."""
+        return baseline_of(monitor_of(self.state, self.rules), self.rules, which)
 
     @cached_property
     def mesh(self) -> Mesh:

@@ -1,1 +1,1 @@
-"""Finding anomalies and drift as observations arrive."""
+"""Anomalies and drift, from each row's rank in a baseline of the stream's earlier rows."""

@@ -1,21 +1,37 @@
 """The monitor: what a stream keeps in order to find anomalies and drift.
 
-Rows are scored as they arrive, against the fit's values as they stood at a recent window boundary.
+    record | recent rows | the reference baseline | the present one
+
+The reference is the stream's long-run level. The present baseline is in use only during a drift, and
+describes the level since the latest change.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamsmooth.jit.views import viewer
+from streamsmooth.arrays import Floats
+from streamsmooth.core.baseline.layout import baseline_size, is_regression
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.jit.decorators import portable
+from streamsmooth.jit.views import part_of, viewer
 
 Monitor: TypeAlias = Any
 """A view of one `MONITOR` record, whose fields can be read and assigned by name."""
 
-CHARTS = 1 + 4 * 4
-"""Drift has one chart for all rows, then one for each quartile of up to four axes."""
+SUBGROUP = 100
+"""Rows to one point of a chart: enough for their mean to be normal, and to outlast most dependence."""
+RECENT = 3 * SUBGROUP
+"""The latest rows, which wait to be learnt from. An alarm takes longer, so by then all have changed."""
 
-# The histogram of outlyingness spans 2 ** -8 to 2 ** 24, in bins that are 9% wide.
+LOG_OF_ZERO = -800.0
+"""Stands for a zero on a log axis. It is below the logarithm of any float, and its exponential is 0."""
+
+REFERENCE, PRESENT = range(2)
+BELOW, ABOVE = range(2)
+"""The sides of a regression's centre. A density's anomalies are all BELOW."""
+
+# A histogram of outlyingness spans 2 ** -8 to 2 ** 24, in bins that are 9% wide.
 BINS = 256
 BINS_AN_OCTAVE = 8
 FIRST_OCTAVE = -8
@@ -23,64 +39,61 @@ FIRST_OCTAVE = -8
 # The bits of the field "alert".
 ANOMALY = 1
 DRIFT = 2
-
-_BY_CHART = ("<f8", (CHARTS,))
-
-DRIFT_FIELDS = [
-    ("in_subgroup", "<i8"),  # rows in the unfinished subgroup
-    ("recent_rows", "<f8"),  # the weight behind the RECENT columns, on the grid or off it
-    ("subgroups", "<i8"),
-    ("unlearnt", "<i8"),  # subgroups that the reference has not taken in
-    ("alarmed", "<i8"),  # subgroups since a chart passed its limit
-    ("drifting", "<i8"),  # whether a drift has been reported as started
-    ("quartiles", "<f8", (4, 3)),  # of each axis
-    ("sums", *_BY_CHART),  # of the unfinished subgroup's scaled residuals
-    ("counts", *_BY_CHART),  # of its rows
-    ("pending_counts", *_BY_CHART),
-    ("reference_counts", *_BY_CHART),
-    ("steps", *_BY_CHART),  # subgroups from which the chart has learnt its variance
-    ("last", *_BY_CHART),  # the previous subgroup's statistic
-    ("variance", *_BY_CHART),
-    ("covariance", *_BY_CHART),  # at lag 1
-    ("whitened_variance", *_BY_CHART),
-    ("cusums", "<f8", (2, CHARTS)),  # upward and downward
-]
-"""The fields of the drift charts, which are all 0 when the charts start."""
+ADOPTION = 4  # with DRIFT: the present level has become the reference
 
 MONITOR = np.dtype(
     [
-        ("on", "<i8"),
-        ("alert", "<i8"),  # ANOMALY and DRIFT, from the row that raises them until they are reported
-        ("seen", "<i8"),  # rows since the monitor started
-        ("refreshed", "<i8"),  # how many had been seen at the last refresh
-        ("peak", "<f8"),  # of a density
-        ("threshold", "<f8"),  # the outlyingness above which a row is an anomaly
-        ("expected", "<f8"),  # these three describe the latest row
-        ("spread", "<f8"),
-        ("outlyingness", "<f8"),
-        ("spent", "<f8"),  # of the histogram's allowance for anomalies
-        ("histogram", "<f8", (BINS,)),  # of past rows' outlyingness, on a log scale
-        *DRIFT_FIELDS,
+        ("alert", "<i8"),  # from the row that raises it until it is reported
+        ("seen", "<i8"),  # rows that were on time
+        ("row", "<f8", (5,)),  # the latest: each x, then any y
+        ("repeats", "<i8"),  # how many rows before it were just the same
+        # The latest row's judgement
+        ("expected", "<f8"),
+        ("limits", "<f8", (2,)),  # of y
+        ("score", "<f8"),
+        # Anomalies
+        ("thresholds", "<f8", (2,)),  # by side, the outlyingness above which a row is one; 0 before the first
+        ("refreshed", "<i8"),  # how many rows had been seen when they were set
+        ("scored", "<f8"),  # the weight of the rows behind the histograms
+        ("spent", "<f8", (2,)),  # of each histogram's allowance for anomalies
+        ("credit", "<f8"),  # how many more exceptions may be flagged
+        ("usual_density", "<f8"),
+        ("copied", "<i8"),  # the value of `refreshed` when the densities were last copied from the fit
+        # Drift
+        ("alarmed", "<i8"),  # whether the reference's charts have passed their limit, and not yet come down
+        ("announced", "<i8"),  # whether the present level has been reported
+        ("drifting", "<i8"),  # whether the latest report was of a start
+        ("aspect", "<i8"),  # these three say what that was about
+        ("axis", "<i8"),
+        ("place", "<f8", (4,)),
+        ("waiting", "u1", (2, RECENT)),  # by baseline, whether it has yet to learn from each recent row
+        ("histograms", "<f8", (2, BINS)),  # by side, of past rows' outlyingness
     ]
 )
 MONITOR_SIZE = MONITOR.itemsize // 8
-monitor_at_start = viewer(MONITOR)
+record_of = viewer(MONITOR)
 
-TARGET_COLUMNS = (
-    "value",  # the fit
-    "spread",  # the local mean of absolute residuals
-    "long_run",  # the curve that drift is measured against
-    # The rest are sums over the rows that are nearest to the target.
-    "residual_sum",  # of absolute residuals
-    "residual_count",
-    "reference",  # the rows that the long-run curve has learnt from
-    "pending",  # those that it may yet learn from
-    "pending_sum",  # of their departures from it
-    "recent",  # the last few subgroups' rows
-    "recent_sum",  # of their departures
-)
-"""What the monitor keeps for each target."""
-COLUMNS = len(TARGET_COLUMNS)
-VALUE, SPREAD, LONG_RUN, RESIDUAL_SUM, RESIDUAL_COUNT, REFERENCE, PENDING, PENDING_SUM, RECENT, RECENT_SUM = (
-    range(COLUMNS)
-)
+
+@portable
+def judges_by_density(rules: Rules) -> bool:
+    """Whether an estimator's anomalies are found by its fitted density."""
+    return bool(rules.anomaly_rate and not is_regression(rules))
+
+
+@portable
+def monitor_size(rules: Rules) -> int:
+    """The numbers in a monitor."""
+    return MONITOR_SIZE + RECENT * rules.columns + 2 * baseline_size(rules)
+
+
+@portable
+def recent_of(monitor: Floats, rules: Rules) -> Floats:
+    """The recent rows. Row n of the stream is at n modulo RECENT."""
+    return part_of(monitor, MONITOR_SIZE, (RECENT, rules.columns))
+
+
+@portable
+def baseline_of(monitor: Floats, rules: Rules, which: int) -> Floats:
+    """The REFERENCE or the PRESENT baseline."""
+    size = baseline_size(rules)
+    return part_of(monitor, MONITOR_SIZE + RECENT * rules.columns + which * size, (size,))

@@ -1,207 +1,147 @@
-"""Scores each arriving row: how outlying it is, and what it adds to the drift charts.
-
-A regression's outlyingness is the residual over the local mean of absolute residuals, and a density's is its
-peak over its value at the row. Past rows' outlyingness sets the threshold, so no law of the noise is assumed.
-"""
+"""Takes each arriving row through the monitor: it is judged, charted, and kept among the recent."""
 
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.charts import SUBGROUP, end_subgroup
+from streamsmooth.core.alerts.charts import add_by_quarters, add_scores
+from streamsmooth.core.alerts.densities import score_by_density
+from streamsmooth.core.alerts.drifts import end_subgroup
 from streamsmooth.core.alerts.monitor import (
+    ABOVE,
     ANOMALY,
-    BINS,
-    BINS_AN_OCTAVE,
-    COLUMNS,
-    FIRST_OCTAVE,
-    LONG_RUN,
-    MONITOR_SIZE,
-    PENDING,
-    PENDING_SUM,
+    BELOW,
+    LOG_OF_ZERO,
+    PRESENT,
     RECENT,
-    RECENT_SUM,
-    RESIDUAL_COUNT,
-    RESIDUAL_SUM,
-    SPREAD,
-    VALUE,
-    Monitor,
+    REFERENCE,
+    SUBGROUP,
+    baseline_of,
+    recent_of,
+    record_of,
 )
+from streamsmooth.core.alerts.thresholds import is_outlying, note_score, refresh_thresholds
 from streamsmooth.core.alerts.watermark import is_backfilling
-from streamsmooth.core.sorting import count_before
+from streamsmooth.core.baseline.layout import charts_of, head_of, is_regression, region_of
+from streamsmooth.core.baseline.learning import learn
+from streamsmooth.core.baseline.planes import spread_of
+from streamsmooth.core.baseline.ranks import Reading, rank_on_axis, read_row, scores_of
 from streamsmooth.core.state.header import header_of
-from streamsmooth.core.state.layout import BUFFER_AT
 from streamsmooth.core.state.rules import Rules
-from streamsmooth.core.state.sections import mesh_of, monitor_columns_of, monitor_of
-from streamsmooth.core.targets.mesh import Mesh, count_targets
-from streamsmooth.jit.decorators import inlined
-from streamsmooth.jit.indices import index_from
-from streamsmooth.jit.views import part_of
+from streamsmooth.core.state.sections import monitor_of
+from streamsmooth.jit.decorators import borrowing, compiled_borrowing
 
-# Anomalies enter the histogram at no more than so many times the rate, and so many at once. Chance stays
-# within both, and a fault does not.
-_ADMITTED = 4
-_LARGEST_CLUSTER = 15
-# And at no more than so many times the threshold. A density's outlyingness has by far the longer tail.
-_REGRESSION_CAP = 1.3
-_DENSITY_CAP = 4.0
-_EMPTY = 1e-3  # of the peak: where a density is less, rows are ranked by their distance from the bulk
-_LEAST_WIDTH = 1e-6  # of an axis's extent, in place of an interquartile range of 0
-# In spreads, the most that one row adds to a spread and to a chart, so that an outlier moves neither.
-_LARGEST_RESIDUAL = 8
-_LARGEST_DEPARTURE = 5
-_BIN_IN_OCTAVE = (np.log2(1 + (np.arange(256) + 0.5) / 256) * BINS_AN_OCTAVE).astype(np.uint8)
-"""By the first eight bits of a float's fraction."""
+_STUCK = 8  # repeats of a whole row, after which they say nothing about the tails
+_LARGEST_DEPARTURE = 5.0  # spreads: the most that one row adds to a chart of means
 
 
-@inlined
-def _at(state: Floats, index: int) -> float:
-    """A number of the state, by an unsigned index, which spares the test for a negative one."""
-    return float(state[np.uint64(index)])
+@borrowing
+def _chart(monitor: Floats, rules: Rules, which: int, row: Floats, reading: Reading) -> None:
+    """Add a row to a baseline's charts, to be learnt later. One that has no rank is learnt now."""
+    record = record_of(monitor)
+    baseline = baseline_of(monitor, rules, which)
+    head = head_of(baseline)
+    ranked = not is_regression(rules) or not np.isnan(reading.lowest)
+    record["waiting"][which, np.uint64(record["seen"] % RECENT)] = ranked
+    if not ranked:
+        learn(baseline, rules, row)
+    elif not is_regression(rules):
+        for axis in range(rules.axes):
+            add_scores(charts_of(baseline, rules), axis, scores_of(*rank_on_axis(head, axis, row[axis])))
+    elif not head["by_means"]:
+        add_by_quarters(baseline, rules, row, scores_of(reading.lowest, reading.highest))
+    elif not np.isnan(reading.score):
+        departure = min(max(reading.score, -_LARGEST_DEPARTURE), _LARGEST_DEPARTURE)
+        add_by_quarters(baseline, rules, row, (departure, 0.0, 0.0, 0.0))
 
 
-@inlined
-def _bracket(state: Floats, first: int, intervals: int, x: float) -> tuple[int, float]:
-    """The interval that holds x, and how far along it x is. On an even lattice the first guess is right."""
-    guess = (x - _at(state, first)) * (intervals / (_at(state, first + intervals) - _at(state, first)))
-    left = first + index_from(guess, intervals)
-    if not _at(state, left) <= x <= _at(state, left + 1):
-        left = first + count_before(part_of(state, first + 1, (intervals - 1,)), x, True)
-    return left - first, (x - _at(state, left)) * (1 / (_at(state, left + 1) - _at(state, left)))
+@borrowing
+def _note_limits(monitor: Floats, rules: Rules, which: int, reading: Reading) -> None:
+    """Keep what describes an anomaly of a regression."""
+    record = record_of(monitor)
+    region = region_of(baseline_of(monitor, rules, which), rules, reading.region)
+    record["expected"] = reading.expected
+    for side in (BELOW, ABOVE):
+        reach = record["thresholds"][side] * spread_of(region, side, reading.expected) + region["grain"] / 2
+        record["limits"][side] = reading.expected + (
+            0.0 if np.isinf(reading.score) else (2 * side - 1) * reach
+        )
 
 
-@inlined
-def _look_up(state: Floats, rules: Rules, row: int) -> tuple[int, float, bool]:
-    """For the row at this place in the state: where its nearest target's columns are, the curve's value
-    at the row, and whether the row is on the grid.
-    """
-    header = header_of(state)
-    target = header["monitor_at"] + MONITOR_SIZE
-    stride = COLUMNS
-    inside = True
-    shares = (0.0, 0.0, 0.0, 0.0)
-    steps = (0, 0, 0, 0)
-    for axis in range(rules.axes - 1, -1, -1):
-        first = header["positions_at"] + axis * header["position_capacity"]
-        intervals = header["sizes"][np.uint64(axis)] - 1
-        x = _at(state, row + axis)
-        inside &= (_at(state, first) <= x) & (x <= _at(state, first + intervals))
-        left, share = _bracket(state, first, intervals, x) if intervals else (0, 0.0)
-        right = int(share > 0.5)  # arithmetic, since a branch on it would be wrong half the time
-        target += (left + right) * stride
-        shares = abs(share - right), shares[0], shares[1], shares[2]
-        steps = stride * (intervals > 0) * (1 - 2 * right), steps[0], steps[1], steps[2]
-        stride *= intervals + 1
-    nearest = value = _at(state, target + VALUE)
+@borrowing
+def _density_score(state: Floats, rules: Rules, row: Floats) -> float:
     for axis in range(rules.axes):
-        rise = _at(state, target + steps[axis] + VALUE) - nearest
-        value += 0.0 if np.isnan(rise) else rise * shares[axis]
-    return target, value, inside
+        if rules.counts_zeros and row[axis] == LOG_OF_ZERO:
+            return -np.inf
+    return score_by_density(state, rules, row) if rules.anomaly_rate else np.nan
 
 
-@inlined
-def _bin_of(outlyingness: float) -> np.uint64:
-    """The histogram's bin for an outlyingness. Its logarithm is read off the float's bits, for speed."""
-    bits = np.float64(outlyingness).view(np.int64)
-    index = ((bits >> 52) - 1023 - FIRST_OCTAVE) * BINS_AN_OCTAVE + _BIN_IN_OCTAVE[
-        np.uint64(bits >> 44 & 0xFF)
-    ]
-    return np.uint64(index_from(index, BINS))
+@compiled_borrowing
+def observe(state: Floats, rules: Rules, late: bool) -> bool:
+    """Take in the row that the monitor's record holds, and say whether it could be judged.
 
+    During a drift, an anomaly is a row that neither the reference nor the present level accounts for.
 
-@inlined
-def _rank(monitor: Monitor, outlyingness: float, rate: float, cap: float, late: bool) -> None:
-    """Flag a row if it is beyond the threshold, and add it to the histogram unless it is late.
-
-    Anomalies are capped there in size and number, so that a fault does not blind the stream.
+    A `late` row says nothing of how the stream is now, so nothing is learnt from it. It may be an anomaly,
+    unless it is part of a backfill, for which today's baseline is no measure.
     """
-    anomalous = outlyingness > monitor["threshold"]
-    monitor["outlyingness"] = outlyingness
-    monitor["alert"] |= ANOMALY * anomalous
-    if late:
-        return
-    monitor["spent"] = max(monitor["spent"] - _ADMITTED * rate, 0.0)
-    if not anomalous or monitor["spent"] < _LARGEST_CLUSTER:
-        monitor["spent"] += anomalous
-        capped = min(outlyingness, cap * monitor["threshold"])
-        monitor["histogram"][_bin_of(capped)] += 1
-
-
-@inlined
-def _remoteness(monitor: Monitor, mesh: Mesh, x: Floats) -> float:
-    """One more than a row's distance from the median, in interquartile ranges."""
-    quartiles = monitor["quartiles"]
-    remoteness = 1.0
-    for axis in range(mesh.positions.shape[0]):
-        extent = mesh.positions[axis, mesh.sizes[axis] - 1] - mesh.positions[axis, 0]
-        width = max(quartiles[axis, 2] - quartiles[axis, 0], _LEAST_WIDTH * extent, 1e-300)
-        remoteness += abs(x[axis] - quartiles[axis, 1]) / width
-    return remoteness
-
-
-@inlined
-def _chart(monitor: Monitor, axes: int, x: Floats, scaled: float) -> None:
-    """Add a row's scaled departure to the chart of all rows, and to that of its quartile on each axis."""
-    quartiles = monitor["quartiles"]
-    sums = monitor["sums"]
-    counts = monitor["counts"]
-    sums[0] += scaled
-    counts[0] += 1
-    for axis in range(axes):
-        chart = 1 + 4 * axis
-        for quartile in range(3):
-            chart += x[axis] > quartiles[axis, quartile]
-        sums[chart] += scaled
-        counts[chart] += 1
-    monitor["in_subgroup"] += 1
-
-
-@inlined
-def score_latest_row(state: Floats, rules: Rules, late: bool) -> bool:
-    """Score the last row in a warmed-up stream's buffer, and say whether it has raised an alert.
-
-    A `late` row says nothing of how the stream is now, so the monitor learns nothing from it. It may be an
-    anomaly, unless it is part of a backfill, for which today's curve is no measure.
-    """
-    at = BUFFER_AT + (header_of(state)["buffered"] - 1) * rules.columns
-    monitor = monitor_of(state)
-    if not monitor["on"] or (late and is_backfilling(header_of(state))):
+    monitor = monitor_of(state, rules)
+    record = record_of(monitor)
+    row = record["row"][:]
+    if late and is_backfilling(header_of(state)):
         return False
-    target, expected, inside = _look_up(state, rules, at)
-    row = state[at:]
-    columns = state[target:]
-    scaled = 0.0
-    monitor["seen"] += not late
-    regression = rules.columns > rules.axes
-    if regression:
-        residual = row[rules.axes] - expected
-        spread = columns[SPREAD]
-        if not inside or np.isnan(residual):
-            return False
+    score = jittered = np.nan
+    outlying = True
+    ranked = False
+    for which in (REFERENCE, PRESENT):
+        if not head_of(baseline_of(monitor, rules, which))["on"]:
+            break
+        if is_regression(rules):
+            reading = read_row(baseline_of(monitor, rules, which), rules, row, record["seen"])
+        else:
+            score = score if which else _density_score(state, rules, row)
+            reading = Reading(0, score, score, 0.0, 0.0, 0.0)
+        ranked |= not np.isnan(reading.lowest)
+        if not np.isnan(reading.score):
+            score = reading.score
+            jittered = reading.jittered
+            outlying = outlying and is_outlying(record, rules, score)
+            if outlying and is_regression(rules):
+                _note_limits(monitor, rules, which, reading)
         if not late:
-            columns[RESIDUAL_SUM] += min(abs(residual), _LARGEST_RESIDUAL * spread)
-            columns[RESIDUAL_COUNT] += 1
-        if spread == np.inf:  # not yet known
-            return False
-        monitor["expected"] = expected
-        monitor["spread"] = spread
-        departure = residual + columns[VALUE] - columns[LONG_RUN]
-        outlyingness = (rules.anomaly_side * residual if rules.anomaly_side else abs(residual)) / spread
-        scaled = min(max(departure / spread, -_LARGEST_DEPARTURE), _LARGEST_DEPARTURE)
-        if not late:
-            columns[PENDING_SUM] += scaled * spread
-            columns[RECENT_SUM] += departure
-    else:
-        monitor["expected"] = max(expected, 0.0) * inside
-        remoteness = _remoteness(monitor, mesh_of(state, rules), row)
-        outlyingness = monitor["peak"] / (monitor["expected"] + _EMPTY * monitor["peak"] / remoteness)
-    if rules.anomaly_rate:
-        cap = _REGRESSION_CAP if regression else _DENSITY_CAP
-        _rank(monitor, outlyingness, rules.anomaly_rate, cap, late)
-    if rules.drift and not late:
-        columns[PENDING] += inside
-        columns[RECENT] += inside
-        _chart(monitor, rules.axes, row, scaled)
-        if monitor["in_subgroup"] == SUBGROUP:
-            targets = count_targets(mesh_of(state, rules))
-            end_subgroup(monitor, monitor_columns_of(state, targets), rules.axes, regression)
-    return bool(monitor["alert"])
+            _chart(monitor, rules, which, row, reading)
+    judged = not np.isnan(score) and (score == 0 or np.isinf(score) or record["thresholds"][BELOW] > 0)
+    if rules.anomaly_rate and judged and outlying and record["repeats"] < _STUCK:
+        record["alert"] |= ANOMALY
+        record["score"] = score
+    if not late:
+        if rules.anomaly_rate:
+            note_score(record, rules, jittered if record["repeats"] < _STUCK or np.isinf(score) else np.nan)
+        for column in range(rules.columns):
+            recent_of(monitor, rules)[np.uint64(record["seen"] % RECENT), column] = row[column]
+        record["seen"] += 1
+        if record["seen"] % SUBGROUP == 0:
+            end_subgroup(monitor, rules)
+            if rules.anomaly_rate and not record["alert"] & ANOMALY:  # its limits are yet to be read
+                refresh_thresholds(record, rules)
+    return judged if rules.anomaly_rate else ranked
+
+
+@borrowing
+def hold_row(state: Floats, rules: Rules, x: Floats, y: float) -> None:
+    """Put a row in the monitor's record, for `observe`."""
+    record = record_of(monitor_of(state, rules))
+    same = True
+    for column in range(rules.columns):
+        value = y if column == rules.axes else x[column] if x[column] > -np.inf else LOG_OF_ZERO
+        same &= record["row"][column] == value
+        record["row"][column] = value
+    record["repeats"] = record["repeats"] + 1 if same else 0
+
+
+@compiled_borrowing
+def observe_warmup(state: Floats, rules: Rules, rows: Floats) -> None:
+    """Start a monitor on a warm-up's rows, of which none is reported."""
+    for i in range(rows.shape[0]):
+        hold_row(state, rules, rows[i], rows[i, rules.columns - 1])
+        observe(state, rules, False)
+        record_of(monitor_of(state, rules))["alert"] = 0

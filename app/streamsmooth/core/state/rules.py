@@ -32,6 +32,8 @@ class Rules(NamedTuple):
     anomaly_side: int
     """-1 to flag those below the curve, 1 those above, and 0 both."""
     drift: bool
+    warmup: int
+    """The observations of a stream that raise no alert."""
     counts_zeros: bool
     """Whether this is a density with a log axis, whose zeros are counted apart from its sums."""
 

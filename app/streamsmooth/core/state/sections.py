@@ -1,11 +1,11 @@
 """Views of the sections of a stream's state, for Python and for compiled code."""
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.monitor import COLUMNS, MONITOR_SIZE, Monitor, monitor_at_start
+from streamsmooth.core.alerts.monitor import monitor_size, record_of
 from streamsmooth.core.distribution.sketch import SKETCH_SIZE
 from streamsmooth.core.state.header import header_of
 from streamsmooth.core.state.layout import BUFFER_AT
-from streamsmooth.core.state.rules import Rules, is_monitored
+from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.zeros import ZEROS_SIZE, Zeros, zeros_at_start
 from streamsmooth.core.summary.cells import GROUPS, JOINING_POWERS, Summary
 from streamsmooth.core.sums.basis import Basis
@@ -104,15 +104,15 @@ def sketch_of(state: Floats) -> Floats:
 
 
 @portable
-def monitor_of(state: Floats) -> Monitor:
-    """The record in which a monitored stream follows anomalies and drift."""
-    return monitor_at_start(state[header_of(state)["monitor_at"] :])
+def monitor_of(state: Floats, rules: Rules) -> Floats:
+    """The monitor of a stream that has one."""
+    return part_of(state, header_of(state)["monitor_at"], (monitor_size(rules),))
 
 
 @portable
-def monitor_columns_of(state: Floats, targets: int) -> Floats:
-    """What the monitor keeps for each target, shaped (targets, COLUMNS)."""
-    return part_of(state, header_of(state)["monitor_at"] + MONITOR_SIZE, (targets, COLUMNS))
+def densities_of(state: Floats, targets: int) -> Floats:
+    """The values by which a monitor judges a density's rows."""
+    return part_of(state, header_of(state)["densities_at"], (targets,))
 
 
 @portable
@@ -130,6 +130,4 @@ def zeros_of(state: Floats, rules: Rules) -> Zeros:
 @portable
 def has_alert(state: Floats, rules: Rules) -> bool:
     """Whether the stream's last row has raised an alert that is not yet reported."""
-    if rules.counts_zeros and zeros_of(state, rules)["alert"]:
-        return True
-    return bool(is_monitored(rules) and header_of(state)["warmed_up"] and monitor_of(state)["alert"])
+    return bool(header_of(state)["monitor_at"] and record_of(monitor_of(state, rules))["alert"])

@@ -5,14 +5,11 @@ ten have passed since the last such value, the stream drops its sums and starts 
 """
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.monitor import LONG_RUN, VALUE
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.state.header import Header, header_of
-from streamsmooth.core.state.rules import Rules, is_monitored
-from streamsmooth.core.state.sections import mesh_of, monitor_columns_of
+from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.summary.cells import FADED
 from streamsmooth.core.sums.extremes import NEWER, OLDER, ROWS
-from streamsmooth.core.targets.mesh import count_targets
 from streamsmooth.jit.decorators import inlined
 
 # A y is wild if it is so many times all later ones: when it should be forgotten, it still outweighs them.
@@ -49,11 +46,6 @@ def start_afresh(state: Floats, rules: Rules, rows: Floats) -> None:
     for record in (NEWER, OLDER):
         for entry in range(ROWS + 1):
             header["y_extremes"][record, entry] = 0.0
-    if is_monitored(rules):
-        columns = monitor_columns_of(state, count_targets(mesh_of(state, rules)))
-        for target in range(columns.shape[0]):
-            columns[target, VALUE] -= shift
-            columns[target, LONG_RUN] -= shift
     for axis in range(rules.axes):
         header["chosen_range"][axis] = 0.0  # so the last choice is not averaged in
     header["next_review"] = min(header["next_review"], header["folded"] + _ROWS_TO_CHOOSE_FROM)

@@ -1,1 +1,1 @@
-"""Running a stream's monitor, and describing the alerts that it raises."""
+"""Describing the anomalies and drifts that a stream's monitor raises."""

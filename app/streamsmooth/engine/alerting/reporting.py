@@ -1,13 +1,17 @@
 """Turns the alerts that compiled code has raised for a row into `Anomaly` and `Drift` objects."""
 
 import math
+from typing import Any
 
-from streamsmooth.core.alerts.monitor import ANOMALY, DRIFT
+import numpy as np
+
+from streamsmooth.core.alerts.monitor import ADOPTION, ANOMALY, DRIFT
 from streamsmooth.core.alerts.watermark import date_drift
-from streamsmooth.engine.alerting import alert_fields
+from streamsmooth.core.baseline.layout import ASPECTS
+from streamsmooth.engine.alerting import anomaly_fields
+from streamsmooth.engine.alerting.describing import REPORTED_SHARES, Finding, finding, in_units
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.observations import Observations
-from streamsmooth.engine.reading import zeros
 from streamsmooth.engine.stream import Stream
 
 
@@ -15,33 +19,68 @@ def _known(time: float) -> float | None:
     return None if math.isnan(time) else time
 
 
-def take_alerts(stream: Stream, estimator: str, observations: Observations, row: int) -> list[Alert]:
-    """The alerts of a stream's latest row, which are then cleared.
+def _last_reported(stream: Stream) -> Finding:
+    """What was last reported, as it now is. Its measures are NaN where no recent row shows them."""
+    monitor = stream.monitor
+    place = monitor["place"][: stream.rules.axes]
+    unknown = np.full((2, len(REPORTED_SHARES)), np.nan)
+    return finding(stream, anew=False) or Finding(monitor["aspect"], 0, place, math.nan, math.nan, unknown)
 
-    A stream drifts for as long as its curve or its share of zeros does, so starts and ends still alternate.
-    """
+
+def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
+    """The reason and the finding of the drift event that is due, if one is. The monitor notes it."""
+    monitor = stream.monitor
+    was_drifting = monitor["drifting"]
+    if not monitor["alarmed"]:
+        monitor["drifting"] = 0
+        found = _last_reported(stream)
+        if adopted:
+            return "became-reference", found._replace(
+                recent=found.reference, quantiles=found.quantiles[[0, 0]]
+            )
+        return "recovered", found
+    drift = stream.design.settings.drift
+    if (moved := finding(stream, anew=True)) is None:
+        return None
+    if drift and abs(moved.recent - moved.reference) < drift.min_change:
+        monitor["drifting"] = 0
+        return ("recovered", _last_reported(stream)) if was_drifting else None
+    monitor["drifting"] = monitor["announced"] = 1
+    monitor["aspect"] = moved.aspect
+    monitor["axis"] = moved.axis
+    monitor["place"][: stream.rules.axes] = moved.place
+    return "changed-again" if was_drifting else "departed", moved
+
+
+def _drift_fields(stream: Stream, reason: str, found: Finding) -> dict[str, Any]:
+    settings = stream.design.settings
+    at = zip(settings.x, found.place[:, None], strict=True)
+    return {
+        "state": "started" if stream.monitor["drifting"] else "ended",
+        "reason": reason,
+        "moved": ASPECTS[found.aspect],
+        "field": settings.y or settings.x[found.axis],
+        "at": {field: float(in_units(stream, field, x)[0]) for field, x in at},
+        "reference": found.reference,
+        "recent": found.recent,
+        "change": found.recent - found.reference,
+        "quantiles": dict(zip(REPORTED_SHARES, map(tuple, found.quantiles.T.tolist()), strict=True)),
+    }
+
+
+def take_alerts(stream: Stream, estimator: str, observations: Observations, row: int) -> list[Alert]:
+    """The alerts of a stream's latest row, which are then cleared."""
     time = float(observations.time[row]) if observations.time.size else math.nan
-    about = (
-        estimator,
-        observations.names[observations.stream[row]],
-        int(stream.header["generation"]),
-        row,
-    )
-    sources = [(stream.zeros, zeros.anomaly, zeros.drift)]
-    if stream.header["warmed_up"]:
-        sources.append((stream.monitor, alert_fields.anomaly, alert_fields.drift))
+    about = estimator, observations.names[observations.stream[row]], int(stream.header["generation"]), row
+    raised = stream.monitor["alert"]
+    stream.monitor["alert"] = 0
     alerts: list[Alert] = []
-    for record, anomaly, drift in sources:
-        raised = record["alert"]
-        if not raised:
-            continue
-        record["alert"] = 0
-        if raised & ANOMALY:
-            x = dict(zip(stream.design.settings.x, map(float, observations.x[row]), strict=True))
-            y = float(observations.y[row]) if stream.basis.regression else None
-            alerts.append(Anomaly(*about, _known(time), stream.observations, x=x, y=y, **anomaly(stream)))
-        fields = drift(stream) if raised & DRIFT else None
-        if fields and not any(other["drifting"] for other, _, _ in sources if other is not record):
-            dated = date_drift(stream.header, time, starting=bool(record["drifting"]))
-            alerts.append(Drift(*about, _known(dated), stream.observations, **fields))
+    if raised & ANOMALY:
+        x = dict(zip(stream.design.settings.x, map(float, observations.x[row]), strict=True))
+        y = float(observations.y[row]) if stream.basis.regression else None
+        fields = anomaly_fields.of_latest_row(stream)
+        alerts.append(Anomaly(*about, _known(time), stream.observations, x=x, y=y, **fields))
+    if raised & DRIFT and (report := _report(stream, adopted=bool(raised & ADOPTION))):
+        dated = date_drift(stream.header, time, starting=bool(stream.monitor["drifting"]))
+        alerts.append(Drift(*about, _known(dated), stream.observations, **_drift_fields(stream, *report)))
     return alerts

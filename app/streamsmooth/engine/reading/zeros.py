@@ -1,4 +1,4 @@
-"""What a density's zeros on a log axis add to its curve and its alerts. `core.zeros` counts them."""
+"""What a density's zeros on a log axis add to its curve. `core.zeros` counts them."""
 
 import math
 from statistics import NormalDist
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from streamsmooth.engine.alerting.alert_fields import LONGEST_DRIFT
 from streamsmooth.engine.curve import Band
 from streamsmooth.engine.reading import curve_fields
 from streamsmooth.engine.stream import Stream
@@ -44,32 +43,3 @@ def _scaled(band: Band, stream: Stream) -> Band:
     reach = (upper - lower) / 2
     further = np.hypot(reach, NormalDist().inv_cdf((1 + stream.design.settings.level) / 2) * error) - reach
     return Band(value, (lower - further).clip(min=0), upper + further, np.hypot(stderr, error))
-
-
-def anomaly(stream: Stream) -> dict[str, Any]:
-    """The fields of a rare zero's `Anomaly`. A zero has no density, so they are shares of the mass."""
-    share = float(stream.zeros["rarity"])
-    return {"expected": share, "lower_limit": stream.rules.anomaly_rate, "upper_limit": None, "score": share}
-
-
-def drift(stream: Stream) -> dict[str, Any] | None:
-    """The fields of a `Drift` in the zeros' share, if this subgroup starts or ends one."""
-    zeros = stream.zeros
-    settings = stream.design.settings
-    if zeros["alarmed"] > LONGEST_DRIFT:
-        zeros["reference_share"] = zeros["recent_share"]
-        zeros["reference_rows"] = zeros["alarmed"] = zeros["cusums"] = zeros["steps"] = 0
-    reference = float(zeros["reference_share"])
-    recent = float(zeros["recent_share"])
-    was_drifting = zeros["drifting"]
-    least = settings.drift.min_change if settings.drift else 0
-    zeros["drifting"] = zeros["alarmed"] > 0 and (was_drifting or abs(recent - reference) >= least)
-    if zeros["drifting"] == was_drifting:
-        return None
-    return {
-        "state": "started" if zeros["drifting"] else "ended",
-        "at": {field: 0.0 for field in settings.x if field in settings.transform},
-        "reference": reference,
-        "recent": recent,
-        "change": recent - reference,
-    }

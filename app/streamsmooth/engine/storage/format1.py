@@ -1,7 +1,8 @@
 """The frozen reader of snapshot format 1, which release 0.1.0 wrote. Nothing else knows that format.
 
 Such a snapshot is a stream's memory as it stood, with no description. So every name, size and default below
-is a literal of that release, and must not follow the code. Fields are given the names of format 2.
+is a literal of that release, and must not follow the code. Fields are given the names of format 2, but
+for the monitor's, which `format1_monitor` converts.
 
     header | buffer | its times | positions | table | anchors and their counts | cells | monitor
 

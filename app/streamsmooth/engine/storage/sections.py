@@ -6,12 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsmooth.core.alerts.monitor import MONITOR, TARGET_COLUMNS
+from streamsmooth.arrays import Floats
+from streamsmooth.core.alerts.monitor import (
+    MONITOR,
+    MONITOR_SIZE,
+    PRESENT,
+    REFERENCE,
+    judges_by_density,
+    recent_of,
+)
+from streamsmooth.core.baseline import layout as baselines
 from streamsmooth.core.distribution.sketch import SLICE, TOTALS, TOTALS_SIZE
 from streamsmooth.core.state.header import FIT_FIELDS, PROGRESS_FIELDS
 from streamsmooth.core.state.layout import BUFFER_AT, full_layout, warmup_layout
-from streamsmooth.core.state.rules import is_monitored
-from streamsmooth.core.state.sections import monitor_columns_of, sketch_of, weight_totals_of, zeros_section
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import (
+    densities_of,
+    monitor_of,
+    sketch_of,
+    weight_totals_of,
+    zeros_section,
+)
 from streamsmooth.core.state.zeros import ZEROS
 from streamsmooth.engine.design import Design
 from streamsmooth.engine.stream import Stream
@@ -24,8 +39,45 @@ Sections = Mapping[str, NDArray[Any]]
 
 _PROGRESS = np.dtype(PROGRESS_FIELDS)
 _FIT = np.dtype(FIT_FIELDS)
-_MONITORED_TARGET = np.dtype([(column, "<f8") for column in TARGET_COLUMNS])
-_OPTIONAL_SECTIONS = {"sketch", "sketch_slices", "monitor", "monitored_targets"}
+_CHART = np.dtype([(field, "<f8") for field in baselines.CHART_FIELDS])
+_BASELINES = {"reference": REFERENCE, "present": PRESENT}
+_BASELINE_PARTS = ("", "_charts", "_forks", "_regions", "_region_axes")
+_OPTIONAL_SECTIONS = {"sketch", "sketch_slices", "monitor", "recent_rows", "densities"} | {
+    name + part for name in _BASELINES for part in _BASELINE_PARTS
+}
+
+
+def _baseline_sections(baseline: Floats, rules: Rules) -> tuple[NDArray[Any], ...]:
+    """Views of a baseline's parts, in the order of `_BASELINE_PARTS`."""
+    head, _, forks, regions, axes = np.split(
+        baseline,
+        [
+            baselines.HEAD_SIZE,
+            baselines.forks_at(rules),
+            baselines.regions_at(rules),
+            baselines.axes_at(rules),
+        ],
+    )
+    by_axis = [*((field, "<f8") for field in baselines.AXIS_FIELDS), ("covariances", "<f8", (rules.axes,))]
+    return (
+        head.view(baselines.HEAD),
+        baselines.charts_of(baseline, rules).view(_CHART)[..., 0],
+        forks.view(baselines.FORK),
+        regions.view(baselines.REGION),
+        axes.view(by_axis).reshape(-1, rules.axes),
+    )
+
+
+def _monitor_sections(stream: Stream) -> Sections:
+    monitor = monitor_of(stream.state, stream.rules)
+    sections = {
+        "monitor": monitor[:MONITOR_SIZE].view(MONITOR),
+        "recent_rows": recent_of(monitor, stream.rules),
+    }
+    for name, which in _BASELINES.items():
+        parts = _baseline_sections(stream.baseline(which), stream.rules)
+        sections |= {name + part: view for part, view in zip(_BASELINE_PARTS, parts, strict=True)}
+    return sections
 
 
 def sections_of(stream: Stream) -> Sections:
@@ -44,6 +96,8 @@ def sections_of(stream: Stream) -> Sections:
         sections["weight_totals"] = weight_totals_of(state, rules)
     if rules.counts_zeros:
         sections["zeros"] = zeros_section(state, rules).view(ZEROS)
+    if header["monitor_at"]:
+        sections |= _monitor_sections(stream)
     if not header["tiles"]:
         return sections
     basis, table, summary = stream.basis, stream.table, stream.summary
@@ -67,10 +121,8 @@ def sections_of(stream: Stream) -> Sections:
         sketch = sketch_of(state)
         sections["sketch"] = sketch[:TOTALS_SIZE].view(TOTALS)
         sections["sketch_slices"] = sketch[TOTALS_SIZE:].view(SLICE)
-    if is_monitored(rules):
-        columns = monitor_columns_of(state, len(table) * LANES)
-        sections["monitor"] = np.frombuffer(state, MONITOR, 1, 8 * header["monitor_at"])
-        sections["monitored_targets"] = columns.view(_MONITORED_TARGET)[:, 0]
+    if judges_by_density(rules):
+        sections["densities"] = densities_of(state, len(table) * LANES)
     return sections
 
 

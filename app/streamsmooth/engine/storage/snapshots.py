@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 
 from streamsmooth.engine.design import Design
-from streamsmooth.engine.storage import format1, format2
+from streamsmooth.engine.storage import format1, format1_monitor, format2
 from streamsmooth.engine.storage.envelope import Format
 from streamsmooth.engine.storage.sections import stream_from
 from streamsmooth.engine.stream import Stream
@@ -35,7 +35,7 @@ def from_pages(design: Design, pages: Sequence[bytes], place: str) -> Stream:
     snapshot = _joined([FORMAT.unseal(page, place) for page in pages], place)
     try:
         if FORMAT.version_of(pages[0], place) == 1:
-            return stream_from(design, format1.decode(snapshot, design.settings))
+            return format1_monitor.converted(design, format1.decode(snapshot, design.settings))
         return stream_from(design, format2.decode(snapshot, design))
     except NewerStateError as error:
         raise NewerStateError(f"{place} needs a newer streamsmooth: {error}") from None

@@ -101,10 +101,17 @@ def drift_event(drift: Drift) -> bytes:
     return _alert_event(
         drift,
         state=drift.state,
+        reason=drift.reason,
+        moved=drift.moved,
+        field=drift.field,
         at=drift.at,
         reference=drift.reference,
         recent=drift.recent,
         change=drift.change,
+        quantiles={
+            repr(share): {"reference": reference, "recent": recent}
+            for share, (reference, recent) in drift.quantiles.items()
+        },
     )
 
 

@@ -1,0 +1,89 @@
+"""What the ranks of the recent rows show: among which of them something moved, and which aspect it was."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from streamsmooth.arrays import Flags, Floats, Integers
+
+CENTRE, SPREAD, UPPER_TAIL, LOWER_TAIL = range(4)
+"""As in `baseline.ASPECTS`."""
+
+_NARROWINGS = 5  # a neighbourhood has all of the rows, a half of them, and so on down to a sixteenth
+_FEWEST_NEIGHBOURS = 12  # rows: the mean of fewer is mostly chance
+_NOISE = 4  # standard errors, which even the best of many small neighbourhoods seldom gains by chance
+_MOSTLY_TIED = 0.3  # the mean width of the ranks, beyond which y is a proportion and has no tails
+
+# The aspect is that of the likeliest of a few changes to a normal law, given the rows between these ranks.
+_EDGES = np.array([0, 0.01, 0.1, 0.5, 0.9, 0.99, 1])
+_SHIFTS = (0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 5)
+_STRETCHES = (0.05, 0.3, 0.55, 0.75, 1.25, 1.5, 2, 3, 10)
+_CONTAMINATIONS = (0.02, 0.04, 0.07, 0.1, 0.2, 0.3)
+_STRAY_SHARE = 0.002  # added to every class, since no real change is just one of those
+
+
+def _changed_normal(shift: float, stretch: float) -> Floats:
+    changed = NormalDist(shift, stretch)
+    return np.diff([0, *(changed.cdf(NormalDist().inv_cdf(edge)) for edge in _EDGES[1:-1]), 1])
+
+
+def _changes() -> list[tuple[int, Floats]]:
+    """Each change's aspect, and the shares of the rows that it puts between the edges."""
+    usual = np.diff(_EDGES)
+    top = np.eye(usual.size)[-1]
+    longer = [(1 - share) * usual + share * top for share in _CONTAMINATIONS]
+    longer += [usual + moved * np.array([0, 0, 0, 0, -1, 1]) for moved in (-0.01, 0.03, 0.06, 0.09)]
+    return [
+        *((CENTRE, _changed_normal(sign * shift, 1)) for shift in _SHIFTS for sign in (-1, 1)),
+        *((SPREAD, _changed_normal(0, stretch)) for stretch in _STRETCHES),
+        *((UPPER_TAIL, shares) for shares in longer),
+        *((LOWER_TAIL, shares[::-1]) for shares in longer),
+    ]
+
+
+_ASPECTS, _SHARES = map(np.array, zip(*_changes(), strict=True))
+_LOG_SHARES = np.log(_SHARES + _STRAY_SHARE)
+
+
+def likeliest_aspect(lowest: Floats, highest: Floats, suspected: Flags) -> int:
+    """The aspect that has moved among rows whose ranks have these ends, of those that are `suspected`."""
+    if np.mean(highest - lowest) > _MOSTLY_TIED:
+        return CENTRE
+    below = ((_EDGES[:, None] - lowest) / (highest - lowest)).clip(0, 1).sum(axis=1)
+    return int(_ASPECTS[np.argmax(np.where(suspected[_ASPECTS], _LOG_SHARES @ np.diff(below), -np.inf))])
+
+
+def _sizes(rows: int) -> list[int]:
+    return sorted({min(max(rows >> halvings, _FEWEST_NEIGHBOURS), rows) for halvings in range(_NARROWINGS)})
+
+
+def most_changed(x: Floats, departures: Floats, *, by_size: bool) -> Integers:
+    """The rows that are neighbours along some axis of x, and whose departures from 0 are the clearest.
+
+    `departures` has a column for each way of departing. With `by_size` their mean is to be surely the
+    largest, and otherwise the most significant.
+    """
+    best, found = -np.inf, np.arange(len(x))
+    for order in np.argsort(x, axis=0, kind="stable").T:
+        ordered = np.vstack([np.zeros(departures.shape[1]), departures[order]])
+        sums, squares = ordered.cumsum(axis=0), (ordered**2).cumsum(axis=0)
+        for size in _sizes(len(x)):
+            means = abs(sums[size:] - sums[:-size]) / size
+            if by_size:
+                variances = ((squares[size:] - squares[:-size]) / size - means**2).clip(min=0)
+                clarity = (means - _NOISE * np.sqrt(variances / size)).max(axis=1)
+            else:
+                clarity = means.max(axis=1) * np.sqrt(size)
+            if clarity[start := int(np.argmax(clarity))] >= best:
+                best, found = clarity[start], order[start : start + size]
+    return found
+
+
+def nearest(x: Floats, place: Floats) -> Integers:
+    """The eighth of the rows that is nearest to a place, by their ranks along each axis."""
+    ordered = np.sort(x, axis=0).T
+    steps = [
+        np.searchsorted(along, column) - np.searchsorted(along, at)
+        for along, column, at in zip(ordered, x.T, place, strict=True)
+    ]
+    return np.argsort(np.square(steps).sum(axis=0), kind="stable")[: max(len(x) // 8, _FEWEST_NEIGHBOURS)]
