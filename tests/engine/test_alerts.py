@@ -120,7 +120,7 @@ def test_drift_of_a_density_and_on_two_axes():
 @pytest.mark.parametrize("regression", [True, False])
 def test_batches_reading_and_restoring_change_no_alert(regression):
     x, y = stationary(random(9), 9000)
-    x, y[5000:] = x * np.linspace(1, 3, 9000), y[5000:] + 1
+    x, y[5000:] = x * np.linspace(1, 3, 9000).round(), y[5000:] + 1
     settings = {"half_life": "1h", "anomalies": 0.01, "drift": True, "regression": regression, "window": 70}
     rows = one_stream(x, y if regression else None)._replace(time=1.7e12 + 1e3 * np.arange(9000))
     whole, cut, found = engine_for(**settings), engine_for(**settings), []

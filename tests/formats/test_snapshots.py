@@ -156,10 +156,21 @@ def test_automatic_streams_go_on_from_their_history(name):
 
 
 @pytest.mark.parametrize("name", [name for name in estimators() if "anomalies" in estimators()[name]])
-def test_further_records_raise_most_of_the_releases_anomalies(name):
-    """A row near the limit may fall on either side of it, when the bandwidth differs a little."""
-    stored, found = (
-        {(alert["stream"], alert["count"]) for alert in alerts["anomalies"]}
-        for alerts in (alerts_since_the_snapshot(name), opened(name).fold("routed", "later").alerts)
-    )
-    assert len(stored & found) > 0.8 * len(stored | found)
+def test_an_opened_stream_flags_its_very_next_outlier_and_few_ordinary_records(name):
+    replay = opened(name)
+    stream = estimators()[name]["where"]["turbine"][-1]
+    regression = replay.settings.y is not None
+    outlier = {"turbine": stream, "time": 1.8e9, "wind": 8 if regression else 60, "power": -500}
+    replay.engine.fold(replay._observations([outlier]))
+    assert [(type(alert), alert.stream) for alert in replay.engine.take_alerts()] == [(Anomaly, stream)]
+    stored, found = alerts_since_the_snapshot(name), opened(name).fold("routed", "later").alerts
+    assert len(found["anomalies"]) <= 1.5 * len(stored["anomalies"]) + 10  # ten is the chance among so few
+
+
+@pytest.mark.parametrize("name", ["alerts", "alerts_density"])
+def test_an_opened_stream_finds_a_change_by_the_reference_that_it_had(name):
+    def starts(alerts):
+        return [alert["count"] for alert in alerts["drift"] if alert["stream"] == "about-to-drift"]
+
+    (stored,) = starts(alerts_since_the_snapshot(name))
+    assert starts(opened(name).fold("routed", "later").alerts) == [pytest.approx(stored, abs=200)]

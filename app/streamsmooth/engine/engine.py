@@ -13,7 +13,7 @@ from streamsmooth.core.batches import REFUSED, UNKNOWN, fold_batch, last_seen
 from streamsmooth.core.state.rules import is_monitored
 from streamsmooth.core.state.sections import has_alert
 from streamsmooth.engine import domain, growth, lifecycle, merging
-from streamsmooth.engine.alerting import describing, reporting
+from streamsmooth.engine.alerting import reporting
 from streamsmooth.engine.alerts import Alert
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.design import design_for
@@ -289,6 +289,6 @@ def compile_for(estimator: Estimator) -> None:
         engine.fold(Observations([name], np.zeros(x.size, np.int32), places, y, x))
         engine.curve(name)
     if estimator.drift:
-        describing.compile_for(engine._stream("steady"))
+        reporting.compile_for(engine._stream("steady"))
     engine.growth(["steady"], np.zeros(1, np.int32))
     engine.expire(0)

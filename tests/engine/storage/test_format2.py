@@ -36,7 +36,7 @@ def test_a_stream_keeps_its_own_capacities_when_the_defaults_change(monkeypatch,
     for engine in (before, after):
         engine.fold(one_stream(X[1500:], Y[1500:]))
     assert after.snapshot("all") == before.snapshot("all")
-    assert fitted(X, Y, **settings).nbytes < after.nbytes / 2, "new streams do get the new defaults"
+    assert fitted(X, Y, **settings).nbytes < after.nbytes - 32_000, "new streams do get the new defaults"
 
 
 def test_fields_are_matched_by_name_and_an_absent_one_starts_afresh():

@@ -97,7 +97,7 @@ def end_subgroup(monitor: Floats, rules: Rules) -> None:
     departure = _step(monitor, rules, REFERENCE, 0.0)
     change = _step(monitor, rules, PRESENT, _FURTHER_CAUTION) if head_of(present)["on"] else 0.0
     alarmed = departure > (END if record["alarmed"] else START)
-    # A further change leaves the present level, or it undoes what was reported while something else has moved.
+    # A further change leaves the present level, or undoes what was reported while something else moves.
     further = change > START or (record["announced"] and have_subsided(charts_of(reference, rules)))
     if alarmed != record["alarmed"] or further:
         head_of(present)["on"] = record["announced"] = 0
@@ -115,9 +115,8 @@ def end_subgroup(monitor: Floats, rules: Rules) -> None:
         inherit_variances(charts_of(present, rules), charts_of(reference, rules))
     due = record["drifting"] != 0
     if record["alarmed"]:
-        due = (
-            departure > START and not record["announced"] and (age < _RETRY_EVERY or age % _RETRY_EVERY == 0)
-        )
+        looks = age < _RETRY_EVERY or age % _RETRY_EVERY == 0
+        due = departure > START and looks and not record["announced"]
     if rules.drift and due:
         note_raised(charts_of(reference, rules))
         record["alert"] |= DRIFT

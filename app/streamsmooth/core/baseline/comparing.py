@@ -4,7 +4,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.distribution_functions import RESIDUAL_CUTS, value_above
-from streamsmooth.core.baseline.layout import Region, axes_of, head_of, is_regression, region_of
+from streamsmooth.core.baseline.layout import Region, axes_of, head_of, region_of
 from streamsmooth.core.baseline.planes import has_plane, plane_at, spread_of
 from streamsmooth.core.baseline.ranks import rank_on_axis, read_row, scores_of
 from streamsmooth.core.state.rules import Rules
@@ -31,30 +31,32 @@ def _quantile_in_region(region: Region, height: float, share: float) -> float:
     return float(region["previous"] + steps * region["grain"])
 
 
-@compiled
-def compare(baseline: Floats, rules: Rules, rows: Floats, axis: int, shares: Floats) -> tuple[Floats, Floats]:
-    """By row: its rank's two ends and its four scores, NaN if it has none; and the quantiles at these shares.
+@borrowing
+def _write_rank(ranks: Floats, rank: tuple[float, float]) -> None:
+    ranks[0], ranks[1] = rank
+    for aspect, score in enumerate(scores_of(*rank)):
+        ranks[2 + aspect] = score
 
-    They are of y for a regression, and of this axis for a density, whose one row of quantiles serves all.
-    """
-    head = head_of(baseline)
+
+@compiled
+def compare_regression(baseline: Floats, rules: Rules, rows: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """By row: its rank's two ends and its four scores, NaN if it has none; and y's quantiles at its x."""
     ranks = np.empty((rows.shape[0], 6))
-    quantiles = np.empty((rows.shape[0] if is_regression(rules) else 1, shares.size))
+    quantiles = np.empty((rows.shape[0], shares.size))
     for i in range(rows.shape[0]):
-        if is_regression(rules):
-            reading = read_row(baseline, rules, rows[i], i)
-            lowest, highest = reading.lowest, reading.highest
-            region = region_of(baseline, rules, reading.region)
-            height = plane_at(region, axes_of(baseline, rules, reading.region), rows[i], rules.axes)
-            for k in range(shares.size):
-                quantiles[i, k] = _quantile_in_region(region, height, shares[k])
-        else:
-            lowest, highest = rank_on_axis(head, axis, rows[i, axis])
-        ranks[i, 0] = lowest
-        ranks[i, 1] = highest
-        for aspect, score in enumerate(scores_of(lowest, highest)):
-            ranks[i, 2 + aspect] = score
-    if not is_regression(rules):
+        reading = read_row(baseline, rules, rows[i], i)
+        _write_rank(ranks[i], (reading.lowest, reading.highest))
+        region = region_of(baseline, rules, reading.region)
+        height = plane_at(region, axes_of(baseline, rules, reading.region), rows[i], rules.axes)
         for k in range(shares.size):
-            quantiles[0, k] = value_above(head["cuts"][axis], head["below"][axis], shares[k] * head["weight"])
+            quantiles[i, k] = _quantile_in_region(region, height, shares[k])
     return ranks, quantiles
+
+
+@compiled
+def compare_density(baseline: Floats, rows: Floats, axis: int) -> Floats:
+    """By row, its rank's two ends on one axis, and its four scores."""
+    ranks = np.empty((rows.shape[0], 6))
+    for i in range(rows.shape[0]):
+        _write_rank(ranks[i], rank_on_axis(head_of(baseline), axis, rows[i, axis]))
+    return ranks

@@ -8,8 +8,8 @@ import numpy as np
 from streamsmooth.core.alerts.monitor import ADOPTION, ANOMALY, DRIFT
 from streamsmooth.core.alerts.watermark import date_drift
 from streamsmooth.core.baseline.layout import ASPECTS
-from streamsmooth.engine.alerting import anomaly_fields
-from streamsmooth.engine.alerting.describing import REPORTED_SHARES, Finding, finding, in_units
+from streamsmooth.engine.alerting import anomaly_fields, density_drift, regression_drift
+from streamsmooth.engine.alerting.findings import REPORTED_SHARES, Finding, in_units
 from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.stream import Stream
@@ -19,12 +19,25 @@ def _known(time: float) -> float | None:
     return None if math.isnan(time) else time
 
 
+def _finding(stream: Stream, *, anew: bool) -> Finding | None:
+    field = stream.design.settings.y
+    with np.errstate(over="ignore", invalid="ignore"):
+        if field is None:
+            return density_drift.finding(stream, anew=anew)
+        return regression_drift.finding(stream, field, anew=anew)
+
+
+def compile_for(stream: Stream) -> None:
+    """Compile what describing a drift would need, with a stream whose monitor has begun."""
+    _finding(stream, anew=True)
+
+
 def _last_reported(stream: Stream) -> Finding:
     """What was last reported, as it now is. Its measures are NaN where no recent row shows them."""
     monitor = stream.monitor
     place = monitor["place"][: stream.rules.axes]
     unknown = np.full((2, len(REPORTED_SHARES)), np.nan)
-    return finding(stream, anew=False) or Finding(monitor["aspect"], 0, place, math.nan, math.nan, unknown)
+    return _finding(stream, anew=False) or Finding(monitor["aspect"], 0, place, math.nan, math.nan, unknown)
 
 
 def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
@@ -40,7 +53,7 @@ def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
             )
         return "recovered", found
     drift = stream.design.settings.drift
-    if (moved := finding(stream, anew=True)) is None:
+    if (moved := _finding(stream, anew=True)) is None:
         return None
     if drift and abs(moved.recent - moved.reference) < drift.min_change:
         monitor["drifting"] = 0
