@@ -26,6 +26,9 @@ def build(folder):
     for instructions in stages():
         env = {name: value for name, value in os.environ.items() if not _OURS.match(name)}
         env["PATH"] = f"{Path(sys.base_prefix) / 'bin'}:{env['PATH']}"
+        # uv would link files to its cache, and so to the checkout's environment. Setting their times, as
+        # `_keep_only` does, would then leave that environment's bytecode stale.
+        env["UV_LINK_MODE"] = "copy"
         here = None
         for word, rest in instructions:
             rest = rest.replace("/opt/", f"{folder}/")
@@ -61,4 +64,5 @@ def _keep_only(folder, source, target):
         shutil.rmtree(other)
     # A layer keeps whole seconds, and a reproducible build sets every time to one value.
     for path in source.rglob("*"):
+        assert path.is_dir() or path.lstat().st_nlink == 1, f"{path} is shared with a file outside the image"
         os.utime(path, (1, 1), follow_symlinks=False)
