@@ -11,9 +11,11 @@ BENCHMARKS := $(addprefix bench-,accuracy quantiles papers change failover memor
 demo: environment
 	@.venv/bin/streamsmooth demo $(ARGS)
 
-# Two at a time, since the tests on a broker mostly wait.
+# Two files at a time, in the order of tests/conftest.py, which keeps two cores busy. Hundreds of processes
+# import the package, and Python may be set not to save its bytecode.
 test: environment
-	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	@.venv/bin/python -m compileall -q app benchmarks
+	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults: environment
 	.venv/bin/python -m tests.faults $(ARGS)

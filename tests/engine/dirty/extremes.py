@@ -3,6 +3,7 @@
 It is a program of its own so that a test can run it with Numba's bounds checks on.
 """
 
+import gc
 import logging
 import sys
 
@@ -69,6 +70,8 @@ class Failures(logging.Handler):
 
 
 if __name__ == "__main__":
+    # Full collections would take a ninth of the time to compile.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     logging.getLogger("streamsmooth").addHandler(Failures())
     cases = int(sys.argv[1]) if sys.argv[1:] else 1100
     for seed in range(cases):
