@@ -11,7 +11,8 @@ from tests.kafka.cluster import Cluster
 TAIL = [sys.executable, "-m", "streamsmooth", "tail"]
 ABOUT = "curve", "T\x1b1", 1, 0, 1690847400000.0, 4464
 HEAD = "curve  T\\x1b1  2023-07-31T23:50:00Z  n=4,464  "
-DRIFT = Drift(*ABOUT, "started", {"wind": 12.5}, 2000.2, 1800.1, -200.1)
+FOUND = "centre", "power", {"wind": 12.5}, 2000.2, 1800.1, -200.1, {0.5: (2001.0, 1799.0)}
+DRIFT = Drift(*ABOUT, "started", "departed", *FOUND)
 ANOMALY = Anomaly(*ABOUT, {"wind": 9.0}, 3.5, 900.4, 800.0, 1000.0, -30.0)
 
 
@@ -33,7 +34,7 @@ def test_it_shows_the_standing_drift_and_every_new_anomaly(cluster, tmp_path):
         )
         cluster.produce(topics[kind], [(alert.stream.encode(), event(alert)) for alert in alerts])
 
-    publish(replace(DRIFT, state="ended"), DRIFT)
+    publish(replace(DRIFT, state="ended", reason="recovered"), DRIFT)
     publish(replace(ANOMALY, y=1.0))
     config = cluster.write_settings(tmp_path, "anomalies = 0.001\ndrift = true")
     with subprocess.Popen([*TAIL, config], stdout=subprocess.PIPE, text=True) as tail:
@@ -44,7 +45,7 @@ def test_it_shows_the_standing_drift_and_every_new_anomaly(cluster, tmp_path):
         finally:
             tail.kill()
     assert lines == [
-        f"{HEAD}drift started: -200 (-10%) at wind = 12.5, from 2000 to 1800\n",
+        f"{HEAD}drift started: centre of power -200 (-10%) at wind = 12.5, from 2000 to 1800\n",
         f"{HEAD}anomaly: 3.5 at wind = 9, expected 900, score -30\n",
         f"{HEAD}anomaly: 7 at wind = 9, expected 900, score -30\n",
     ]

@@ -27,6 +27,10 @@ class Alerts:
             raise Broken(f"{self._name}, {stream}: an event of {event['stream']} has its key")
         if earlier and event["count"] <= earlier[-1]["count"]:
             raise Broken(f"{self._name}, {stream}: the count repeated or fell in {kind}, to {event['count']}")
+        if kind == "drift" and earlier and "reason" in event:  # which 0.1.0 does not give
+            drifting = earlier[-1]["state"] == "started"
+            if drifting == (event["reason"] == "departed"):
+                raise Broken(f"{self._name}, {stream}: {event['reason']} follows {earlier[-1]['state']}")
         earlier.append(event)
 
     def compare(self, expected, witness, **overrides):

@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.alerts import Anomaly, Drift
 from streamsmooth.engine.curve import Band, Curve
-from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, FileOrigin, Origin
+from streamsmooth.records.events.encoding import DOMAIN, SCHEMA, FileOrigin, ModelOrigin, Origin
 from streamsmooth.records.events.naming import GEOMETRIC_MEAN
 from streamsmooth.settings.smoothing import Smoothing
 from tests.manual import ROOT
@@ -89,9 +89,16 @@ def estimate():
 
 
 def anomaly():
-    origin = {"oneOf": [_shape(Origin), _shape(FileOrigin)]}
+    origin = {"oneOf": [_shape(Origin), _shape(FileOrigin), _shape(ModelOrigin) | {"maxProperties": 1}]}
     return _event("Anomaly event", _fields(Anomaly, "row") | {"origin": origin})
 
 
 def drift():
-    return _event("Drift event", _fields(Drift, "row"))
+    pair = {"reference": _shape(float), "recent": _shape(float)}
+    quantile = {"type": "object", "properties": pair, "required": list(pair)}
+    quantiles = {"type": "object", "additionalProperties": quantile}
+    fields = _fields(Drift, "row") | {"quantiles": quantiles, "origin": _shape(ModelOrigin)}
+    # A topic may still hold events of 0.1.0, which have none of these.
+    added = ["reason", "moved", "field", "quantiles"]
+    together = {name: [other for other in added if other != name] for name in added}
+    return _event("Drift event", fields, (*added, "origin")) | {"dependentRequired": together}

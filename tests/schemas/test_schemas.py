@@ -14,6 +14,7 @@ from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import SettingsError
 from streamsmooth.records.events.encoding import (
     FileOrigin,
+    ModelOrigin,
     Origin,
     anomaly_event,
     drift_event,
@@ -80,11 +81,18 @@ def test_anomalies_and_drifts_fit_their_schemas(keys):
     drifts = [alert for alert in alerts if not isinstance(alert, Anomaly)]
     assert anomalies
     assert {drift.state for drift in drifts} == {"started", "ended"}
-    for origin in (Origin("scada", 0, 7, 0), FileOrigin("scada.csv", 7, 0)):
+    for origin in (Origin("scada", 0, 7, 0), FileOrigin("scada.csv", 7, 0), ModelOrigin(7)):
         for anomaly in anomalies:
             VALIDATORS["anomaly"].validate(json.loads(anomaly_event(anomaly, origin)))
     for drift in drifts:
         VALIDATORS["drift"].validate(json.loads(drift_event(drift)))
+        VALIDATORS["drift"].validate(json.loads(drift_event(drift, ModelOrigin(7))))
+
+
+def test_a_drift_event_of_the_first_release_still_fits():
+    event = json.loads(blocks("docs/events.md", "json")[-1])
+    added = {"reason", "moved", "field", "quantiles"}
+    VALIDATORS["drift"].validate({field: event[field] for field in event.keys() - added})
 
 
 def test_the_manuals_events_fit_their_own_schemas_and_not_with_a_field_less_or_of_another_type():

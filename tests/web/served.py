@@ -94,13 +94,14 @@ def estimate(stream, kind="curve", **changes):
     return record(fitted(kind) | {"stream": stream, **changes})
 
 
-def anomaly(stream, count, time="2025-04-06T10:40:00Z", generation=1):
+def anomaly(stream, count, time="2025-04-06T10:40:00Z", generation=1, **changes):
     head = {"stream": stream, "generation": generation, "count": count, "time": time}
     limits = {"expected": 937.4, "lower_limit": 790.2, "upper_limit": 1084.6}
-    return record(head | {"x": {"wind": 8.1}, "y": 512.0, **limits, "score": -9.5})
+    return record(head | {"x": {"wind": 8.1}, "y": 512.0, **limits, "score": -9.5} | changes)
 
 
-def drift(stream, count, state="started", generation=1):
+def drift(stream, count, state="started", generation=1, **added):
+    """As 0.1.0 wrote it, but for the fields that are added."""
     head = {"stream": stream, "generation": generation, "count": count, "time": "2025-04-12T15:00:00Z"}
     levels = {"reference": 1890.0, "recent": 1702.5, "change": -187.5}
-    return record(head | {"state": state, "at": {"wind": 11.5}, **levels})
+    return record(head | {"state": state, "at": {"wind": 11.5}, **levels} | added)

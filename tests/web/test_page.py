@@ -1,5 +1,6 @@
 """The page in real Chromium."""
 
+import json
 import os
 import shutil
 import time
@@ -10,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from streamsmooth.demo.broker import Broker
 from tests.kafka.cluster import Cluster
-from tests.web.served import MARKUP, ODD_NAMES, Served, estimate, settings_file
+from tests.web.served import MARKUP, ODD_NAMES, Served, anomaly, drift, estimate, settings_file
 from tests.worker.deployment import Deployment, eventually, readings, tally
 
 expect.set_options(timeout=45_000)
@@ -223,3 +224,42 @@ def test_kafka_is_waited_for_at_the_start_and_in_an_outage_that_leaves_the_curve
             eventually(lambda: list(curves(page)), ["T01", "T02"])
             expect(page.locator("#notice")).to_be_hidden()
         expect(page.locator("#notice")).to_contain_text("The server is not answering")
+
+
+def test_alerts_say_what_moved_and_a_further_change_keeps_a_stream_drifting(page, cluster, tmp_path):
+    def found(stream, count, reason, moved="centre", field="power", state="started"):
+        return drift(stream, count, state, reason=reason, moved=moved, field=field)
+
+    topics = {
+        "estimates": [estimate("a"), estimate("b")],
+        "anomalies": [anomaly("a", 1, y=1.0, expected=0.0, lower_limit=0.0, upper_limit=0.0, score=1e9)],
+        "drift": [
+            drift("b", 1),
+            found("b", 2, "recovered", state="ended"),
+            found("b", 3, "departed", "spread", "wind"),
+            found("b", 4, "became-reference", state="ended"),
+            found("a", 5, "departed"),
+            found("a", 6, "changed-again", "upper-tail"),
+        ],
+    }
+    for kind, records in topics.items():
+        cluster.create(f"{cluster.name}.{kind}.curve")
+        cluster.produce(f"{cluster.name}.{kind}.curve", records)
+    with Served(settings_file(cluster, tmp_path, "anomalies = 0.001\ndrift = true")) as served:
+        page.goto(f"{served.address}/#stream=a&stream=b")
+        levels = "1,703 instead of 1,890 at wind = 11.5"
+        expect(page.locator("#drift p")).to_have_text(
+            [
+                f"Upper tail of power (p99): {levels}",
+                f"Centre of power: {levels}",
+                "The new level has lasted, and is now the reference",
+                f"Spread of wind: density {levels}",
+                "Recent data agree with the reference again",
+                levels,
+            ]
+        )
+        expect(page.locator("#drift .badge")).to_have_text(["changed again", *["started"] * 3])
+        expect(page.locator("#anomalies li")).to_contain_text("off a flat baseline")
+        assert [each["drifting"] for each in served.get("/curve/streams")["streams"]] == [True, False]
+        assert served.get("/curve/drift?limit=1") == [json.loads(topics["drift"][-1][1])]
+        page.goto("about:blank")

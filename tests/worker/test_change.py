@@ -88,6 +88,21 @@ def test_a_flood_of_anomalies_is_committed_without_waiting_for_its_turn(app):
     assert len({event["count"] for event in events}) == len(events)
 
 
+def test_unjudged_records_are_counted_and_a_replay_does_not_count_them_again(app):
+    topic, records = app.source(partitions=1), [each | {"turbine": "a"} for each in readings(3000)]
+    estimators = {"power": {"topic": topic, "drift": True, "warmup": 1000}, "plain": {"topic": topic}}
+    app.configure(estimators, kafka=ONE_SHARD, worker={"snapshot_every": "1h"})
+    worker = app.start().ready()
+    app.send(topic, records)
+    eventually(app.estimates("power").counts, {"a": 3000})
+    assert 1000 <= worker.metric("unjudged_records_total", estimator="power") < 1100  # the warm-up, mostly
+    assert worker.metric("unjudged_records_total", estimator="plain") == 0
+    worker.kill()
+    worker = app.start().ready()
+    eventually(lambda: worker.metric("records_total", estimator="power", outcome="replayed"), 3000)
+    assert worker.metric("unjudged_records_total") == 0
+
+
 @pytest.mark.parametrize(
     "suffixes", [["estimates.power"], ["dead-letters", "anomalies.power", "drift.power"]]
 )

@@ -12,6 +12,7 @@ from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import start_of_tomorrow
 from streamsmooth.errors import InputError
+from streamsmooth.library.alerts import AlertQueue
 from streamsmooth.library.inputs import column_of
 from streamsmooth.library.interpolation.surface import Surface
 from streamsmooth.library.weighing import weight_name
@@ -44,6 +45,7 @@ class Fitted:
         self.needs_time = isinstance(self.settings.half_life, str)
         self._engine = Engine(self.name, self.settings)
         self._skipped = Counter[str]()
+        self._alerts = AlertQueue()
         self._buffer: list[float] = []
         self._curve: Curve | None = None
         self._surface: Surface | None = None
@@ -56,6 +58,7 @@ class Fitted:
         fields = self.fields | {"weight": weight_name(self.settings.readings)}
         copy = Fitted(self.keywords, fields, self.by_name)
         copy._skipped.update(self.skipped)
+        copy.alerts = self.alerts
         if self.engine.streams:
             copy._engine.adopt_unweighted(STREAM, self.engine)
         return copy
@@ -82,7 +85,10 @@ class Fitted:
 
     def _fold(self, columns: list[Column], time: Floats) -> None:
         self._curve = None
-        for start in range(0, len(columns[0].codes), _BATCH_ROWS):
+        self._alerts.trim()  # before and not after, so that one call's events are all there to be taken
+        unjudged = self._engine.unjudged
+        given = len(columns[0].codes)
+        for start in range(0, given, _BATCH_ROWS):
             rows = slice(start, start + _BATCH_ROWS)
             batch = {
                 field: Column(column.numbers[rows], column.codes[rows], column.values)
@@ -95,6 +101,8 @@ class Fitted:
                 refused := self._engine.fold(selection.observations, stamp)
             ):
                 self._skipped["set-aside"] += refused
+            self._alerts.add(self._engine.take_alerts(), selection.accepted, min(_BATCH_ROWS, given - start))
+        self._alerts.unjudged += self._engine.unjudged - unjudged
 
     def _fold_buffer(self) -> None:
         with self._buffer_lock:
@@ -114,6 +122,16 @@ class Fitted:
         """The rows left out, by reason."""
         self._fold_buffer()
         return self._skipped
+
+    @property
+    def alerts(self) -> AlertQueue:
+        """The events of all rows so far that have not been taken."""
+        self._fold_buffer()
+        return self._alerts
+
+    @alerts.setter
+    def alerts(self, alerts: AlertQueue) -> None:
+        self._alerts = alerts
 
     def curve(self) -> Curve:
         """The current curve, which stays the same object until there are more rows."""
@@ -138,9 +156,10 @@ class Fitted:
             )
 
     def merge(self, other: "Fitted") -> None:
-        """Add another model's sums, and its counts of skipped rows."""
+        """Add another model's sums, and its counts of skipped and unjudged rows. It keeps its events."""
         self.engine.merge(STREAM, other.engine)
         self._skipped.update(other.skipped)
+        self._alerts.unjudged += other.alerts.unjudged
         self._curve = None
 
 

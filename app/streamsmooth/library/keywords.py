@@ -14,9 +14,8 @@ _NOT_FOR_MODELS = {
     ),
     **dict.fromkeys(("time", "time_format"), "give times to fit or partial_fit"),
     "weight": "give sample_weight to fit or partial_fit",
-    **dict.fromkeys(("anomalies", "drift"), "use streamsmooth fit or a worker"),
 }
-"""The settings that pick records, sort them into streams or publish events, each with what to do instead."""
+"""The settings that pick records or sort them into streams, each with what to do instead."""
 
 
 def defaults() -> dict[str, Any]:

@@ -12,6 +12,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.engine.observations import Observations
 from streamsmooth.errors import InputError, SettingsError, StateError
 from streamsmooth.library import inputs, naming, saving, weighing
+from streamsmooth.library.alerts import Kind
 from streamsmooth.library.collinear import lacks_slopes, misses_its_targets, on_line
 from streamsmooth.library.estimate import Estimate
 from streamsmooth.library.fitted import Fitted
@@ -102,6 +103,36 @@ class Model(Keywords):
             values[unknown] = on_line(fitted, rows[unknown])
         return values
 
+    def take_anomalies(self) -> list[dict[str, Any]]:
+        """The anomaly events since this was last called, oldest first. It needs the setting `anomalies`.
+
+        Each is the dictionary that a subscriber would parse. Its `origin` has the `row` that raised it,
+        counted from 0 over all rows given since `fit`, skipped ones included. All events of the latest rows
+        wait to be taken, and the newest 10,000 from before; `dropped_events` counts the rest.
+
+        >>> from streamsmooth import Regression
+        >>> wind, noise = np.random.default_rng(0).uniform(0, 10, (2, 5000))
+        >>> model = Regression(anomalies=1e-6).fit(wind, 100 * wind + noise)
+        >>> [event] = model.partial_fit([2.0, np.nan, 6.0], [205.0, 0.0, 0.0]).take_anomalies()
+        >>> event["origin"], event["y"], round(event["expected"], -2)
+        ({'row': 5002}, 0.0, 600.0)
+        >>> model.take_anomalies()
+        []
+        """
+        return self._take("anomalies")
+
+    def take_drifts(self) -> list[dict[str, Any]]:
+        """The drift events since this was last called, as for `take_anomalies`. It needs the setting `drift`.
+
+        >>> from streamsmooth import Regression
+        >>> wind, noise = np.random.default_rng(0).uniform(0, 10, (2, 5000))
+        >>> model = Regression(drift=True).fit(wind, 100 * wind + noise)
+        >>> event = model.partial_fit(wind, 100 * wind + noise - 20).take_drifts()[0]
+        >>> event["state"], event["moved"], event["origin"]["row"] > 5000
+        ('started', 'centre', True)
+        """
+        return self._take("drift")
+
     def merge(self, other: Self) -> Self:
         """Add the rows that another model has seen. Both need the same settings, with explicit targets."""
         if not isinstance(other, Model) or other._KIND != self._KIND:
@@ -162,6 +193,16 @@ class Model(Keywords):
         return {} if self._fitted is None else dict(self._fitted.skipped)
 
     @property
+    def unjudged(self) -> int:
+        """With `anomalies` or `drift`, how many rows were used with nothing to judge them by."""
+        return 0 if self._fitted is None else self._fitted.alerts.unjudged
+
+    @property
+    def dropped_events(self) -> int:
+        """How many anomaly and drift events were dropped, since too many newer ones waited to be taken."""
+        return 0 if self._fitted is None else self._fitted.alerts.dropped
+
+    @property
     def n_features_in_(self) -> int:
         """The number of axes, once fitted."""
         if self._fitted is None:
@@ -198,6 +239,12 @@ class Model(Keywords):
         if self._fitted is None:
             raise _not_fitted(f"this {self._KIND} has seen no rows: call fit or partial_fit first")
         return self._fitted
+
+    def _take(self, kind: Kind) -> list[dict[str, Any]]:
+        fitted = self._learnt()
+        if getattr(fitted.settings, kind) is None:
+            raise SettingsError(f"{kind}: must be set before fit for there to be events, but was off")
+        return fitted.alerts.take(kind)
 
     def _adopt(self, fitted: Fitted) -> None:
         """Replace what the model has learnt by something that was learnt with its present settings."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from streamsmooth.engine.storage.envelope import Format
 from streamsmooth.errors import StateError
+from streamsmooth.library.alerts import AlertQueue
 from streamsmooth.library.fitted import STREAM, Fitted
 
 FORMAT = Format(version=1)
@@ -26,6 +27,8 @@ def to_bytes(fitted: Fitted) -> bytes:
         "skipped": fitted.skipped,
         "blocks": list(map(len, pages)),  # the pages' sizes, under the key that format 1 gave them
     }
+    if fitted.settings.anomalies or fitted.settings.drift:
+        head["alerts"] = vars(fitted.alerts)
     # Unlike orjson, json keeps the infinite end of a bound.
     return FORMAT.seal(b"".join([_MARK, json.dumps(head, default=_plain).encode(), b"\n", *pages]))
 
@@ -40,6 +43,7 @@ def from_bytes(sealed: bytes, place: str) -> Fitted:
         head = json.loads(line)
         fitted = Fitted(head["keywords"], head["fields"], head["by_name"])
         fitted.skipped.update(head["skipped"])
+        fitted.alerts = AlertQueue(**head.get("alerts", {}))
         pages = [snapshot[start:stop] for start, stop in pairwise(accumulate(head["blocks"], initial=0))]
     except (ValueError, KeyError, TypeError) as error:
         raise StateError(f"{place} is damaged, or needs a newer streamsmooth: {error}") from None

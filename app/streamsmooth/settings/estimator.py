@@ -32,7 +32,7 @@ def _idle_time(given: Any) -> Any:
 NAMING_FIELDS = ("x", "y", "weight", "stream", "time")
 """The settings whose values are names of fields, and so always text."""
 _FEWEST_MONITORED_POINTS = 5
-"""Anomalies and drift judge rows by the curve between the targets, which a few points do not describe."""
+"""A density's anomalies are judged by the curve between the targets, which a few points do not describe."""
 _SHORTEST_MONITORED_HALF_LIFE = 50
 """In observations. A fit that remembers fewer is too unsure to judge rows by."""
 KEY_PART = "@key"
@@ -124,15 +124,15 @@ class Estimator(Smoothing):
         if self.expire_after:
             log.warning("expire_after: does not apply to a file, so every stream is kept")
 
-    def _check_can_monitor(self, setting: str) -> None:
-        """Raise a `Conflict` unless the curve is fit to judge rows by, as `anomalies` and `drift` do."""
+    def _check_can_judge_by_density(self) -> None:
+        """Raise a `Conflict` unless the curve is fit to judge rows by, as only a density's anomalies are."""
         if self.period and (self.points is not None or isinstance(self.grid, tuple)):
-            raise Conflict(setting, "needs the automatic grid when an axis has a period")
+            raise Conflict("anomalies", "for a density, needs the automatic grid when an axis has a period")
         if self.points is not None and (len(self.x) > 1 or len(set(self.points)) < _FEWEST_MONITORED_POINTS):
-            need = f"needs a grid, or on one axis at least {_FEWEST_MONITORED_POINTS} points"
-            raise Conflict(setting, need)
+            need = f"for a density, needs a grid, or on one axis at least {_FEWEST_MONITORED_POINTS} points"
+            raise Conflict("anomalies", need)
         if isinstance(self.half_life, float) and self.half_life < _SHORTEST_MONITORED_HALF_LIFE:
-            need = f"must be at least {_SHORTEST_MONITORED_HALF_LIFE} observations for {setting}"
+            need = f"must be at least {_SHORTEST_MONITORED_HALF_LIFE} observations for a density's anomalies"
             raise Conflict("half_life", f"{need}, got {self.half_life:g}")
 
     @model_validator(mode="after")
@@ -155,8 +155,7 @@ class Estimator(Smoothing):
             raise Conflict("weight", f"must name a field of the record; {KEY_PART} is only for stream")
         if self.anomalies and self.anomalies.side != "both" and self.y is None:
             raise Conflict("anomalies", "side is for regressions only: name a y")
-        for setting in ("anomalies", "drift"):
-            if getattr(self, setting):
-                self._check_can_monitor(setting)
+        if self.anomalies and self.y is None:
+            self._check_can_judge_by_density()
         self.check_fit(self.x, self.y)
         return self

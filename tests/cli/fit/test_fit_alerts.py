@@ -66,7 +66,8 @@ def test_the_summary_counts_anomalies_and_lists_the_drift_that_the_files_hold(ru
     assert err.endswith("found 1 drift\n")
     counts = dict(re.findall(r"(T\d) +5,14\d +(\d+) ", out))
     assert counts == {stream: str(streams.count(stream)) for stream in ("T1", "T2")}
-    line = re.search(r"T2  (\S+)  row ([\d,]+)  drift started: (\S+) \(-[\d.]+%\) at wind = ([\d.]+),", out)
+    finding = r"centre of power (\S+) \(-[\d.]+%\) at wind = ([\d.]+),"
+    line = re.search(rf"T2  (\S+)  row ([\d,]+)  drift started: {finding}", out)
     record = int(line[2].replace(",", "")) - 2
     assert record > CHANGE
     assert line[1] == drift["time"] == scada.time[record]
@@ -87,6 +88,23 @@ def test_drift_is_a_switch_or_a_table(run, file, flags, tally):
     status, _, err = run(file, *CURVE, *flags)
     assert status == 0
     assert err.endswith(f"{tally}\n")
+
+
+def test_a_further_change_is_listed_and_is_no_second_drift(run, scada, file):
+    scada.assign(power=scada.power - 300 * (scada.index % 2) * (scada.index >= 10_500)).to_csv(file)
+    _, out, err = run(file, *CURVE, "--drift")
+    assert err.endswith("found 1 drift; found 1 further change\n")
+    assert re.findall(r"T2  row \S+  drift ([a-z ]+):", out) == ["started", "changed again"]
+
+
+def test_rows_that_nothing_could_judge_are_counted(run, scada, file):
+    def unjudged(*flags):
+        found = re.search(r"could not judge ([\d,]+)", run(file, *CURVE, *flags)[2])
+        return found and int(found[1].replace(",", ""))
+
+    assert unjudged() is None
+    assert 2 * 1000 <= unjudged("--drift", "--warmup", "1000") < 2 * 1100  # a few more lie on new ground
+    assert 2 * 2000 <= unjudged("--drift", "--warmup", "2000") < 2 * 2100
 
 
 def test_a_run_replaces_the_last_ones_events_only_if_it_has_data(run, file, tmp_path):

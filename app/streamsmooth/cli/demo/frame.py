@@ -8,6 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
+from streamsmooth.cli.terminal.alert_text import aspect_text
 from streamsmooth.cli.terminal.plot import Event, plot
 from streamsmooth.demo.pipeline import Received
 from streamsmooth.demo.story import FAULT
@@ -93,17 +94,22 @@ def _story(received: Received, day: int) -> Iterator[str]:
     if not received.drifts:
         yield "[dim]No drift so far.[/]"
     for drift in received.drifts:
-        when = f"day {received.day_of(drift)}"
-        turbine = drift["stream"]
-        change = drift["change"]
-        if drift["state"] == "started":
-            size = (
-                f"{abs(change):,.0f} kW {'short' if change < 0 else 'over'} at {drift['at']['wind']:.1f} m/s"
-            )
-            levels = f"{drift['recent']:,.0f} instead of {drift['reference']:,.0f}"
-            yield f"{when}  [{_ALARM}]Drift: {turbine} is {size}[/], giving {levels}."
-        else:
-            yield f"{when}  The drift ends: {turbine}'s present level counts as normal."
+        yield f"day {received.day_of(drift)}  {_drift_line(drift)}"
+
+
+def _drift_line(drift: Event) -> str:
+    """A drift event of the farm in words, as markup."""
+    turbine = drift["stream"]
+    if drift["reason"] == "recovered":
+        return f"The drift ends: {turbine} is back at its earlier level."
+    if drift["reason"] == "became-reference":
+        return f"The drift ends: {turbine}'s present level counts as normal."
+    change = drift["change"]
+    head = "Drift" if drift["reason"] == "departed" else "Further drift"
+    subject = turbine if drift["moved"] == "centre" else f"{turbine}'s {aspect_text(drift)}"
+    size = f"{abs(change):,.0f} kW {'short' if change < 0 else 'over'} at {drift['at']['wind']:.1f} m/s"
+    levels = f"{drift['recent']:,.0f} instead of {drift['reference']:,.0f}"
+    return f"[{_ALARM}]{head}: {subject} is {size}[/], giving {levels}."
 
 
 def _table(events: Sequence[Event], received: Received, drifting: list[str]) -> Table:

@@ -27,7 +27,7 @@ class AlertLog:
         self._files: dict[Path, FileIO] = {}
         self.anomalies = Counter[str]()
         """How many each stream has had."""
-        self.drift_states = Counter[str]()
+        self.drift_reasons = Counter[str]()
         self.first_drifts: list[tuple[int, dict[str, Any]]] = []
         """Each event with the number of the row that raised it."""
 
@@ -40,7 +40,7 @@ class AlertLog:
                 if self._paths[Anomaly]:
                     lines[Anomaly].append(self._located(alert, rows))
             elif isinstance(alert, Drift):
-                self.drift_states[alert.state] += 1
+                self.drift_reasons[alert.reason] += 1
                 lines[Drift].append(event := drift_event(alert))
                 if len(self.first_drifts) < MOST_DRIFTS_LISTED:
                     self.first_drifts.append((rows.row.item(alert.row), orjson.loads(event)))
@@ -50,9 +50,11 @@ class AlertLog:
 
     def totals(self, settings: Estimator) -> list[str]:
         """In words, how many alerts there were of each kind that was looked for."""
+        further = self.drift_reasons["changed-again"]
         counts = [
             (settings.anomalies, self.anomalies.total(), "anomaly", "anomalies"),
-            (settings.drift, self.drift_states["started"], "drift", "drifts"),
+            (settings.drift, self.drift_reasons["departed"], "drift", "drifts"),
+            (further, further, "further change", "further changes"),
         ]
         return [f"found {count:,} {one if count == 1 else many}" for on, count, one, many in counts if on]
 

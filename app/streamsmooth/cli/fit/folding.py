@@ -46,7 +46,10 @@ def fold_file(
     if not usable:
         raise InputError(f"{file}: nothing to estimate from: {'; '.join(parts)}")
     surplus = refused - sum(engine.set_aside.values())
-    parts += _refusals(engine, surplus) + alerts.totals(settings)
+    parts += _refusals(engine, surplus)
+    if engine.unjudged:
+        parts.append(f"could not judge {engine.unjudged:,}")
+    parts += alerts.totals(settings)
     # A stream past `max_streams` is not in the engine, though it may have usable rows.
     findings = survey.sentinels() + ([] if surplus else survey.unused_streams(engine.streams))
     return [f"{file}: {line}" for line in ("; ".join(parts), *findings)]

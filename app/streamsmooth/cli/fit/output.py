@@ -72,7 +72,7 @@ def _print_drifts(alerts: AlertLog) -> None:
     for row, event in alerts.first_drifts:
         parts = event["stream"], event["time"], f"row {row:,}", drift_text(event)
         print(printable("  ".join(filter(None, parts))))
-    if rest := alerts.drift_states.total() - len(alerts.first_drifts):
+    if rest := alerts.drift_reasons.total() - len(alerts.first_drifts):
         print(f"and {rest:,} more drift events; --drift-to writes them all")
 
 

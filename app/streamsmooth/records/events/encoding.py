@@ -44,6 +44,12 @@ class FileOrigin(NamedTuple):
     """Within the row, which may hold an array of records."""
 
 
+class ModelOrigin(NamedTuple):
+    """Where an observation lies among the rows that a model of the library has been given."""
+
+    row: int
+
+
 def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
     """A curve as one line of JSON, with null for whatever is undetermined or infinite."""
     event: dict[str, Any] = {
@@ -82,7 +88,7 @@ def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
     return orjson.dumps(event, default=lambda array: array.tolist())
 
 
-def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
+def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin | ModelOrigin) -> bytes:
     """An anomaly as one line of JSON."""
     return _alert_event(
         anomaly,
@@ -96,10 +102,11 @@ def anomaly_event(anomaly: Anomaly, origin: Origin | FileOrigin) -> bytes:
     )
 
 
-def drift_event(drift: Drift) -> bytes:
-    """A drift's start or end as one line of JSON."""
+def drift_event(drift: Drift, origin: ModelOrigin | None = None) -> bytes:
+    """A drift's start, further change or end as one line of JSON. Only the library's have an `origin`."""
     return _alert_event(
         drift,
+        **({} if origin is None else {"origin": origin._asdict()}),
         state=drift.state,
         reason=drift.reason,
         moved=drift.moved,

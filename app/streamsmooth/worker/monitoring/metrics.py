@@ -40,6 +40,7 @@ class Metrics:
         self.messages = count("messages", "Source messages read.", "topic")
         self.records = count("records", "Records by what became of them.", "estimator", "outcome")
         self.skipped = count("skipped_records", "Records skipped, by reason.", "estimator", "reason")
+        self.unjudged = count("unjudged_records", "Records folded with nothing to judge by.", "estimator")
         self.dead = count("dead_letters", "Dead letters, by reason.", "estimator", "reason")
         self.lost = count("lost_offsets", "Source offsets deleted before they were read.", "topic")
         self.estimates = count("estimates", "Estimate events committed.", "estimator")
@@ -86,5 +87,6 @@ class EstimatorMetrics:
         self.estimates = metrics.estimates.labels(estimator)
         self.anomalies = metrics.anomalies.labels(estimator)
         self.drifts = {state: metrics.drifts.labels(estimator, state) for state in ("started", "ended")}
+        self.unjudged = metrics.unjudged.labels(estimator)
         self.expired = metrics.expired.labels(estimator)
         self.records = {outcome: metrics.records.labels(estimator, outcome) for outcome in OUTCOMES}

@@ -127,6 +127,7 @@ class EstimatorState:
         fresh = len(rows)
         refused = 0
         set_aside = sum(self.engine.set_aside.values())
+        unjudged = self.engine.unjudged
         if fresh:
             self._limit_streams(replaying=replaying)
             with self._lock:
@@ -139,6 +140,8 @@ class EstimatorState:
             counters["replayed"].inc(fresh)
             return 0
         counters["folded"].inc(fresh - refused)
+        if self.engine.unjudged > unjudged:
+            self.metrics.unjudged.inc(self.engine.unjudged - unjudged)
         if rows.repeats or refused:
             counters["repeated"].inc(rows.repeats)
             counters["refused"].inc(refused)
