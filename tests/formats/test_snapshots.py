@@ -10,7 +10,7 @@ from streamsmooth.engine.engine import Engine
 from streamsmooth.engine.observations import Observations
 from streamsmooth.records.events.encoding import Origin, anomaly_event, drift_event, estimate_event
 from streamsmooth.settings.service import TopicEstimator
-from tests.formats.cases import SOURCE, STAGES
+from tests.formats.cases import CHANGED, COUNTS, SOURCE, STAGES
 from tests.formats.recording import (
     alerts_since_the_snapshot,
     assert_goes_on_alike,
@@ -163,8 +163,10 @@ def test_an_opened_stream_flags_its_very_next_outlier_and_few_ordinary_records(n
     outlier = {"turbine": stream, "time": 1.8e9, "wind": 8 if regression else 60, "power": -500}
     replay.engine.fold(replay._observations([outlier]))
     assert [(type(alert), alert.stream) for alert in replay.engine.take_alerts()] == [(Anomaly, stream)]
-    stored, found = alerts_since_the_snapshot(name), opened(name).fold("routed", "later").alerts
-    assert len(found["anomalies"]) <= 1.5 * len(stored["anomalies"]) + 10  # ten is the chance among so few
+    flagged = opened(name).fold("routed", "later").alerts["anomalies"]
+    ordinary = [alert for alert in flagged if alert["count"] - 1 not in CHANGED.get(alert["stream"], ())]
+    rows = sum(sum(COUNTS[stream][1:]) for stream in estimators()[name]["where"]["turbine"])
+    assert len(ordinary) <= 2 * replay.settings.anomalies.rate * rows  # twice, for the chance among so few
 
 
 @pytest.mark.parametrize("name", ["alerts", "alerts_density"])

@@ -15,10 +15,10 @@ from streamsmooth.jit.indices import index_from
 
 # Anomalies enter a histogram at no more than so many times the rate, and so many at once. Chance stays
 # within both, and a fault does not.
-_ADMITTED = 4
-_LARGEST_CLUSTER = 15
+_ADMITTED = 8
+_LARGEST_CLUSTER = 20
 # And at no more than so many times the threshold. A density's outlyingness has by far the longer tail.
-_REGRESSION_CAP = 1.3
+_REGRESSION_CAP = 1.6
 _DENSITY_CAP = 4.0
 _EXCEPTIONS = 2  # times the rate, at which their credit grows: at the rate itself, chance would use it up
 _DEBT = 2  # exceptions that common ones may run up, so that a lull among them earns no flag
@@ -89,7 +89,7 @@ def note_score(record: Monitor, rules: Rules, score: float) -> None:
 def _threshold(record: Monitor, rules: Rules, side: int, wanted: float) -> float:
     """The outlyingness that so many past rows exceeded on one side. It is at least 1, which is usual."""
     histogram = record["histograms"][side]
-    least = max(wanted, 1)
+    least = max(wanted - 1, 1)  # a new row passes a value that k have passed with the chance (k + 1) / n
     above = 0.0
     index = BINS - 1
     while index > 0 and above + histogram[index] < least:
