@@ -28,6 +28,15 @@ class OwnConnection(AIOKafkaConnection):  # type: ignore[misc]
             request._allow_auto_topic_creation = False
         return super().send(request, expect_response)
 
+    def close(self, reason: Any = None, exc: Any = None) -> Any:
+        """Close without waiting for the broker's end of a TLS session.
+
+        With a request in flight, uvloop would wait 30 seconds for it. No answer is read after a close.
+        """
+        if self._writer and self._writer.get_extra_info("ssl_object"):
+            self._writer.transport.abort()
+        return super().close(reason, exc)
+
 
 class OwnClientId(str):
     """The client id of one of streamsmooth's clients, which aiokafka hands on to each connection."""
