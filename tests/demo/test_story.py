@@ -67,6 +67,23 @@ def test_the_smallest_usual_terminal_shows_the_catch_and_the_anomalies():
     assert max(counts, key=counts.get) == FAULT.turbine
 
 
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"reason": "changed-again", "moved": "lower-tail"}, "Further drift: T02's lower tail is"),
+        ({"state": "ended", "reason": "recovered"}, "T02 is back at its earlier level"),
+        ({"state": "ended", "reason": "became-reference"}, "T02's present level counts as normal"),
+    ],
+)
+def test_the_story_tells_what_became_of_the_drift(changes, words):
+    received, [drift] = receive(days=20)
+    received.add("drift", drift | changes)
+    console = Console(width=120, height=40)
+    with console.capture() as capture:
+        console.print(Frame(received))
+    assert words in capture.get()
+
+
 def test_downtime_moves_neither_the_days_nor_the_normal_range():
     received, _ = receive(days=20)
     for event in received.curves.values():

@@ -111,5 +111,7 @@ def test_the_librarys_page_runs(tmp_path, monkeypatch):
     found = {}
     for _, code in blocks("library.md"):
         exec(code, found)
+    assert 3 <= len(found["odd"]) <= 20  # a Poisson count with a mean of about ten
+    assert found["event"]["change"] == pytest.approx(-0.3, abs=0.15)  # from a few dozen rows
     assert found["first"].estimate().count == 10_000
     np.testing.assert_allclose(found["model"].predict([1.5, 30]), [1, np.nan], atol=0.03)  # the noise

@@ -9,7 +9,7 @@ from streamsmooth.demo import farm
 SEED = 4
 """A calm start, so that the curves grow towards their plateaus as the wind rises."""
 FAULT = farm.Fault("T02", day=15, loss=0.15)
-"""The fault comes soon after the drift charts have learnt what is ordinary: 11 days of running."""
+"""The fault comes soon after the drift charts have learnt what is ordinary: 10 days of running."""
 _DOWNTIME = 0.1
 """The share of the time that a turbine stands still: enough to spoil a curve that kept those readings."""
 _WORKING_WIND = 4  # m/s, from which every turbine that runs gives more than `_IDLE_POWER`

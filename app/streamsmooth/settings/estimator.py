@@ -68,7 +68,7 @@ class Estimator(Smoothing):
     anomalies: AnomaliesOrNone = None
     """The share of ordinary observations to flag, such as 0.001; or { rate = 0.001, side = "below" }."""
     drift: DriftsOrNone = None
-    """true reports when the curve changes. { min_change = 20 } leaves out changes smaller than that."""
+    """true reports a change of centre, spread or tail. { min_change = 20 } leaves out smaller ones."""
     max_streams: Annotated[int, whole(1, 10_000_000)] = 100_000
     """Rows of further streams are counted and refused."""
     expire_after: Annotated[str | None, BeforeValidator(_idle_time)] = None
