@@ -62,6 +62,11 @@ def test_only_the_exempt_checks_fail_and_each_for_its_reason(kind):
 
 
 @KINDS
+def test_anomalies_and_drift_fail_no_further_check(kind):
+    assert failures(kind(anomalies=0.01, drift=True)).keys() == EXEMPT[kind].keys()
+
+
+@KINDS
 def test_the_checks_of_the_interface_need_no_exemption(kind):
     check_estimator(kind(), legacy=False)
 
