@@ -40,7 +40,7 @@ def _slow_requests(random: Generator, *, timeouts: bool, log: bool) -> bool:
     else:
         later[later > slow] *= 8
     drift = _started(_watch(ms, None, transform={"a": "log"} if log else {})[1], _CHANGE)
-    return drift is not None and drift.moved == "upper-tail" and drift.at["a"] > slow
+    return drift is not None and drift.moved == "upper-tail" and drift.at["a"] > float(slow)
 
 
 def _leaving_zero(random: Generator, *, share: float) -> bool:
