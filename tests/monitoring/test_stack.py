@@ -20,7 +20,7 @@ pytestmark = needs("prometheus", "promtool", "jq")
 
 OPERATIONS, CURVES = Dashboard("operations"), Dashboard("curves")
 AWKWARD = "north/T 02?a=1&b=%41+#<é>"
-DAYS = 18
+DAYS = 20  # the fault is caught on day 19
 # An axis called like a column, with its points out of order; quantiles; two axes; a full estimator;
 # a misspelt field.
 MORE = """
