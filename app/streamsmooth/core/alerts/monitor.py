@@ -56,6 +56,8 @@ MONITOR = np.dtype(
         ("refreshed", "<i8"),  # how many rows had been seen when they were set
         ("scored", "<f8"),  # the weight of the rows behind the histograms
         ("spent", "<f8", (2,)),  # of each histogram's allowance for anomalies
+        ("gross", "<f8"),  # how many gross outliers there have lately been, beyond a few times the rate
+        ("shortfall", "<f8"),  # of the anomalies so far, from the number that the rate calls for
         ("credit", "<f8"),  # how many more exceptions may be flagged
         ("usual_density", "<f8"),
         ("copied", "<i8"),  # the value of `refreshed` when the densities were last copied from the fit

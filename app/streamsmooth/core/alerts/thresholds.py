@@ -20,6 +20,15 @@ _LARGEST_CLUSTER = 20
 # And at no more than so many times the threshold. A density's outlyingness has by far the longer tail.
 _REGRESSION_CAP = 1.6
 _DENSITY_CAP = 4.0
+# A regression's gross outliers, so many times its threshold, do not enter at all. That holds until they have
+# come at over so many times the rate for so long, and are plainly part of its noise.
+_GROSS = 3
+_GROSS_RATE = 5
+_GROSS_RUN = 40
+# The thresholds aim above or below the rate by the exponential of the shortfall, in these units and limits.
+# That makes up for a side that has no tail, and for scores that shrink as the baseline learns.
+_SHORTFALL_UNIT = 8
+_LEAST_AIM, _MOST_AIM = np.log(0.7), np.log(2.0)
 _EXCEPTIONS = 2  # times the rate, at which their credit grows: at the rate itself, chance would use it up
 _DEBT = 2  # exceptions that common ones may run up, so that a lull among them earns no flag
 
@@ -75,8 +84,13 @@ def note_score(record: Monitor, rules: Rules, score: float) -> None:
     side = np.uint64(score > 0)
     threshold = record["thresholds"][side]
     outlyingness = abs(score)
-    if 0 < threshold < outlyingness:
-        if record["spent"][side] >= _LARGEST_CLUSTER:
+    anomalous = 0 < threshold < outlyingness
+    gross = anomalous and outlyingness > _GROSS * threshold and is_regression(rules)
+    record["gross"] = min(max(record["gross"] - _GROSS_RATE * rules.anomaly_rate, 0) + gross, 2 * _GROSS_RUN)
+    shortfall = record["shortfall"] + rules.anomaly_rate - (anomalous and _is_watched(rules, score))
+    record["shortfall"] = min(max(shortfall, _SHORTFALL_UNIT * _LEAST_AIM), _SHORTFALL_UNIT * _MOST_AIM)
+    if anomalous:
+        if record["spent"][side] >= _LARGEST_CLUSTER or (gross and record["gross"] < _GROSS_RUN):
             return
         record["spent"][side] += 1
         outlyingness = min(
@@ -89,7 +103,7 @@ def note_score(record: Monitor, rules: Rules, score: float) -> None:
 def _threshold(record: Monitor, rules: Rules, side: int, wanted: float) -> float:
     """The outlyingness that so many past rows exceeded on one side. It is at least 1, which is usual."""
     histogram = record["histograms"][side]
-    least = max(wanted - 1, 1)  # a new row passes a value that k have passed with the chance (k + 1) / n
+    least = max(wanted, 1)
     above = 0.0
     index = BINS - 1
     while index > 0 and above + histogram[index] < least:
@@ -112,7 +126,7 @@ def refresh_thresholds(record: Monitor, rules: Rules) -> None:
     seen = record["seen"]
     if seen - record["refreshed"] < min(max(seen / _REFRESHES_BEHIND, _FEWEST_SCORED), _MOST_BETWEEN):
         return
-    wanted = _side_rate(rules) * record["scored"]
+    wanted = _side_rate(rules) * record["scored"] * np.exp(record["shortfall"] / _SHORTFALL_UNIT)
     if record["scored"] >= _FEWEST_SCORED / 2:
         # The early rows were judged by poorer centres and spreads, so they fade sooner.
         kept = min(np.sqrt(record["refreshed"] / seen), _REMEMBERED_ANOMALIES / wanted)

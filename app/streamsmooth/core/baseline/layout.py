@@ -98,6 +98,8 @@ REGION = np.dtype(
         ("spreads", "<f8", (2,)),  # the mean size of the residuals below the plane, and above it
         ("fitted", "<f8"),  # the weight behind the moments
         ("unsolved", "<i8"),  # rows to come before the plane follows the moments
+        ("drawn_in", "<i8"),  # how many of their rows were too far from the plane to count in full
+        ("lost", "<i8"),  # how many of the latest rows, one after another, were very far from it
         ("mean_y", "<f8"),
         ("variance_y", "<f8"),
         ("ranked", "<f8"),  # the weight behind `below`
@@ -110,6 +112,7 @@ AXIS_FIELDS = (
     "high",
     "middle",  # the mean x of all rows
     "width",  # their mean distance from it
+    "advance",  # the share of them that were beyond the range
     "pivot",  # where the plane has its level
     "slope",
     "mean",  # the moments of the rows that are no atom
@@ -117,7 +120,8 @@ AXIS_FIELDS = (
     "bend",  # the mean product of the residuals with a parabola
 )
 """What a region keeps for each axis. The covariances with every axis follow."""
-LOW, HIGH, MIDDLE, WIDTH, PIVOT, SLOPE, MEAN, COVARIANCE_Y, BEND, COVARIANCES = range(len(AXIS_FIELDS) + 1)
+LOW, HIGH, MIDDLE, WIDTH, ADVANCE, PIVOT, SLOPE, MEAN, COVARIANCE_Y, BEND = range(len(AXIS_FIELDS))
+COVARIANCES = len(AXIS_FIELDS)
 
 HEAD_SIZE = HEAD.itemsize // 8
 FORK_SIZE = FORK.itemsize // 8

@@ -26,6 +26,9 @@ from streamsmooth.jit.views import on_stack
 _HUBER = 2.0  # scales, or about 1.4 deviations: as good as a mean on normal noise, within 5%
 _SCALE_GROWTH = 1.1  # with _HUBER, the scale grows only when nearly half of the rows are far off
 _LARGEST_RESIDUAL = 4.0  # spreads: the most that one row adds to a spread
+# A plane starts again from seeds after so many rows in a row, so many scales away: time as x has had a step.
+_LOST_ROWS = 6
+_LOST = 6.0
 _EARLY_ROWS = 32  # which count less, since the plane that drew them in was poor
 _SPREAD_PRIOR = 8  # rows' worth that the spreads have when the moments start
 _ROUNDING = 1e-11  # of y: a residual of rounding alone is then a tiny part of a spread
@@ -92,6 +95,7 @@ def restart_moments(region: Region, by_axis: Floats, axes: int, rows: int) -> No
     """Forget the moments and the past residuals. The plane stays as it is for so many rows."""
     _forget_ranks(region)
     region["fitted"] = 0.0
+    region["drawn_in"] = 0
     region["unsolved"] = rows
     for axis in range(axes):
         by_axis[axis, BEND] = 0.0
@@ -174,12 +178,12 @@ def _solve(region: Region, by_axis: Floats, axes: int) -> None:
 
 @borrowing
 def _narrow_to_fit(region: Region, by_axis: Floats, axes: int) -> None:
-    """Shrink the spreads at once, if a newly solved plane leaves far less than they allow for."""
+    """Shrink the spreads at once, if a newly solved plane leaves far less of its rows than they allow."""
     variance = region["variance_y"]
     for axis in range(axes):
         variance -= by_axis[axis, SLOPE] * by_axis[axis, COVARIANCE_Y]
     deviation = np.sqrt(max(variance, 0.0))
-    if 2 * deviation < region["scale"]:
+    if 2 * deviation < region["scale"] and 3 * region["drawn_in"] < region["fitted"]:
         factor = deviation / region["scale"]
         region["scale"] = deviation
         region["spreads"][0] *= factor
@@ -208,6 +212,7 @@ def add_to_plane(region: Region, by_axis: Floats, row: Floats, axes: int) -> Non
     region["spreads"][np.uint64(side)] = spread + 2 * slower * (size - spread)
     _add_to_moments(region, by_axis, row, row[axes] if drawn == residual else height + drawn, gain, axes)
     region["fitted"] += 1
+    region["drawn_in"] += drawn != residual
     if region["unsolved"] <= 1:
         _solve(region, by_axis, axes)
     if region["unsolved"] == 1:
@@ -219,3 +224,6 @@ def add_to_plane(region: Region, by_axis: Floats, row: Floats, axes: int) -> Non
             product = drawn / scale * (min(square, _FURTHEST_SQUARE) - 1)
             by_axis[axis, BEND] += gain * (product - by_axis[axis, BEND])
     region["unsolved"] = max(region["unsolved"] - 1, 0)
+    region["lost"] = region["lost"] + 1 if abs(residual) > _LOST * max(scale, spread / 2) else 0
+    if region["lost"] == _LOST_ROWS:
+        region["seeded"] = region["lost"] = 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.layout import (
+    ADVANCE,
     BEND,
     CUTS,
     HIGH,
@@ -36,6 +37,7 @@ _ROWS_A_COEFFICIENT = 12  # before a plane is solved after a split: its error th
 _SPLIT_EVERY = 8  # rows of a region between two looks at whether to split it
 _CROWDED = 1.5  # times an even share of the weight
 _CROWDED_ROOTS = 220  # over the capacity, times the root of the weight: 16 regions of 64 at 2,000 rows
+_ADVANCING = 0.3  # of a region's rows beyond its range: chance gives two over their number
 _BEND = 4.0  # standard errors
 _LEAST_BEND = 0.25  # scales: a smaller one adds under a tenth to the noise
 # A region is idle after so many rows elsewhere: four times as long as it was in use, within these limits.
@@ -99,6 +101,8 @@ def widen(region: Region, by_axis: Floats, row: Floats, axes: int) -> None:
     gain = gain_of(min(region["rows"], region["weight"]))
     for axis in range(axes):
         offset = row[axis] - by_axis[axis, MIDDLE]
+        beyond = not by_axis[axis, LOW] <= row[axis] <= by_axis[axis, HIGH]
+        by_axis[axis, ADVANCE] += gain * (beyond - by_axis[axis, ADVANCE])
         by_axis[axis, LOW] = min(by_axis[axis, LOW], row[axis])
         by_axis[axis, HIGH] = max(by_axis[axis, HIGH], row[axis])
         by_axis[axis, MIDDLE] = row[axis] - (1 - gain) * offset
@@ -213,21 +217,29 @@ def _halve(baseline: Floats, rules: Rules, index: int, axis: int, bent: bool) ->
 
 @borrowing
 def split_if_due(baseline: Floats, rules: Rules, index: int) -> None:
-    """Halve a region across the axis along which it bends; or if it is crowded, across each in turn."""
+    """Halve a region across the axis along which it bends; or if it is crowded, across each in turn.
+
+    An axis that keeps advancing, as time does, takes every turn, and once room is short every split. Only its
+    splits leave a half idle, so others would in the end use up the room.
+    """
     region = region_of(baseline, rules, index)
     if region["rows"] % _SPLIT_EVERY or region["rows"] < 2 * _fewest(rules):
         return
     by_axis = axes_of(baseline, rules, index)
     weight = head_of(baseline)["weight"]
     most = max(_CROWDED * weight, _CROWDED_ROOTS * np.sqrt(weight)) / region_capacity(rules)
-    bent = turn = -1
+    bent = turn = advancing = -1
     bend = max(_BEND / np.sqrt(region["fitted"] + 1), _LEAST_BEND)
     for step in range(rules.axes):
         axis = (region["depth"] + step) % rules.axes
         if by_axis[axis, WIDTH] > 0 and by_axis[axis, MIDDLE] < by_axis[axis, HIGH]:
             turn = axis if turn < 0 else turn
+            advancing = axis if by_axis[axis, ADVANCE] > _ADVANCING else advancing
             if abs(by_axis[axis, BEND]) > bend:
                 bent = axis
                 bend = abs(by_axis[axis, BEND])
+    if advancing >= 0:
+        turn = advancing
+        bent = advancing if bent >= 0 and 2 * head_of(baseline)["regions"] > region_capacity(rules) else bent
     if bent >= 0 or (turn >= 0 and region["weight"] > most):
         _halve(baseline, rules, index, bent if bent >= 0 else turn, bent >= 0)

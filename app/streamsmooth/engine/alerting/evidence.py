@@ -1,5 +1,6 @@
 """What the ranks of the recent rows show: among which of them something moved, and which aspect it was."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 
 import numpy as np
@@ -11,7 +12,7 @@ CENTRE, SPREAD, UPPER_TAIL, LOWER_TAIL = range(4)
 
 _NARROWINGS = 5  # a neighbourhood has all of the rows, a half of them, and so on down to a sixteenth
 _FEWEST_NEIGHBOURS = 12  # rows: the mean of fewer is mostly chance
-_NOISE = 4  # standard errors, which even the best of many small neighbourhoods seldom gains by chance
+_NOISE = 3.5  # standard errors, which even the best of many small neighbourhoods seldom gains by chance
 _MOSTLY_TIED = 0.3  # the mean width of the ranks, beyond which y is a proportion and has no tails
 
 # The aspect is that of the likeliest of a few changes to a normal law, given the rows between these ranks.
@@ -57,26 +58,31 @@ def _sizes(rows: int) -> list[int]:
     return sorted({min(max(rows >> halvings, _FEWEST_NEIGHBOURS), rows) for halvings in range(_NARROWINGS)})
 
 
-def most_changed(x: Floats, departures: Floats, *, by_size: bool) -> Integers:
-    """The rows that are neighbours along some axis of x, and whose departures from 0 are the clearest.
-
-    `departures` has a column for each way of departing. With `by_size` their mean is to be surely the
-    largest, and otherwise the most significant.
-    """
-    best, found = -np.inf, np.arange(len(x))
+def _neighbourhoods(x: Floats, departures: Floats) -> Iterator[tuple[Integers, Floats]]:
+    """For each axis and size, the neighbours whose mean departure is largest, and its size."""
     for order in np.argsort(x, axis=0, kind="stable").T:
-        ordered = np.vstack([np.zeros(departures.shape[1]), departures[order]])
-        sums, squares = ordered.cumsum(axis=0), (ordered**2).cumsum(axis=0)
+        sums = np.vstack([np.zeros(departures.shape[1]), departures[order]]).cumsum(axis=0)
         for size in _sizes(len(x)):
-            means = abs(sums[size:] - sums[:-size]) / size
-            if by_size:
-                variances = ((squares[size:] - squares[:-size]) / size - means**2).clip(min=0)
-                clarity = (means - _NOISE * np.sqrt(variances / size)).max(axis=1)
-            else:
-                clarity = means.max(axis=1) * np.sqrt(size)
-            if clarity[start := int(np.argmax(clarity))] >= best:
-                best, found = clarity[start], order[start : start + size]
-    return found
+            means = abs(sums[size:] - sums[:-size]).max(axis=1) / size
+            yield order[(start := int(np.argmax(means))) : start + size], means[start]
+
+
+def most_significant(x: Floats, departures: Floats) -> Integers:
+    """The rows that are neighbours along some axis, and most clearly depart from 0 in any one column."""
+    return max(_neighbourhoods(x, departures), key=lambda found: found[1] * np.sqrt(found[0].size))[0]
+
+
+def most_changed(x: Floats, departures: Floats) -> Integers:
+    """The `most_significant` rows, unless fewer have surely departed further."""
+    best = most_significant(x, departures[:, None])
+    least = abs(departures[best].mean())
+    for rows, mean in _neighbourhoods(x, departures[:, None]):
+        deviation = max(
+            departures[rows].std(), np.diff(departures[best]).std() / np.sqrt(2) if best.size > 2 else 0
+        )
+        if (sure := mean - _NOISE * deviation / np.sqrt(rows.size)) > least:
+            best, least = rows, sure
+    return best
 
 
 def nearest(x: Floats, place: Floats) -> Integers:

@@ -49,11 +49,11 @@ def finding(stream: Stream, field: str, *, anew: bool) -> Finding | None:
     medians = quantiles[:, _SHARES.size // 2]
     if anew:
         suspected = cusums_of(stream).max(axis=0) > END
-        near = evidence.most_changed(x, ranks[:, 2:] * suspected, by_size=False)
+        near = evidence.most_significant(x, ranks[:, 2:] * suspected)
         aspect = evidence.likeliest_aspect(ranks[near, 0], ranks[near, 1], suspected)
         if aspect == evidence.CENTRE:
             departures = in_units(stream, field, y) - in_units(stream, field, quantiles).mean(axis=1)
-            near = evidence.most_changed(x, _without_extremes(departures)[:, None], by_size=True)
+            near = evidence.most_changed(x, _without_extremes(departures))
     else:
         aspect = int(stream.monitor["aspect"])
         near = evidence.nearest(x, stream.monitor["place"][: stream.rules.axes])
