@@ -7,11 +7,8 @@ from numpy.random import default_rng
 from benchmarks.accuracy.fitting import engine_for
 from benchmarks.accuracy.shapes import wave
 from benchmarks.change.simulating import (
-    DEPENDENT,
-    INDEPENDENT,
     NOISE,
     NOISES,
-    Noise,
     alerts,
     flagged_share,
     power_at,
@@ -20,12 +17,8 @@ from benchmarks.change.simulating import (
 from streamsmooth.errors import SettingsError
 
 
-@pytest.mark.parametrize(
-    ("noise", "density"),
-    [(noise, True) for noise in NOISES]
-    + [(noise, False) for noise in (INDEPENDENT, DEPENDENT, Noise("t(3)"), Noise("t(3)", 0.9))],
-    ids=str,
-)
+@pytest.mark.parametrize("density", [False, True])
+@pytest.mark.parametrize("noise", NOISES, ids=str)
 def test_one_in_a_thousand_ordinary_rows_is_flagged(noise, density):
     assert 0.0007 <= flagged_share(12, 50_000, 11, noise, density) <= 0.0015
 

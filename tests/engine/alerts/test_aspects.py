@@ -40,21 +40,15 @@ def first_drifts(aspect, axes, regression):
 
 @pytest.mark.parametrize("axes", [1, 2])
 @pytest.mark.parametrize("aspect", CHANGES)
-def test_a_regression_names_what_moved_and_gives_its_reference(aspect, axes):
+def test_a_regression_names_and_measures_what_moved(aspect, axes):
     found = first_drifts(aspect, axes, regression=True)
+    truth = MEASURES[aspect](CHANGES[aspect](NORMAL)) - MEASURES[aspect](NORMAL)
+    # The place is where the change looks largest, which overstates it a little.
+    assert np.median([event.change for event in found]) == pytest.approx(truth, rel=0.2)
     curve = [0 if aspect == "spread" else 5 * sum(event.at.values()) for event in found]
     references = np.subtract([event.reference for event in found], curve)
     assert np.median(references) == pytest.approx(MEASURES[aspect](NORMAL), abs=0.3)
     assert all(event.field == "y" and event.change == event.recent - event.reference for event in found)
-
-
-@pytest.mark.parametrize("axes", [1, 2])
-@pytest.mark.parametrize("aspect", ["spread", "upper-tail", "lower-tail"])
-def test_a_regression_measures_the_change(aspect, axes):
-    changes = [event.change for event in first_drifts(aspect, axes, regression=True)]
-    truth = MEASURES[aspect](CHANGES[aspect](NORMAL)) - MEASURES[aspect](NORMAL)
-    # The place is where the change looks largest, which overstates it a little.
-    assert np.median(changes) == pytest.approx(truth, rel=0.2)
 
 
 @pytest.mark.parametrize("axes", [1, 2])

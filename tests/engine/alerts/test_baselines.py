@@ -94,7 +94,8 @@ def boxes_under(baseline, rules, link, low, high):
     ]
 
 
-@pytest.mark.parametrize(("path", "axes"), [("onward", 1), ("leaping", 1), ("leaping", 2)])
+@pytest.mark.parametrize("axes", [1, 2])
+@pytest.mark.parametrize("path", ["onward", "leaping"])
 def test_the_regions_still_share_out_the_space_after_many_have_given_way(path, axes):
     random, count = default_rng(26), 400_000
     x = random.uniform(size=(count, axes))

@@ -73,6 +73,7 @@ def test_a_lasting_change_becomes_the_reference_and_a_return_is_a_new_drift(dens
         ("started", "departed", 40),
     ]
     assert found[1].change == 0
+    assert [median_of(event) for event in found] == pytest.approx([3, 0, -3], abs=0.5)
 
 
 @pytest.mark.parametrize("density", [False, True])
@@ -84,10 +85,6 @@ def test_a_further_change_its_end_and_the_recovery_are_each_reported(density):
         ("started", "changed-again", 13),
         ("ended", "recovered", 17),
     ]
-
-
-def test_each_of_a_densitys_events_measures_its_level_from_the_reference():
-    found = levels(True, (5000, 2), (9000, 8), (13_000, 2), (17_000, 0))
     assert [median_of(event) for event in found] == pytest.approx([2, 8, 2, 0], abs=0.5)
 
 

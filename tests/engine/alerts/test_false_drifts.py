@@ -6,9 +6,7 @@ from numpy.random import default_rng
 from benchmarks.accuracy.shapes import wave
 from benchmarks.change import drift
 from benchmarks.change.simulating import (
-    DEPENDENT,
-    INDEPENDENT,
-    Noise,
+    NOISES,
     alerts,
     drift_starts,
     drifts,
@@ -16,7 +14,7 @@ from benchmarks.change.simulating import (
 
 
 @pytest.mark.parametrize("detector", [drift.REGRESSION, drift.DENSITY], ids=["regression", "density"])
-@pytest.mark.parametrize("noise", [INDEPENDENT, DEPENDENT, Noise("Exponential"), Noise("t(3)")], ids=str)
+@pytest.mark.parametrize("noise", NOISES, ids=str)
 def test_false_drifts_are_rare(noise, detector):
     assert drift.false_drifts(detector, noise, 30, 11) <= drift.most_false_drifts(noise, detector)
 

@@ -1,10 +1,10 @@
-"""The benchmark's incidents raise the alerts that they should."""
+"""Each incident of the benchmark raises the alerts that it should."""
 
 import pytest
 
 from benchmarks.change.incidents import INCIDENTS, times_right
 
 
-@pytest.mark.parametrize("name", [name for name in INCIDENTS if name != "Spikes with time as x"])
+@pytest.mark.parametrize("name", INCIDENTS)
 def test_an_incident_is_right_for_nine_seeds_in_ten(name):
     assert times_right(INCIDENTS[name], range(200, 210)) >= 9

@@ -47,13 +47,13 @@ def test_a_regressions_alerts_do_not_depend_on_its_half_life(half_life):
 
 def test_with_time_as_x_a_row_is_judged_against_the_curves_end_and_nothing_drifts():
     seconds = 1.8e9 + 60 * np.arange(60_000.0)
-    curve = 10 * np.sin(seconds / 40_000)
+    curve = 10 * np.sin(seconds / 40_000) + 30 * (np.arange(seconds.size) >= 30_000)
     y = curve + default_rng(21).normal(0, 0.5, seconds.size)
     spikes = np.arange(40_000, 60_000, 1000)
     y[spikes] += 10
     engine = fitted(seconds, y, anomalies=0.001, drift=True)
     found = {alert.row: alert for alert in engine.take_alerts()}
-    assert not drifts_among(found.values()) and engine.unjudged < 0.02 * y.size
+    assert not drifts_among(found.values()) and 30_000 in found and engine.unjudged < 0.02 * y.size
     assert [found[row].expected for row in spikes] == pytest.approx(curve[spikes], abs=1)  # two deviations
     assert len([row for row in found if row > 35_000 and row not in spikes]) < 0.002 * 25_000
 

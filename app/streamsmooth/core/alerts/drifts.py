@@ -64,7 +64,7 @@ def _step(monitor: Floats, rules: Rules, which: int, caution: float) -> float:
     baseline = baseline_of(monitor, rules, which)
     highest = step_charts(baseline, rules, caution)
     subgroups = head_of(baseline)["subgroups"]
-    if highest < _CALM or which == PRESENT:
+    if highest < (_CALM if which == REFERENCE else _UNDECIDED):
         _learn_oldest(monitor, rules, which)
         if subgroups % _QUARTILES_EVERY == 0:
             follow_quartiles(baseline, rules, recent_of(monitor, rules), subgroups // _QUARTILES_EVERY)

@@ -25,10 +25,11 @@ _DENSITY_CAP = 4.0
 _GROSS = 3
 _GROSS_RATE = 5
 _GROSS_RUN = 40
+_FIRST_THRESHOLD = 6.0  # spreads, in place of the first, so that no early score is far beyond all later ones
 # The thresholds aim above or below the rate by the exponential of the shortfall, in these units and limits.
 # That makes up for a side that has no tail, and for scores that shrink as the baseline learns.
 _SHORTFALL_UNIT = 8
-_LEAST_AIM, _MOST_AIM = np.log(0.7), np.log(2.0)
+_LEAST_AIM, _MOST_AIM = np.log(0.5), np.log(2.0)
 _EXCEPTIONS = 2  # times the rate, at which their credit grows: at the rate itself, chance would use it up
 _DEBT = 2  # exceptions that common ones may run up, so that a lull among them earns no flag
 
@@ -82,9 +83,9 @@ def note_score(record: Monitor, rules: Rules, score: float) -> None:
     for each in (BELOW, ABOVE):
         record["spent"][each] = max(record["spent"][each] - _ADMITTED * _side_rate(rules), 0.0)
     side = np.uint64(score > 0)
-    threshold = record["thresholds"][side]
+    threshold = record["thresholds"][side] or (_FIRST_THRESHOLD if is_regression(rules) else np.inf)
     outlyingness = abs(score)
-    anomalous = 0 < threshold < outlyingness
+    anomalous = threshold < outlyingness
     gross = anomalous and outlyingness > _GROSS * threshold and is_regression(rules)
     record["gross"] = min(max(record["gross"] - _GROSS_RATE * rules.anomaly_rate, 0) + gross, 2 * _GROSS_RUN)
     shortfall = record["shortfall"] + rules.anomaly_rate - (anomalous and _is_watched(rules, score))

@@ -21,7 +21,7 @@ def _promote_candidate(region: Region) -> None:
     """Make the candidate the atom. The plane and the ranks were partly its own, so they start again."""
     region["atom"] = region["candidate"]
     region["weight"] = region["atom_weight"] = region["under_atom"] = region["votes"] = 0.0
-    region["seeded"] = region["rows"] = region["atom_rows"] = 0
+    region["seeded"] = region["solved"] = region["rows"] = region["atom_rows"] = 0
 
 
 @borrowing

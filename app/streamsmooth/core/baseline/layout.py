@@ -98,6 +98,7 @@ REGION = np.dtype(
         ("spreads", "<f8", (2,)),  # the mean size of the residuals below the plane, and above it
         ("fitted", "<f8"),  # the weight behind the moments
         ("unsolved", "<i8"),  # rows to come before the plane follows the moments
+        ("solved", "<i8"),  # whether the plane rests on more than the seeds, and so can judge a row
         ("drawn_in", "<i8"),  # how many of their rows were too far from the plane to count in full
         ("lost", "<i8"),  # how many of the latest rows, one after another, were very far from it
         ("mean_y", "<f8"),
@@ -122,6 +123,8 @@ AXIS_FIELDS = (
 """What a region keeps for each axis. The covariances with every axis follow."""
 LOW, HIGH, MIDDLE, WIDTH, ADVANCE, PIVOT, SLOPE, MEAN, COVARIANCE_Y, BEND = range(len(AXIS_FIELDS))
 COVARIANCES = len(AXIS_FIELDS)
+ADVANCING = 0.3
+"""The ADVANCE of an axis such as time. Chance gives two over the number of rows."""
 
 HEAD_SIZE = HEAD.itemsize // 8
 FORK_SIZE = FORK.itemsize // 8

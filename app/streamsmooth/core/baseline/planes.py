@@ -8,6 +8,8 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.distribution_functions import RESIDUAL_CUTS, add_to_distribution
 from streamsmooth.core.baseline.layout import (
+    ADVANCE,
+    ADVANCING,
     BEND,
     COVARIANCE_Y,
     COVARIANCES,
@@ -26,7 +28,7 @@ from streamsmooth.jit.views import on_stack
 _HUBER = 2.0  # scales, or about 1.4 deviations: as good as a mean on normal noise, within 5%
 _SCALE_GROWTH = 1.1  # with _HUBER, the scale grows only when nearly half of the rows are far off
 _LARGEST_RESIDUAL = 4.0  # spreads: the most that one row adds to a spread
-# A plane starts again from seeds after so many rows in a row, so many scales away: time as x has had a step.
+# A plane starts again from seeds after so many rows in a row, so many scales away, if it is unproven.
 _LOST_ROWS = 6
 _LOST = 6.0
 _EARLY_ROWS = 32  # which count less, since the plane that drew them in was poor
@@ -174,6 +176,7 @@ def _solve(region: Region, by_axis: Floats, axes: int) -> None:
         by_axis[axis, SLOPE] = slope if np.isfinite(slope) else 0.0
         by_axis[axis, PIVOT] = by_axis[axis, MEAN]
     region["level"] = region["mean_y"]
+    region["solved"] = 1
 
 
 @borrowing
@@ -188,6 +191,15 @@ def _narrow_to_fit(region: Region, by_axis: Floats, axes: int) -> None:
         region["scale"] = deviation
         region["spreads"][0] *= factor
         region["spreads"][1] *= factor
+
+
+@borrowing
+def _is_unproven(region: Region, by_axis: Floats, axes: int) -> bool:
+    """Whether rows far from a plane show it to be wrong, and no drift: it is new, or x advances."""
+    unproven = region["fitted"] < _EARLY_ROWS
+    for axis in range(axes):
+        unproven |= by_axis[axis, ADVANCE] > ADVANCING
+    return bool(unproven)
 
 
 @borrowing
@@ -225,5 +237,5 @@ def add_to_plane(region: Region, by_axis: Floats, row: Floats, axes: int) -> Non
             by_axis[axis, BEND] += gain * (product - by_axis[axis, BEND])
     region["unsolved"] = max(region["unsolved"] - 1, 0)
     region["lost"] = region["lost"] + 1 if abs(residual) > _LOST * max(scale, spread / 2) else 0
-    if region["lost"] == _LOST_ROWS:
-        region["seeded"] = region["lost"] = 0
+    if region["lost"] >= _LOST_ROWS and _is_unproven(region, by_axis, axes):
+        region["seeded"] = region["solved"] = region["lost"] = 0

@@ -12,7 +12,7 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.distribution_functions import RESIDUAL_CUTS, rank_among
 from streamsmooth.core.baseline.layout import Head, Region, axes_of, region_of
-from streamsmooth.core.baseline.planes import has_plane, jittered_score, plane_at, spread_of
+from streamsmooth.core.baseline.planes import jittered_score, plane_at, spread_of
 from streamsmooth.core.baseline.regions import FAR, RANGED, axis_left, find_region
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.jit.decorators import borrowing
@@ -90,7 +90,7 @@ def read_row(baseline: Floats, rules: Rules, row: Floats, row_number: int) -> Re
         return Reading(index, np.nan, np.nan, np.nan, np.nan, np.nan)
     y = row[rules.axes]
     score = jittered = expected = np.nan
-    if has_plane(region):
+    if region["solved"]:
         expected = plane_at(region, by_axis, row, rules.axes)
         residual = y - expected
         sure = np.copysign(max(abs(residual) - region["grain"] / 2, 0.0), residual)
@@ -101,9 +101,9 @@ def read_row(baseline: Floats, rules: Rules, row: Floats, row_number: int) -> Re
     others = region["weight"] - region["atom_weight"]
     if y == region["atom"] and region["atom_weight"] > _COMMON * region["weight"]:
         return Reading(index, 0.0, 0.0, y, lowest, highest)
-    if others <= _FLAT * region["weight"] and not (has_plane(region) and others > _FEWEST_BESIDE):
+    if others <= _FLAT * region["weight"] and not (region["solved"] and others > _FEWEST_BESIDE):
         score = np.inf if y > region["atom"] else -np.inf
         return Reading(index, score, score, region["atom"], lowest, highest)
-    if has_plane(region):
+    if region["solved"]:
         jittered = jittered_score(region, y - expected, expected, row_number)
     return Reading(index, score, jittered, expected, lowest, highest)

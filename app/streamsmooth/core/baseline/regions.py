@@ -9,6 +9,7 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.layout import (
     ADVANCE,
+    ADVANCING,
     BEND,
     CUTS,
     HIGH,
@@ -37,7 +38,6 @@ _ROWS_A_COEFFICIENT = 12  # before a plane is solved after a split: its error th
 _SPLIT_EVERY = 8  # rows of a region between two looks at whether to split it
 _CROWDED = 1.5  # times an even share of the weight
 _CROWDED_ROOTS = 220  # over the capacity, times the root of the weight: 16 regions of 64 at 2,000 rows
-_ADVANCING = 0.3  # of a region's rows beyond its range: chance gives two over their number
 _BEND = 4.0  # standard errors
 _LEAST_BEND = 0.25  # scales: a smaller one adds under a tenth to the noise
 # A region is idle after so many rows elsewhere: four times as long as it was in use, within these limits.
@@ -234,7 +234,7 @@ def split_if_due(baseline: Floats, rules: Rules, index: int) -> None:
         axis = (region["depth"] + step) % rules.axes
         if by_axis[axis, WIDTH] > 0 and by_axis[axis, MIDDLE] < by_axis[axis, HIGH]:
             turn = axis if turn < 0 else turn
-            advancing = axis if by_axis[axis, ADVANCE] > _ADVANCING else advancing
+            advancing = axis if by_axis[axis, ADVANCE] > ADVANCING else advancing
             if abs(by_axis[axis, BEND]) > bend:
                 bent = axis
                 bend = abs(by_axis[axis, BEND])
