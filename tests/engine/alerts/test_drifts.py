@@ -48,6 +48,27 @@ def test_min_change_leaves_out_small_changes():
     assert drift_starts(x, y, drift={"min_change": 0.2}) and not drift_starts(x, y, drift={"min_change": 0.6})
 
 
+@pytest.mark.parametrize(("sign", "tail"), [(1, "upper-tail"), (-1, "lower-tail")])
+def test_a_shift_below_min_change_hides_no_tail_that_is_beyond_it(sign, tail):
+    random = default_rng(5)
+    x, y = stationary(random, 20_000)
+    y[10_000:] += sign * 1.5 * NOISE
+    y[13_000:] += sign * 25 * NOISE * (random.random(7000) < 0.05)
+    events = drifts(x, y, drift={"min_change": 5 * NOISE})
+    assert {(event.state, event.moved) for event in events} == {("started", tail)}
+    assert events[0].count > 13_000
+    assert 20 < sign * events[0].change / NOISE < 30  # p99 is now among the rows that have moved by 25
+
+
+def test_a_newly_repeated_value_far_beyond_the_reference_had_no_share():
+    random = default_rng(5)
+    ms = random.normal(100, 10, 8000)
+    ms[6000:][random.random(2000) < 0.1] = 30_000
+    event = drifts(ms, None)[0]
+    assert list(event.at.values()) == [30_000] and event.reference == pytest.approx(0, abs=1e-9)
+    assert event.recent == np.mean(ms[event.count - 300 : event.count] == 30_000)
+
+
 def levels(density, *steps):
     """The drifts of 50,000 rows whose level is so many noise deviations from each given row on."""
     x, y = stationary(default_rng(6), 50_000)

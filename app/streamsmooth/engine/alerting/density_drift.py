@@ -8,7 +8,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.core.alerts.charts import END
 from streamsmooth.core.alerts.monitor import REFERENCE
 from streamsmooth.core.baseline.comparing import compare_density
-from streamsmooth.core.baseline.layout import head_of
+from streamsmooth.core.baseline.layout import Head, head_of
 from streamsmooth.engine.alerting import evidence
 from streamsmooth.engine.alerting.findings import (
     REPORTED_SHARES,
@@ -65,6 +65,12 @@ def _most_changed(stretches: _Stretches, aspect: int, rows: int) -> int:
     return int(np.argmax(np.where(errors >= min(_SURE, errors.max()), heights, -1)))
 
 
+def _share_at_most(head: Head, axis: int, value: float) -> float:
+    """The reference's share between the two cuts around a value, which is its own if it was common."""
+    shares = np.diff(np.r_[0, head["below"][axis] / max(head["weight"], 1), 1]).clip(0, 1)
+    return float(shares[np.searchsorted(head["cuts"][axis], value)])
+
+
 def _middle(rows: Floats) -> Floats:
     """On each axis, a median that some row has."""
     return np.asarray(np.sort(rows, axis=0)[len(rows) // 2])
@@ -89,10 +95,11 @@ def finding(stream: Stream, *, anew: bool) -> Finding:
     if anew:
         place = _middle(inside if inside.size else rows)
         place[axis] = place[axis] if inside.size else stretches.cuts[min(chosen, stretches.cuts.size - 1)]
-    # A much-repeated value has a share, and no density.
-    repeats = np.count_nonzero(inside[:, axis] == place[axis])
-    width = 1.0 if repeats > max(len(inside) / 2, 1) else float(stretches.widths[chosen]) or 1.0
+    repeats = int(np.count_nonzero(inside[:, axis] == place[axis]))
+    width = float(stretches.widths[chosen]) or 1.0
     heights = float(stretches.reference[chosen]) / width, float(stretches.recent[chosen]) / width
+    if repeats > max(len(inside) / 2, 1):  # a much-repeated value has a share, and no density
+        heights = _share_at_most(head, axis, place[axis]), repeats / len(rows)
     shares = np.multiply(REPORTED_SHARES, head["weight"])
     before = np.interp(shares, head["below"][axis], in_units(stream, field, head["cuts"][axis]))
     after = quantiles_of(in_units(stream, field, rows[:, axis]), REPORTED_SHARES)

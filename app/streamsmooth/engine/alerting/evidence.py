@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.core.baseline.ranks import TAIL
 
 CENTRE, SPREAD, UPPER_TAIL, LOWER_TAIL = range(4)
 """As in `baseline.ASPECTS`."""
@@ -46,9 +47,14 @@ _ASPECTS, _SHARES = map(np.array, zip(*_changes(), strict=True))
 _LOG_SHARES = np.log(_SHARES + _STRAY_SHARE)
 
 
+def is_proportion(lowest: Floats, highest: Floats) -> bool:
+    """Whether rows whose ranks have these ends are mostly tied, so that only their centre can move."""
+    return bool(np.mean(highest - lowest) > _MOSTLY_TIED)
+
+
 def likeliest_aspect(lowest: Floats, highest: Floats, suspected: Flags) -> int:
     """The aspect that has moved among rows whose ranks have these ends, of those that are `suspected`."""
-    if np.mean(highest - lowest) > _MOSTLY_TIED:
+    if is_proportion(lowest, highest):
         return CENTRE
     below = ((_EDGES[:, None] - lowest) / (highest - lowest)).clip(0, 1).sum(axis=1)
     return int(_ASPECTS[np.argmax(np.where(suspected[_ASPECTS], _LOG_SHARES @ np.diff(below), -np.inf))])
@@ -83,6 +89,12 @@ def most_changed(x: Floats, departures: Floats) -> Integers:
         if (sure := mean - _NOISE * deviation / np.sqrt(rows.size)) > least:
             best, least = rows, sure
     return best
+
+
+def overfill_tail(beyond: Flags) -> bool:
+    """Whether surely more rows are beyond some limit than one tail holds."""
+    usual = TAIL * beyond.size
+    return bool(beyond.sum() > usual + _NOISE * np.sqrt(usual))
 
 
 def nearest(x: Floats, place: Floats) -> Integers:
