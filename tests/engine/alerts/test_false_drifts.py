@@ -45,6 +45,16 @@ def test_an_exact_line_has_no_anomalies_and_no_drift():
     assert not drift_starts(x, 3 * x + 1)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_move_to_new_ground_on_the_same_curve_drift_only_when_it_changes(seed):
+    random = default_rng(seed)
+    x = random.uniform(0, 10, 16_000)
+    x[10_000:] += 20
+    y = x + random.normal(0, 0.2, x.size)
+    y[15_000:] += 0.3
+    assert 15_000 < drifts(x, y)[0].count <= 15_800
+
+
 def test_min_change_removes_the_tiny_drifts_of_a_curve_without_noise():
     x = default_rng(17).uniform(size=500_000)
     assert not drifts(x, wave(x), drift={"min_change": 0.1})

@@ -78,6 +78,7 @@ REGION = np.dtype(
         ("rows", "<i8"),  # since it was made
         ("made", "<i8"),  # how many rows the baseline had learnt then
         ("visited", "<i8"),  # and at its latest row
+        ("settled", "<i8"),  # and from when it gives ranks, if it began on new ground
         ("strays", "<i8"),  # rows that were too far out to be taken in
         ("depth", "<i8"),
         # The atom, which is its most repeated y

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.baseline.distribution_functions import RESIDUAL_CUTS, rank_among
-from streamsmooth.core.baseline.layout import Head, Region, axes_of, region_of
+from streamsmooth.core.baseline.layout import Head, Region, axes_of, head_of, region_of
 from streamsmooth.core.baseline.planes import jittered_score, plane_at, spread_of
 from streamsmooth.core.baseline.regions import FAR, RANGED, axis_left, find_region
 from streamsmooth.core.state.rules import Rules
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
     expected: float
     lowest: float
     highest: float
-    """The two ends of its rank. They are NaN unless earlier rows lie on both sides of its x."""
+    """The two ends of its rank. They are NaN on new ground, or if no earlier rows lie on one side of x."""
 
 
 @borrowing
@@ -97,7 +97,8 @@ def read_row(baseline: Floats, rules: Rules, row: Floats, row_number: int) -> Re
         score = sure / spread_of(region, int(residual > 0), expected)
         # The past residuals are moved to today's plane, whose error would otherwise count twice.
         jittered = jittered_score(region, residual + region["lag"] * region["scale"], expected, row_number)
-    lowest, highest = _rank_in_region(region, y, jittered) if inside else (np.nan, np.nan)
+    has_rank = inside and head_of(baseline)["learnt"] >= region["settled"]
+    lowest, highest = _rank_in_region(region, y, jittered) if has_rank else (np.nan, np.nan)
     others = region["weight"] - region["atom_weight"]
     if y == region["atom"] and region["atom_weight"] > _COMMON * region["weight"]:
         return Reading(index, 0.0, 0.0, y, lowest, highest)

@@ -34,6 +34,9 @@ RANGED = 12
 FAR = 1.0
 """Times a region's length: a row that is further beyond it is a stray, which its plane cannot judge."""
 _STRAYS = 6  # rows far beyond a region that earn one of their own
+# Rows of the baseline before new ground gives ranks. If all rows have moved there, the error of its first few
+# would pass for a drift, and so end its learning.
+_SETTLING = 2000
 _ROWS_A_COEFFICIENT = 12  # before a plane is solved after a split: its error then adds a twelfth to the noise
 _SPLIT_EVERY = 8  # rows of a region between two looks at whether to split it
 _CROWDED = 1.5  # times an even share of the weight
@@ -175,6 +178,7 @@ def note_stray(baseline: Floats, rules: Rules, index: int, row: Floats, axis: in
         new = _branch(baseline, rules, index, axis, cut, int(above))
         if new >= 0:
             clear_region(baseline, rules, new)
+            region_of(baseline, rules, new)["settled"] = head_of(baseline)["learnt"] + _SETTLING
 
 
 @borrowing
