@@ -1,0 +1,75 @@
+"""Squared error of values and slopes with default settings, over that of R's mgcv on the same draws."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import interpolate, stats
+
+from benchmarks.accuracy.fitting import curve_of
+from benchmarks.accuracy.shapes import REGRESSIONS, RegressionShape
+from streamsmooth.arrays import Floats
+
+COUNTS = 2000, 20_000
+MOST_MEAN_RATIOS = {2000: (1.0, 1.0), 20_000: (0.85, 0.7)}
+"""By count, for values and for slopes."""
+MOST_RATIO = 1.3
+_POINTS = 401
+
+EVEN = {name: REGRESSIONS[name] for name in ("wave", "five cycles", "parabola", "lognormal x")} | {
+    "nearly a line": RegressionShape(lambda x: 2 * x + 0.15 * np.sin(3 * x)),
+}
+UNEVEN = {name: REGRESSIONS[name] for name in ("narrow bump", "chirp", "power curve", "normal x")} | {
+    "cubic to a plateau": RegressionShape(lambda x: np.minimum(x / 0.6, 1) ** 3, 0.1),
+    "knee": RegressionShape(lambda x: 0.2 / (1.08 - x), 0.2, stats.uniform(), (0, 1)),
+}
+SHAPES = EVEN | UNEVEN
+
+
+def grid_of(shape: RegressionShape) -> Floats:
+    """The middles of equal parts of a shape's extent."""
+    edges = np.linspace(*shape.extent, _POINTS + 1)
+    return (edges[1:] + edges[:-1]) / 2
+
+
+def truth_of(shape: RegressionShape) -> Floats:
+    """The true values and slopes on the grid."""
+    grid = grid_of(shape)
+    return np.array([shape.mean(grid), (shape.mean(grid + 1e-7) - shape.mean(grid - 1e-7)) / 2e-7])
+
+
+def draws_of(shape: RegressionShape, count: int, runs: int, seed: int) -> Floats:
+    random = np.random.default_rng(seed)
+    return np.array([shape.draw(random, count) for _ in range(runs)])
+
+
+def mgcv_fits(draws: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    """By run and smoother: whether it converged; and its values and slopes on the grid."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, taken = Path(folder, "draws"), Path(folder, "fits")
+        draws.tofile(given)
+        arguments = Path(__file__).with_name("mgcv.R"), draws.shape[2], grid[0], grid[-1], grid.size, given, taken
+        subprocess.run(["Rscript", *map(str, arguments)], check=True)
+        fits = np.fromfile(taken).reshape(len(draws), 2, -1)
+    return fits[..., 0], fits[..., 1:].reshape(len(draws), 2, 2, -1)
+
+
+def our_fit(x: Floats, y: Floats, grid: Floats, **settings: object) -> Floats:
+    """The published values and slopes, joined by cubics, so the automatic grid is judged too."""
+    curve = curve_of(x, y, **settings)
+    values, slopes = curve.band.value, curve.derivatives["a"].value
+    known = ~np.isnan(values + slopes)
+    at = curve.points["a"][known]
+    joined = interpolate.CubicHermiteSpline(at, values[known], slopes[known])
+    return np.array([joined(grid), np.interp(grid, at, slopes[known])])
+
+
+def error_ratios(shape: RegressionShape, count: int, runs: int, seed: int) -> tuple[Floats, int]:
+    """For values and slopes, our error over the better smoother's; and the runs in which both converged."""
+    draws, grid, truth = draws_of(shape, count, runs, seed), grid_of(shape), truth_of(shape)
+    converged, theirs = mgcv_fits(draws, grid)
+    kept = converged.all(axis=1)
+    ours = np.array([our_fit(x, y, grid) for x, y in draws[kept]])
+    least = ((theirs[kept] - truth) ** 2).mean(axis=(0, 3)).min(axis=0)
+    return ((ours - truth) ** 2).mean(axis=(0, 2)) / least, int(kept.sum())
