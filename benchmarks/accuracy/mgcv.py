@@ -49,7 +49,15 @@ def mgcv_fits(draws: Floats, grid: Floats) -> tuple[Floats, Floats]:
     with tempfile.TemporaryDirectory() as folder:
         given, taken = Path(folder, "draws"), Path(folder, "fits")
         draws.tofile(given)
-        arguments = Path(__file__).with_name("mgcv.R"), draws.shape[2], grid[0], grid[-1], grid.size, given, taken
+        arguments = (
+            Path(__file__).with_name("mgcv.R"),
+            draws.shape[2],
+            grid[0],
+            grid[-1],
+            grid.size,
+            given,
+            taken,
+        )
         subprocess.run(["Rscript", *map(str, arguments)], check=True)
         fits = np.fromfile(taken).reshape(len(draws), 2, -1)
     return fits[..., 0], fits[..., 1:].reshape(len(draws), 2, 2, -1)
@@ -62,7 +70,9 @@ def our_fit(x: Floats, y: Floats, grid: Floats, **settings: object) -> Floats:
     known = ~np.isnan(values + slopes)
     at = curve.points["a"][known]
     joined = interpolate.CubicHermiteSpline(at, values[known], slopes[known])
-    return np.array([joined(grid), np.interp(grid, at, slopes[known])])
+    within = grid.clip(at[0], at[-1])
+    slope = interpolate.CubicSpline(at, slopes[known])(within)
+    return np.array([joined(within) + slope * (grid - within), slope])
 
 
 def error_ratios(shape: RegressionShape, count: int, runs: int, seed: int) -> tuple[Floats, int]:

@@ -7,7 +7,7 @@ from streamsmooth.arrays import Floats
 
 
 class Band(NamedTuple):
-    """An estimated quantity and its pointwise interval: one entry a target, NaN where undetermined."""
+    """An estimated quantity and its interval: one entry a target, NaN where undetermined."""
 
     value: Floats
     lower: Floats
@@ -53,3 +53,6 @@ class Curve:
     """A regression's, by rising probability. They never cross."""
     mass_at_zero: float | None = None
     """Densities with a log axis only: the share of the observations that are zero on it."""
+    bandwidths: dict[str, Floats] = field(default_factory=dict)
+    """By axis, each target's own, where they differ. `bandwidth` is then their geometric mean."""
+    intervals: Literal["pointwise", "simultaneous"] = "pointwise"

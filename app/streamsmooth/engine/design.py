@@ -49,6 +49,8 @@ class Design:
     """The names of the reported terms: nothing for the value, then each derivative's."""
     automatic: bool
     """Whether the bandwidth or the targets are chosen from the data."""
+    adapts: bool
+    """Whether each target gets its own bandwidth, once the data allow."""
     targets: GivenTargets | None
     most_targets: int
     schedule: Schedule | None
@@ -124,6 +126,9 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
 def _meaning(settings: Estimator) -> str:
     """`Design.meaning`. It goes by axis, since a field's name is no part of what its sums mean."""
     given = settings.model_dump(include={"kernel", "window", "bandwidth", "weighting", "half_life"})
+    given["bandwidth"] = (
+        "auto" if settings.bandwidth == "global" else given["bandwidth"]
+    )  # the sums are the same
     spans = [span.model_dump() for span in settings.grid] if isinstance(settings.grid, tuple) else None
     targets = settings.points or spans
     if settings.weight is not None:
@@ -131,7 +136,7 @@ def _meaning(settings: Estimator) -> str:
     return json.dumps(
         given
         | {
-            "degree": settings.degree if settings.y else None,
+            "degree": settings.recursion_degree if settings.y else None,
             "bounds": [settings.bounds.get(field) for field in settings.x],
             "period": [settings.period.get(field) for field in settings.x],
             "transform": [settings.transform.get(field) for field in settings.readings],
@@ -154,7 +159,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     given = given_targets(settings)
     schedule = settings.bandwidth if isinstance(settings.bandwidth, Schedule) else None
     automatic = schedule is None or given is None
-    degree = None if settings.y is None else settings.degree
+    degree = None if settings.y is None else settings.recursion_degree
     basis = basis_for(_boundaries(name, settings), degree, kernels.NAMES.index(settings.kernel))
     rules = _rules(settings, summarised=automatic or bool(settings.quantiles and not basis.regression))
     anchors = (_REGRESSION_ANCHORS if basis.regression else _DENSITY_ANCHORS)[basis.axes - 1]
@@ -162,7 +167,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     layout = full_layout(basis, rules, positions, tiles_of(targets), anchors if rules.summarised else 0)
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
-            f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.degree} at "
+            f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.recursion_degree} at "
             f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower one or the other"
         )
     per_window = settings.bandwidth == "per-window"
@@ -171,11 +176,12 @@ def design_for(name: str, settings: Estimator) -> Design:
         meaning=_meaning(settings),
         basis=basis,
         rules=rules,
-        policy=policy_for(basis, settings.degree, per_window=per_window, given_targets=bool(given)),
+        policy=policy_for(basis, settings.recursion_degree, per_window=per_window, given_targets=bool(given)),
         layout=layout,
         logs=np.array([field in settings.transform for field in settings.x]),
         terms=_term_names(settings, basis),
         automatic=automatic,
+        adapts=settings.adapts and basis.axes == 1,
         targets=given,
         most_targets=targets,
         schedule=schedule,

@@ -148,6 +148,7 @@ class Engine:
             windows=-(-found.count // settings.window),
             time=time,
             level=settings.level,
+            intervals=settings.intervals,
             **fields,
         )
 

@@ -97,7 +97,7 @@ def _finish_window(stream: Stream) -> None:
     header = stream.header
     if stream.design.policy.per_window and header["buffered"] == stream.rules.window:
         _choose_from_window(stream, stream.buffer, stream.weights)
-    cross_validated = stream.design.settings.bandwidth == "auto" and stream.basis.regression
+    cross_validated = stream.design.settings.bandwidth in ("auto", "global") and stream.basis.regression
     between_choices = cross_validated and header["next_review"] <= stream.count < header["next_choice"]
     due = reviews.finish_window(*stream.review_arguments)
     if due or (between_choices and regression.predicts_worse(*stream.review_arguments)):

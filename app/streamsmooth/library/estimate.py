@@ -176,6 +176,8 @@ def _curve_of(event: Any) -> Curve:
         time=None if event["time"] is None else 1000 * datetime.fromisoformat(event["time"]).timestamp(),
         bandwidth={axis: event["bandwidth"][axis] for axis in event["points"]},
         points={axis: array(along) for axis, along in event["points"].items()},
+        bandwidths={axis: array(along) for axis, along in event.get("bandwidths", {}).items()},
+        intervals=event.get("intervals", "pointwise"),
         band=band(event),
         effective_count=array(event["effective_count"]),
         derivatives={name: band(parts) for name, parts in event["derivatives"].items()},

@@ -57,11 +57,19 @@ class Weighting(Section):
 def _bandwidth(given: Any) -> Any:
     if isinstance(given, Mapping | Schedule):
         return Schedule.model_validate(given)
-    if isinstance(given, str) and given in ("auto", "per-window"):
+    if isinstance(given, str) and given in ("auto", "global", "per-window"):
         return given
     if all(is_number(h) and h > 0 for h in as_list(given)):
         return Schedule(scale=given, rate=0)
-    raise wrong('"auto", "per-window", a number above 0, one for each axis, or { scale, rate }', given)
+    raise wrong(
+        '"auto", "global", "per-window", a number above 0, one for each axis, or { scale, rate }', given
+    )
+
+
+def _degree(given: Any) -> Any:
+    if (isinstance(given, str) and given == "auto") or (is_number(given) and given in range(MOST_DEGREE + 1)):
+        return given
+    raise wrong(f'"auto" or 0 to {MOST_DEGREE}', given)
 
 
 def _weighting(given: Any) -> Any:
@@ -110,18 +118,20 @@ Probability = Annotated[float, require("above 0 and below 1", lambda x: is_numbe
 class Smoothing(Section):
     """How one regression or density is estimated."""
 
-    degree: Annotated[int, whole(0, MOST_DEGREE)] = 1
-    """Of a regression's local polynomial, 0 to 5."""
+    degree: Annotated[Literal["auto"] | int, BeforeValidator(_degree)] = "auto"
+    """Of a regression's local polynomial: "auto", or 0 to 5."""
     derivatives: Annotated[int, whole(0, MOST_DEGREE)] | None = None
-    """The highest order of derivative to report; the degree unless given."""
+    """The highest order of derivative to report; 1 unless given, or the degree if that is given."""
     kernel: Literal["epanechnikov", "biweight", "triweight", "triangular", "uniform", "gaussian"] = (
         "epanechnikov"
     )
     """How an observation's weight falls with its distance from a target."""
     window: Annotated[int, whole(1, 100_000)] = 100
     """How many consecutive observations of a stream share a bandwidth."""
-    bandwidth: Annotated[Literal["auto", "per-window"] | Schedule, BeforeValidator(_bandwidth)] = "auto"
-    """"auto", "per-window", a number, one for each axis, or { scale = c, rate = r }."""
+    bandwidth: Annotated[Literal["auto", "global", "per-window"] | Schedule, BeforeValidator(_bandwidth)] = (
+        "auto"
+    )
+    """"auto" for each target, "global", "per-window", a number, one an axis, or { scale = c, rate = r }."""
     weighting: Annotated[Weighting, BeforeValidator(_weighting)] = Weighting()
     """Of a density's windows: "equal", { ell = l } or { nu = v }."""
     warmup: Annotated[int, whole(1, 100_000)] = 500
@@ -140,6 +150,8 @@ class Smoothing(Section):
     """Such as [0.5, 0.99], on one axis: curves of those quantiles of y, or for a density those of x."""
     level: Probability = 0.95
     """The confidence level of the intervals."""
+    intervals: Literal["pointwise", "simultaneous"] = "pointwise"
+    """Whether intervals hold at each target, or for a whole curve at once."""
     half_life: HalfLife = None
     """Forget: halve an observation's weight after so many more, or after a time such as "7d"."""
     tolerance: Positive | None = None
@@ -151,13 +163,13 @@ class Smoothing(Section):
         regression = y is not None
         if regression and self.weighting != Weighting():
             raise Conflict("weighting", "is for densities only, but there is a y")
-        if not regression and (self.degree != 1 or self.derivatives):
+        if not regression and (self.degree not in ("auto", 1) or self.derivatives):
             raise Conflict(
                 "derivatives" if self.derivatives else "degree", "is for regressions only: name a y"
             )
-        if (self.derivatives or 0) > self.degree:
+        if (self.derivatives or 0) > self.recursion_degree:
             raise Conflict(
-                "derivatives", f"must be at most the degree, {self.degree}, got {self.derivatives}"
+                "derivatives", f"must be at most the degree, {self.recursion_degree}, got {self.derivatives}"
             )
         if self.bandwidth == "per-window" and self.window < SMALLEST_CHOOSING_WINDOW:
             need = f'must be at least {SMALLEST_CHOOSING_WINDOW} for a "per-window" bandwidth'
@@ -199,4 +211,18 @@ class Smoothing(Section):
     @property
     def reported_order(self) -> int:
         """The highest order of a regression's derivatives in its events."""
-        return self.degree if self.derivatives is None else self.derivatives
+        return self.recursion_degree if self.derivatives is None else self.derivatives
+
+    @property
+    def recursion_degree(self) -> int:
+        """The degree of the sums. Where the product chooses, a higher derivative gets one degree to spare."""
+        if self.degree != "auto":
+            return self.degree
+        order = self.derivatives or 0
+        return min(order + 1, MOST_DEGREE) if order > 1 and self.bandwidth == "auto" else 1
+
+    @property
+    def adapts(self) -> bool:
+        """Whether nothing is given that names one of the papers' estimators."""
+        chosen = self.bandwidth == "auto" and self.degree == "auto" and self.recursion_degree == 1
+        return chosen and self.kernel == "epanechnikov" and self.weighting == Weighting()

@@ -101,17 +101,22 @@ def bands_from(
 
 
 @compiled
+def density_fits(state: Floats, basis: Basis, rules: Rules) -> Fits:
+    """A density's fits from its table, in a stream whose segments are all closed."""
+    targets = count_targets(mesh_of(state, rules))
+    return fit_density(table_of(state, basis), targets, basis, header_of(state)["weight"])
+
+
+@compiled
 def density_bands(
-    state: Floats, basis: Basis, rules: Rules, logs: Flags, student: Floats, unseen: float
+    state: Floats, basis: Basis, rules: Rules, fits: Fits, logs: Flags, student: Floats, unseen: float
 ) -> Bands:
-    """A density, from a stream whose segments are all closed.
+    """A density's bands around its fits.
 
     Seeing nothing near a target bounds the density by Poisson's law, at `unseen` over n h^d.
     """
     header = header_of(state)
-    table = table_of(state, basis)
     profiles = profiles_of(state, rules)
-    fits = fit_density(table, count_targets(mesh_of(state, rules)), basis, header["weight"])
     result = bands_from(state, basis, rules, profiles, fits, quantiles_of(header, fits, student))
     weight, squares = total_weights(state, rules)
     least_upper = unseen / (weight * (weight / squares))

@@ -94,22 +94,31 @@ def _factors(header: Header, basis: Basis, logs: Flags, points: Floats, terms: i
 
 
 @compiled
+def regression_fits(state: Floats, basis: Basis, rules: Rules, contrasts: Floats) -> Fits:
+    """A regression's fits from its table, in a stream whose segments are all closed."""
+    header = header_of(state)
+    scales = rescaling(basis, header["bandwidth"][:], header["unit"][:])
+    targets = count_targets(mesh_of(state, rules))
+    fits = fit_regression(table_of(state, basis), targets, basis, scales, contrasts)
+    mend_swept_errors(state, basis, rules, scales, contrasts, fits)
+    return fits
+
+
+@compiled
 def plain_fits(
     state: Floats,
     basis: Basis,
     rules: Rules,
     logs: Flags,
     student: Floats,
-    contrasts: Floats,
+    fits: Fits,
     automatic: bool,
 ) -> tuple[Bands, PlainFits]:
-    """A regression's bands in the units of the sums, from a stream whose segments are all closed."""
+    """A regression's bands around its fits, in the units of the sums."""
     header = header_of(state)
     profiles = profiles_of(state, rules)
     scales = rescaling(basis, header["bandwidth"][:], header["unit"][:])
     targets = count_targets(mesh_of(state, rules))
-    fits = fit_regression(table_of(state, basis), targets, basis, scales, contrasts)
-    mend_swept_errors(state, basis, rules, scales, contrasts, fits)
     quantiles = quantiles_of(header, fits, student)
     result = bands_from(state, basis, rules, profiles, fits, quantiles)
     near = np.empty(targets, np.bool_)
@@ -129,14 +138,14 @@ def plain_fits(
         supported = near[target] and (steady or not automatic)
         constant[target] = supported and _is_constant(fits, target)
         may_lack_width |= constant[target]
-        for term in range(contrasts.shape[0]):
+        for term in range(fits.value.shape[0]):
             if not supported or np.isnan(fits.value[term, target]):
                 for part in range(4):
                     result.bands[part, term, target] = np.nan
     nearness = np.empty(len(profiles))
     for axis, profile in enumerate(profiles):
         nearness[axis] = near_distance(profile)
-    factors = _factors(header, basis, logs, result.points, contrasts.shape[0])
+    factors = _factors(header, basis, logs, result.points, fits.value.shape[0])
     return result, PlainFits(
         factors, header["y_centre"], scales, quantiles[:targets], near, nearness, constant, may_lack_width
     )

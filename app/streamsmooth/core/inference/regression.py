@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Flags, Floats, Integers
+from streamsmooth.core.adaptive.fits import AdaptiveFits
 from streamsmooth.core.inference import heaps, thin
 from streamsmooth.core.inference.bands import LOWER, MOST_LEVERAGE, STDERR, UPPER, VALUE, Bands
 from streamsmooth.core.inference.designs import least_spreads
-from streamsmooth.core.inference.plain import PlainFits, into_data_units, plain_fits
+from streamsmooth.core.inference.plain import PlainFits, into_data_units, plain_fits, regression_fits
 from streamsmooth.core.inference.student import standard_errors, student_table
 from streamsmooth.core.inference.unit_variances import unit_variances
 from streamsmooth.core.state.header import header_of, usual_weight
@@ -34,12 +35,13 @@ class Request(NamedTuple):
     """Whether the bandwidth or the targets are chosen from the data."""
 
 
-def regression_bands(state: Floats, basis: Basis, rules: Rules, request: Request) -> Bands:
-    """A regression and its derivatives, from a stream whose segments are all closed."""
+def regression_bands(
+    state: Floats, basis: Basis, rules: Rules, request: Request, adaptive: AdaptiveFits | None
+) -> Bands:
+    """A regression and its derivatives: from these adaptive fits, or else from a table with no open segment."""
+    fits = adaptive.fits if adaptive else regression_fits(state, basis, rules, request.contrasts)
     student = student_table(request.level)
-    result, plain = plain_fits(
-        state, basis, rules, request.logs, student, request.contrasts, request.automatic
-    )
+    result, plain = plain_fits(state, basis, rules, request.logs, student, fits, request.automatic)
     may_be_thin = basis.axes > 1 and request.automatic
     if may_be_thin or plain.may_lack_width:
         amendments = _Amendments(state, basis, rules, request, result, plain)
@@ -47,7 +49,7 @@ def regression_bands(state: Floats, basis: Basis, rules: Rules, request: Request
             if may_be_thin:
                 result = result._replace(collinear=amendments.amend_thin())
             if plain.may_lack_width:
-                amendments.amend_heaps()
+                amendments.amend_heaps(adaptive)
     into_data_units(result.bands, plain.factors, plain.y_centre)
     return result
 
@@ -125,20 +127,25 @@ class _Amendments:
         self._plain.quantiles[targets] = quantiles
         self._reduced_variances = dict(zip(targets.tolist(), corrected.leverage[wanted], strict=True))
 
-    def amend_heaps(self) -> None:
+    def _unit_variances(self) -> Floats:
+        plain = self._plain
+        contrasts = self._request.contrasts
+        variances = unit_variances(self._state, self._basis, self._rules, plain.scales, contrasts, False)
+        variances = variances[:, : plain.near.size]
+        variances[0, list(self._reduced_variances)] = list(self._reduced_variances.values())
+        return variances
+
+    def amend_heaps(self, adaptive: AdaptiveFits | None) -> None:
         """Give intervals the width that the segments miss where y has hardly varied."""
         basis = self._basis
         bands = self._result.bands
         plain = self._plain
         sums = by_target(self._table, plain.near.size, slice(basis.closed_row, basis.scored_row))
-        means = sums[basis.responses[0]] / sums[0]
+        means = adaptive.means if adaptive else sums[basis.responses[0]] / sums[0]
         found = heaps.heaps_of(self._header, means, self._request.logarithmic_y)
         if not (found.two_valued or found.jumps or plain.constant.any()):
             return
-        contrasts = self._request.contrasts
-        variances = unit_variances(self._state, basis, self._rules, plain.scales, contrasts, False)
-        variances = variances[:, : plain.near.size]
-        variances[0, list(self._reduced_variances)] = list(self._reduced_variances.values())
+        variances = adaptive.unit_variances if adaptive else self._unit_variances()
         evidence = heaps.Evidence(bands, means, variances, plain.quantiles, self._request.level)
         if found.two_valued:
             heaps.bound_two_values(evidence, found)

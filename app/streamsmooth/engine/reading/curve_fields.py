@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands
+from streamsmooth.core.adaptive.fits import AdaptiveFits, adaptive_fits
+from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands, density_fits
 from streamsmooth.core.inference.regression import Request, regression_bands
+from streamsmooth.core.inference.simultaneous import simultaneous_level
 from streamsmooth.core.inference.student import student_table
 from streamsmooth.core.summary.cells import by_weight, marginal
 from streamsmooth.core.sums import kernels
+from streamsmooth.core.sums.basis import by_target, half_width
 from streamsmooth.engine.curve import Band
 from streamsmooth.engine.design import Design, named_targets
 from streamsmooth.engine.domain import from_scale
@@ -49,18 +52,45 @@ def _contrasts(stream: Stream) -> Floats:
     return np.asarray(contrasts)
 
 
-def _bands(stream: Stream) -> Bands:
+def _points(stream: Stream) -> Floats:
+    """The targets' coordinates on the scale of the smoothing, by axis."""
+    return by_target(stream.table, math.prod(stream.mesh.sizes.tolist()), slice(stream.basis.axes))
+
+
+def _adaptive(stream: Stream) -> AdaptiveFits | None:
+    """A completed stream's fits with a bandwidth for each target, if its settings and its data allow them."""
+    if not stream.design.adapts:
+        return None
+    return adaptive_fits(stream.state, stream.basis, stream.rules, _points(stream)[0], _contrasts(stream))
+
+
+def _level(stream: Stream, adaptive: AdaptiveFits | None) -> float:
+    """The level of each target's own interval."""
+    settings = stream.design.settings
+    if settings.intervals == "pointwise":
+        return settings.level
+    widths = (
+        adaptive.bandwidths
+        if adaptive
+        else half_width(stream.basis, 1.0) * stream.by_axis("bandwidth")[:, None]
+    )
+    return simultaneous_level(settings.level, _points(stream), widths)
+
+
+def _bands(stream: Stream, adaptive: AdaptiveFits | None) -> Bands:
     """A completed stream's bands, in the data's own units."""
     design = stream.design
     settings = stream.design.settings
     given = stream.state, stream.basis, stream.rules
+    level = _level(stream, adaptive)
     if not stream.basis.regression:
         peak = kernels.peak(stream.basis.kernel) ** stream.basis.axes
-        unseen = -math.log((1 - settings.level) / 2) * peak
-        return density_bands(*given, design.logs, student_table(settings.level), unseen)
+        unseen = -math.log((1 - level) / 2) * peak
+        fits = adaptive.fits if adaptive else density_fits(*given)
+        return density_bands(*given, fits, design.logs, student_table(level), unseen)
     logarithmic_y = settings.y in settings.transform
-    request = Request(design.logs, logarithmic_y, settings.level, _contrasts(stream), design.automatic)
-    result = regression_bands(*given, request)
+    request = Request(design.logs, logarithmic_y, level, _contrasts(stream), design.automatic)
+    result = regression_bands(*given, request, adaptive)
     if logarithmic_y:  # the slope of exp(m) is exp(m) m'
         with np.errstate(over="ignore", invalid="ignore"):
             bands = result.bands
@@ -137,16 +167,23 @@ def of_stream(stream: Stream) -> dict[str, Any]:
     stream = completed(stream)
     design = stream.design
     header = stream.header
-    result = _bands(stream)
+    adaptive = _adaptive(stream)
+    result = _bands(stream, adaptive)
     result.bands[np.isinf(result.bands)] = np.nan
     bandwidth = dict[str, float | None](zip(design.settings.x, header["bandwidth"].tolist(), strict=False))
     if not design.schedule:
         bandwidth |= {
             field: None for field, spread in zip(bandwidth, result.spread, strict=True) if not spread
         }
+    bandwidths = {}
+    if adaptive:
+        (field,) = design.settings.x
+        bandwidths[field] = adaptive.bandwidths[named_targets(design, result.points)[1]]
+        bandwidth[field] = float(np.exp(np.log(adaptive.bandwidths).mean()))
     judged = design.settings.tolerance is not None and stream.count >= design.settings.window
     return _arrays(design, result.points, result.bands, result.effective_count) | {
         "bandwidth": bandwidth,
+        "bandwidths": bandwidths,
         "quantiles": _quantiles(stream),
         "quantile_curves": quantile_curves(stream, result),
         "converged": bool(header["converged"]) if judged else None,

@@ -141,7 +141,8 @@ def _table_rows(settings: Estimator) -> tuple[int, int]:
     axes = len(settings.x)
     if settings.y is None:
         return math.comb(2 + axes, axes), 1
-    corrected_degree = settings.degree + (1 if settings.degree % 2 else 2)
+    degree = settings.recursion_degree
+    corrected_degree = degree + (1 if degree % 2 else 2)
     terms = math.comb(corrected_degree + axes, axes)
     return math.comb(2 * corrected_degree + axes, axes) + terms, math.comb(terms + 1, 2)
 

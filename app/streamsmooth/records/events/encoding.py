@@ -71,6 +71,10 @@ def estimate_event(curve: Curve, settings: Smoothing) -> bytes:
         "effective_count": curve.effective_count,
         "derivatives": {name: band._asdict() for name, band in curve.derivatives.items()},
     }
+    if curve.bandwidths:
+        event["bandwidths"] = curve.bandwidths
+    if curve.intervals != "pointwise":
+        event["intervals"] = curve.intervals
     if curve.kind == "density":
         event["mass_outside"] = curve.mass_outside
     if curve.mass_at_zero is not None:
@@ -142,7 +146,7 @@ def most_event_bytes(estimator: Estimator, targets: int) -> int:
     order = estimator.reported_order
     bands = 1 if estimator.y is None else math.comb(axes + order, axes)
     field_bytes = max(len(orjson.dumps(field)) for field in estimator.readings)
-    names = (2 * axes + 1 + bands * order) * field_bytes + bands * _BAND_KEY_BYTES
+    names = (2 * axes + 2 + bands * order) * field_bytes + bands * _BAND_KEY_BYTES
     names += MOST_NAME_CHARACTERS * _ESCAPE_BYTES
     quantile_bytes = _NUMBER_BYTES + len('"":')
     if estimator.y is None:
@@ -151,7 +155,9 @@ def most_event_bytes(estimator: Estimator, targets: int) -> int:
         quantile_bytes += _BAND_KEY_BYTES + len(QuantileBand._fields) * targets * _NUMBER_BYTES
     quantiles = len(estimator.quantiles) * quantile_bytes
     names += sum(len(orjson.dumps(getattr(estimator, key))) for key in DOMAIN)
-    return _FIXED_BYTES + names + quantiles + (axes + 1 + 4 * bands) * targets * _NUMBER_BYTES
+    return (
+        _FIXED_BYTES + names + quantiles + (axes + 1 + estimator.adapts + 4 * bands) * targets * _NUMBER_BYTES
+    )
 
 
 def _iso_time(milliseconds: float | None) -> str | None:

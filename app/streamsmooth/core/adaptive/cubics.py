@@ -1,0 +1,174 @@
+"""A regression's local cubics, each with its own bandwidth. A quartic at the same one centres the interval."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.adaptive.cells import Cells, cells_within, padded
+from streamsmooth.core.adaptive.cubic_bandwidths import CUBIC, FEWEST_CELLS, LINE, TERMS_A_STEP, Choice
+from streamsmooth.core.adaptive.ladder import interpolated
+from streamsmooth.core.adaptive.noise import Noise, variances_of
+from streamsmooth.core.adaptive.polynomials import (
+    KERNEL,
+    SLOPE,
+    VALUE,
+    WORK_ROWS,
+    add_terms,
+    applied,
+    start_fit,
+)
+from streamsmooth.core.sorting import count_before
+from streamsmooth.core.targets.mesh import tiles_of
+from streamsmooth.jit.decorators import borrowing, compiled
+from streamsmooth.jit.lanes import spread, total
+from streamsmooth.jit.vectors import vectors_of
+
+_WIDENING = 1.15  # at each step, of a bandwidth that reaches too few cells
+_CURVED_REACH = 2  # gaps beyond the nearest cell. From there on the fit is a line, which cannot swing
+
+
+class Cubics(NamedTuple):
+    """Values or slopes, by target."""
+
+    estimate: Floats
+    centre: Floats
+    variances: Floats
+    """(targets, 3): the centre's `variances_of`."""
+    unit_variance: Floats
+    """The centre's, for independent rows of variance 1."""
+    bandwidth: Floats
+    effective_count: Floats
+    leverage: Floats
+    """The estimate's variance for such rows."""
+    mean: Floats
+    """Of y, under the kernel."""
+
+
+@borrowing
+def _bend(x: Floats, y: Floats, i: int) -> float:
+    """Half the second derivative at a cell, or at the nearest that has two neighbours."""
+    i = min(max(i, 1), x.size - 2)
+    right, left = (y[i + 1] - y[i]) / (x[i + 1] - x[i]), (y[i] - y[i - 1]) / (x[i] - x[i - 1])
+    return float((right - left) / (x[i + 1] - x[i - 1]))
+
+
+@compiled
+def at_mean_x(cells: Cells, pilot: Floats) -> Floats:
+    """Each cell's mean y, less what the curve's bend adds to a mean over the cell's width, as Sheppard did."""
+    y = cells.y.copy()
+    for i in range(y.size):
+        spread = cells.gap[i] ** 2 / 12 * (1 - cells.squares[i] / cells.weight[i] / cells.weight[i])
+        y[i] -= _bend(cells.x, pilot, i) * spread
+    return y
+
+
+@borrowing
+def _limited(cells: Cells, first: int, size: int, side: float, value: float) -> float:
+    """A value, kept on one side within these cells' extreme mean and what a smooth peak would add to that."""
+    extreme = first + size // 2
+    for i in range(first, first + size):
+        extreme = i if side * cells.y[i] > side * cells.y[extreme] else extreme
+        if side * cells.y[extreme] >= side * value:
+            return value
+    bend = np.inf
+    for i in (extreme - 1, extreme, extreme + 1):
+        bend = min(bend, max(-side * _bend(cells.x, cells.y, i), 0.0))
+    return float(side * min(side * value, side * cells.y[extreme] + bend * cells.gap[extreme] ** 2))
+
+
+@borrowing
+def _without_ringing(cells: Cells, first: int, size: int, term: int, estimate: float) -> float:
+    """A cubic overshoots at a step. So a value stays among the cells' means, and a slope goes a way that they do."""
+    if not term:
+        return _limited(cells, first, size, 1.0, _limited(cells, first, size, -1.0, estimate))
+    for i in range(first + 1, first + size):
+        if estimate * (cells.y[i] - cells.y[i - 1]) > 0:
+            return estimate
+    return 0.0
+
+
+@borrowing
+def _supported_place(cells: Cells, target: float) -> float:
+    """The target, or the nearest place to it that is close to a cell."""
+    right = min(count_before(cells.x, target, False), cells.x.size - 1)
+    nearest = right - (right > 0 and target - cells.x[right - 1] < cells.x[right] - target)
+    reach = _CURVED_REACH * cells.gap[nearest]
+    return float(min(max(target, cells.x[nearest] - reach), cells.x[nearest] + reach))
+
+
+@borrowing
+def _bandwidth_at(x: Floats, logs: Floats, place: float) -> float:
+    """The chosen bandwidth at a place, or as much more as has enough cells well within it."""
+    h = np.exp(interpolated(x, logs, place))
+    while cells_within(x, place, h / _WIDENING)[1] < FEWEST_CELLS and h < np.inf:
+        h *= _WIDENING
+    return float(h)
+
+
+@borrowing
+def _weights_for(work: Floats, size: int, term: int, beyond: float, weights: Floats) -> None:
+    """Write a fit's weights for its slope, or for its value so far `beyond` its place."""
+    for k in range(tiles_of(size)):
+        slope = vectors_of(work[SLOPE])[k]
+        vectors_of(weights)[k] = slope if term else vectors_of(work[VALUE])[k] + beyond * slope
+
+
+@borrowing
+def _kernel_mean(kernel: Floats, size: int, y: Floats, unit_variances: Floats) -> tuple[float, float]:
+    """The mean of y under a kernel, and the effective count behind it."""
+    weights = spread(0)
+    for k in range(tiles_of(size)):
+        weights += vectors_of(kernel)[k]
+    weight = total(weights)
+    departure, variance = applied(kernel, size, y, y[0], unit_variances)
+    return y[0] + departure / weight, weight * (weight / variance)
+
+
+@compiled
+def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Choice, term: int) -> Cubics:
+    """The values, or for term 1 the slopes, of the cells' `padded` y."""
+    rows = np.empty((7, targets.size))
+    found = Cubics(rows[0], rows[1], np.empty((targets.size, 3)), rows[2], rows[3], rows[4], rows[5], rows[6])
+    x, weight, means = padded(cells.x), padded(cells.weight), padded(cells.y)
+    units, weights = np.zeros(y.size), np.empty(y.size)
+    for i in range(cells.x.size):
+        units[i] = cells.squares[i] / cells.weight[i] / cells.weight[i]
+    work = np.empty((WORK_ROWS, y.size))
+    for index, target in enumerate(targets):
+        place = _supported_place(cells, target)
+        share = interpolated(cells.x, choice.line_share[term], place)
+        line = line_leverage = 0.0
+        if share:
+            h = _bandwidth_at(cells.x, choice.logs[term, LINE], place)
+            first, size = cells_within(cells.x, place, h)
+            add_terms(work, size, h, TERMS_A_STEP, start_fit(work, x[first:], weight[first:], size, place, h))
+            _weights_for(work, size, term, target - place, weights)
+            line, line_leverage = applied(weights, size, y[first:], y[first], units[first:])
+            line += y[first] * (1 - term)
+        h = _bandwidth_at(cells.x, choice.logs[term, CUBIC], place)
+        found.bandwidth[index] = h
+        first, size = cells_within(cells.x, place, h)
+        level = y[first + size // 2]
+        recurrence = start_fit(work, x[first:], weight[first:], size, place, h)
+        found.mean[index], found.effective_count[index] = _kernel_mean(
+            work[KERNEL], size, means[first:], units[first:]
+        )
+        recurrence = add_terms(work, size, h, 2 * TERMS_A_STEP, recurrence)
+        _weights_for(work, size, term, target - place, weights)
+        found.estimate[index], found.leverage[index] = applied(weights, size, y[first:], level, units[first:])
+        add_terms(work, size, h, 1, recurrence)
+        _weights_for(work, size, term, target - place, weights)
+        found.centre[index], found.unit_variance[index] = applied(
+            weights, size, y[first:], level, units[first:]
+        )
+        for k, variance in enumerate(variances_of(noise, first, size, weights)):
+            found.variances[index, k] = variance
+        if not term:
+            found.centre[index] += level
+            found.estimate[index] += level
+        found.estimate[index] += share * (line - found.estimate[index])
+        found.leverage[index] += share * (line_leverage - found.leverage[index])
+        if x[first] < target < x[first + size - 1]:
+            found.estimate[index] = _without_ringing(cells, first, size, term, found.estimate[index])
+    return found

@@ -1,0 +1,143 @@
+"""When a stream gets a bandwidth for each target, and its fits then, in the form of those from the table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.adaptive.cells import Cells, cells_of, padded
+from streamsmooth.core.adaptive.cubic_bandwidths import choose
+from streamsmooth.core.adaptive.cubics import at_mean_x, cubics_at
+from streamsmooth.core.adaptive.density_bandwidths import density_bandwidths
+from streamsmooth.core.adaptive.log_quadratics import Masses, bells_at, integral_of
+from streamsmooth.core.adaptive.noise import density_noise, errors_from, inflation_of, regression_noise
+from streamsmooth.core.adaptive.pilot import pilot_of, third_differences
+from streamsmooth.core.inference.fits import FEWEST_OBSERVATIONS, Fits
+from streamsmooth.core.sorting import order_statistic
+from streamsmooth.core.state.header import effective_size, header_of, usual_weight
+from streamsmooth.core.state.rules import Rules
+from streamsmooth.core.state.sections import summary_of, total_weights
+from streamsmooth.core.summary.profiles import Profile, profiles_of
+from streamsmooth.core.sums.basis import Basis
+from streamsmooth.core.sums.boundaries import LEAST, MOST, has_images, period_of
+from streamsmooth.core.sums.extremes import has_two_values
+from streamsmooth.core.sums.kernels import EPANECHNIKOV_VARIANCE
+from streamsmooth.jit.decorators import compiled, inlined
+
+_FEWEST_ROWS = 1000  # effective ones: fewer do not say where the curve needs which bandwidth
+_FEWEST_VALUES = 40  # of x, or else a cubic's five would span too much of the axis
+_HEAP_SHARE = 0.02  # of a density's rows on one value, which then is no smooth bump
+_HEAP_EXCESS = 4  # times the rows of each neighbouring value
+_WIDEST_CUBIC = 2.0  # times the data's range: the fit is then all but global
+_WIDEST_BELL = 0.5
+_WIDEST_WITH_IMAGES = {"cubic": 0.5, "bell": 0.125}  # these reach no further than the images do
+_ROUNDING = 1e-13  # of the largest y: the noise is no less
+# In gaps between cells, a density's narrowest bandwidth. Rounded values need more, as their counts are uneven.
+_BINNED_GAPS = 1.0
+_ROUNDED_GAPS = 1.5
+
+
+class AdaptiveFits(NamedTuple):
+    """Fits by target in the units of the sums, and what else the bands need."""
+
+    fits: Fits
+    bandwidths: Floats
+    """As half-widths of Epanechnikov's kernel."""
+    means: Floats
+    unit_variances: Floats
+    """These two are a regression's, for `heaps.Evidence`."""
+
+
+@inlined
+def _has_heap(profile: Profile) -> bool:
+    counts = profile.counts
+    heap = False
+    for i in range(counts.size):
+        beside = max(counts[i - 1] if i else 0.0, counts[i + 1] if i + 1 < counts.size else 0.0)
+        heap |= counts[i] > max(_HEAP_SHARE * profile.total, _HEAP_EXCESS * beside)
+    return heap
+
+
+@compiled
+def _suitable_cells(state: Floats, basis: Basis, rules: Rules) -> tuple[Cells, float, float] | None:
+    """A stream's cells, its range and its rows' usual weight, unless it is too young or too coarse to adapt."""
+    header = header_of(state)
+    weight, squares = total_weights(state, rules)
+    if min(effective_size(header), weight * (weight / squares)) < _FEWEST_ROWS:
+        return None
+    profile = profiles_of(state, rules)[0]
+    unsuited = has_two_values(header) if basis.regression else _has_heap(profile)
+    if unsuited or profile.discrete or profile.positions.size < _FEWEST_VALUES:
+        return None
+    cells = cells_of(summary_of(state, rules), profile, basis.boundaries, usual_weight(header))
+    return (cells, profile.range, squares / weight) if cells.x.size >= _FEWEST_VALUES else None
+
+
+def _errors(state: Floats, variances: list[Floats]) -> tuple[Floats, Floats]:
+    """By term and target the standard errors; and by target, the fewest segments that they are worth."""
+    stderr, freedom = np.empty((2, len(variances), len(variances[0])))
+    for term, rows in enumerate(variances):
+        errors_from(rows, stderr[term], freedom[term])
+    return stderr, (freedom.min(axis=0) + 1) / usual_weight(header_of(state))
+
+
+def _regression(state: Floats, cells: Cells, targets: Floats, widest: float, terms: Floats) -> AdaptiveFits:
+    header = header_of(state)
+    differences = third_differences(cells.x)
+    rounding = (
+        _ROUNDING * (order_statistic(abs(cells.y), cells.y.size // 2) + abs(header["y_centre"])) + 1e-100
+    )
+    noise = regression_noise(cells, differences, rounding)
+    variance = noise.variance * inflation_of(noise)
+    pilot = pilot_of(cells.y, variance[: cells.x.size], differences)
+    choice = choose((padded(cells.x), padded(cells.weight), padded(pilot), variance), widest)
+    y = padded(at_mean_x(cells, pilot) if header["merged"][0] else cells.y)
+    found = [cubics_at(targets, cells, y, noise, choice, term) for term in range(terms.size)]
+    values = found[0]
+    stderr, segments = _errors(state, [each.variances for each in found])
+    stderr[:, values.effective_count < FEWEST_OBSERVATIONS] = np.nan
+    factors = terms[:, None]
+    estimates, centres = (factors * [each[part] for each in found] for part in range(2))
+    fits = Fits(estimates, centres, stderr * factors, segments, values.effective_count, values.leverage)
+    return AdaptiveFits(
+        fits, values.bandwidth, values.mean, factors**2 * [each.unit_variance for each in found]
+    )
+
+
+def _density(
+    state: Floats, basis: Basis, rules: Rules, cells: Cells, targets: Floats, widest: float, row_weight: float
+) -> AdaptiveFits:
+    least_gaps = _BINNED_GAPS if header_of(state)["merged"][0] else _ROUNDED_GAPS
+    masses = Masses(padded(cells.x), padded(cells.weight), row_weight)
+    total = total_weights(state, rules)[0]
+    probes, logs = density_bandwidths(cells, masses, widest, least_gaps)
+    found = bells_at(targets, masses, density_noise(cells), probes, logs, total)
+    ends = float(basis.boundaries[0, LEAST]), float(basis.boundaries[0, MOST])
+    own = cells.weight[(ends[0] <= cells.x) & (cells.x <= ends[1])].sum()
+    # Strays have no cells, and keep their share of the mass.
+    value = found.value * (min(own / total, 1) / integral_of(masses, probes, logs, ends))
+    stderr, segments = _errors(state, [found.variances])
+    counts = found.effective_count
+    fits = Fits(
+        value[None], found.centre[None] / total, stderr / total, segments, counts, np.zeros(counts.size)
+    )
+    return AdaptiveFits(fits, found.bandwidth / np.sqrt(EPANECHNIKOV_VARIANCE), np.empty(0), np.empty((0, 0)))
+
+
+def adaptive_fits(
+    state: Floats, basis: Basis, rules: Rules, targets: Floats, contrasts: Floats
+) -> AdaptiveFits | None:
+    """The fits at some targets of a stream that has no rows waiting, or None if one bandwidth must do."""
+    if (suitable := _suitable_cells(state, basis, rules)) is None:
+        return None
+    cells, extent, row_weight = suitable
+    if period := period_of(basis.boundaries, 0):
+        targets = targets % period
+    imaged = has_images(basis.boundaries, 0)
+    if not basis.regression:
+        widest = extent * (_WIDEST_WITH_IMAGES["bell"] if imaged else _WIDEST_BELL)
+        return _density(state, basis, rules, cells, targets, widest, row_weight)
+    terms = contrasts.diagonal() * header_of(state)["unit"][0] ** np.arange(len(contrasts))
+    return _regression(
+        state, cells, targets, extent * (_WIDEST_WITH_IMAGES["cubic"] if imaged else _WIDEST_CUBIC), terms
+    )

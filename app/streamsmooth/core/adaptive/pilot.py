@@ -1,0 +1,127 @@
+"""The pilot: a first smooth of the cells' means, by which the bias of any bandwidth is judged.
+
+It is Whittaker's smoother, which penalises third differences. The penalty is found by Schall's fixed point,
+degrees of freedom over squared differences: first as one number, and then for each neighbourhood.
+"""
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+from streamsmooth.core.sorting import order_statistic
+from streamsmooth.jit.decorators import borrowing, compiled
+
+_BAND = 4  # cells in a third difference
+_WHOLE_ROUNDS = 5
+_LOCAL_ROUNDS = 7  # more rounds change the error of the final fit by under 1%
+_NEIGHBOURHOOD = 0.55  # degrees of freedom over which a neighbourhood's weight falls by e, applied twice
+# In the median cell's precision: the first penalty, one that leaves the means alone, and one that leaves
+# a parabola but can still be solved for.
+_FIRST_PENALTY = 2000.0
+_LEAST_PENALTY, _MOST_PENALTY = 0.1, 2e11
+
+
+@compiled
+def third_differences(x: Floats) -> Floats:
+    """For each four successive positions, the weights of length 1 that make 0 of any parabola."""
+    differences = np.empty((x.size - 3, _BAND))
+    for i in range(x.size - 3):
+        squares = 0.0
+        for a in range(_BAND):
+            weight = 1.0
+            for b in range(_BAND):
+                if a != b:
+                    weight *= (x[i + 3] - x[i]) / (x[i + a] - x[i + b])
+            differences[i, a] = weight
+            squares += weight * weight
+        for a in range(_BAND):
+            differences[i, a] /= np.sqrt(squares)
+    return differences
+
+
+@borrowing
+def _factor(band: Floats, fit: Floats, size: int) -> None:
+    """Factor a banded matrix in place as L D L', keeping 1 / D, and multiply `fit` by the inverse of L."""
+    for i in range(size):
+        inverse = 1 / band[i, 0]
+        for a in range(1, _BAND):
+            factor = band[i, a] * inverse
+            for b in range(a, _BAND):
+                band[i + a, b - a] -= factor * band[i, b]
+            fit[i + a] -= factor * fit[i]
+        for a in range(1, _BAND):
+            band[i, a] *= inverse
+        band[i, 0] = inverse
+
+
+@borrowing
+def _finish(band: Floats, fit: Floats, inverse: Floats, size: int) -> None:
+    """Finish solving for `fit`, and write the band of the matrix's inverse by Takahashi's recursion."""
+    for i in range(size - 1, -1, -1):
+        fit[i] *= band[i, 0]
+        for a in range(1, _BAND):
+            fit[i] -= band[i, a] * fit[i + a]
+        for b in range(_BAND - 1, -1, -1):
+            entry = band[i, 0] if b == 0 else 0.0
+            for a in range(1, _BAND):
+                entry -= band[i, a] * inverse[i + min(a, b), abs(a - b)]
+            inverse[i, b] = entry
+
+
+@borrowing
+def _spread_out(values: Floats, kept: Floats, scratch: Floats) -> None:
+    """Replace each value by a sum over its neighbours, with weights that fall by `kept` at each step."""
+    running = 0.0
+    for i in range(values.size):
+        scratch[i] = running = running * kept[i] + values[i]
+    running = 0.0
+    for i in range(values.size - 1, -1, -1):
+        running *= kept[i]
+        own = values[i]
+        values[i] = scratch[i] + running
+        running += own
+
+
+@compiled
+def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
+    """The pilot at each cell."""
+    size = y.size
+    unit = order_statistic(variance, size // 2)
+    centre = order_statistic(y, size // 2)
+    penalties = np.full(size - 3, _FIRST_PENALTY)
+    fit = np.zeros(size + _BAND)  # these three have room for the band to run past the end
+    band, inverse = np.zeros((size + _BAND, _BAND)), np.zeros((size + _BAND, _BAND))
+    freedom, squares, kept, scratch = (
+        np.empty(size - 3),
+        np.empty(size - 3),
+        np.empty(size - 3),
+        np.empty(size),
+    )
+    for step in range(_WHOLE_ROUNDS + _LOCAL_ROUNDS + 1):
+        for i in range(size):
+            band[i, 0] = unit / variance[i]
+            band[i, 1] = band[i, 2] = band[i, 3] = 0.0
+            fit[i] = band[i, 0] * (y[i] - centre)
+        for i in range(size - 3):
+            for a in range(_BAND):
+                for b in range(a, _BAND):
+                    band[i + a, b - a] += penalties[i] * differences[i, a] * differences[i, b]
+        _factor(band, fit, size)
+        _finish(band, fit, inverse, size)
+        for i in range(size - 3):
+            difference = own = 0.0
+            for a in range(_BAND):
+                difference += differences[i, a] * fit[i + a]
+                for b in range(a, _BAND):
+                    own += (1 + (a != b)) * differences[i, a] * differences[i, b] * inverse[i + a, b - a]
+            freedom[i] = max(1 - penalties[i] * own, 1e-9)
+            squares[i] = difference * difference / unit + 1e-300
+            kept[i] = 1.0 if step < _WHOLE_ROUNDS else np.exp(-freedom[i] / _NEIGHBOURHOOD)
+        for _ in range(1 if step < _WHOLE_ROUNDS else 2):
+            _spread_out(freedom, kept, scratch)
+            _spread_out(squares, kept, scratch)
+        for i in range(size - 3):
+            penalty = freedom[i] / squares[i]
+            penalties[i] = min(penalty, _MOST_PENALTY) if penalty > _LEAST_PENALTY else _LEAST_PENALTY
+    for i in range(size):
+        fit[i] += centre
+    return fit[:size]

@@ -1,0 +1,26 @@
+"""The level at which each target's interval must hold, for all of them to hold at once.
+
+A smooth error crosses a high limit a few times for each bandwidth of the axis (Rice's formula). So the chance of a
+miss is divided among that many places, as Bonferroni would, and never among more than there are targets.
+"""
+
+import math
+
+import numpy as np
+
+from streamsmooth.arrays import Floats
+
+_PLACES_A_HALF_WIDTH = 5  # Rice's formula gives 3.6 for a corrected value, and 5 for its slope
+_ENDS = 2  # each of which is a place of its own
+
+
+def simultaneous_level(level: float, points: Floats, half_widths: Floats) -> float:
+    """The pointwise level, given the targets' coordinates and the kernel's half-widths, both by axis."""
+    places = 1.0
+    for along, widths in zip(points, np.broadcast_to(half_widths, points.shape), strict=True):
+        positions, first = np.unique(along, return_index=True)
+        steps = np.diff(positions) / np.minimum(widths[first][1:], widths[first][:-1])
+        places *= _ENDS + np.fmin(_PLACES_A_HALF_WIDTH * steps, 1).sum()
+    # Rounded up to a power of the root of 2, since Student's quantiles are tabulated for each level.
+    rounded = 2 ** (math.ceil(2 * math.log2(places)) / 2)
+    return float(1 - (1 - level) / min(rounded, points.shape[1]))
