@@ -167,7 +167,7 @@ def design_for(name: str, settings: Estimator) -> Design:
     layout = full_layout(basis, rules, positions, tiles_of(targets), anchors if rules.summarised else 0)
     if 8 * layout.size > MOST_STREAM_BYTES:
         raise SettingsError(
-            f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {settings.recursion_degree} at "
+            f"{name}: a stream must fit in {MOST_STREAM_BYTES / 1e6:.0f} MB, but degree {degree} at "
             f"{targets:,} targets takes {8 * layout.size / 1e6:,.0f} MB: lower one or the other"
         )
     per_window = settings.bandwidth == "per-window"

@@ -1,4 +1,4 @@
-"""Chooses a regression's bandwidth and degree at each cell: those with the least risk if the pilot were true."""
+"""Chooses a regression's bandwidth and degree at each cell, by the least risk were the pilot true."""
 
 from typing import NamedTuple
 
@@ -15,13 +15,11 @@ from streamsmooth.jit.lanes import LANES
 LINE, CUBIC = range(2)
 TERMS_A_STEP = 2
 """A line has so many terms, and a cubic so many more."""
-FEWEST_CELLS = 5
-"""Within a bandwidth: one more than the cubic has terms, for the correction of its bias."""
+FEWEST_CELLS = 6
+"""Within a bandwidth: as many as the quintic has terms, which corrects the cubic's bias."""
 _PROBES_A_BANDWIDTH = 3  # where the risk is worked out
 _BIAS_REACH = 0.8  # bandwidths over which the squared bias is averaged, lest an inflection pass for flatness
-# The pilot's own noise looks like bias, above all in its slope. These gave the least error in simulation.
-_VALUE_BIAS_WEIGHT = 0.45
-_SLOPE_BIAS_WEIGHT = 0.25
+_BIAS_WEIGHT = 0.65  # the pilot's own noise looks like bias. This gave the least error in simulation
 _BEYOND_NOISE = 8  # times the variance
 _WIDER_FOR_SLOPES = 0.5  # rungs, at most: the pilot's slope is too noisy to rule out a wider bandwidth itself
 _NEGLIGIBLE = 0.15  # of the variance: once the bias is less everywhere, no narrower bandwidth gains
@@ -48,7 +46,7 @@ Known = tuple[Floats, Floats, Floats, Floats]
 
 @borrowing
 def _fit_pilot(known: Known, cell: int, h: float, work: Floats, probes: Floats, probe: int) -> None:
-    """Make a cell a probe, with each degree's fit to the pilot there. With too few cells in reach it is NaN."""
+    """Make a cell a probe, with each degree's fit to the pilot there, or NaN with too few cells in reach."""
     x, weight, pilot, variance = known
     first, size = cells_within(x[:-LANES], x[cell], h)
     recurrence = start_fit(work, x[first:], weight[first:], size, x[cell], h)
@@ -66,7 +64,7 @@ def _fit_pilot(known: Known, cell: int, h: float, work: Floats, probes: Floats, 
 
 @borrowing
 def _measure_biases(x: Floats, pilot: Floats, slopes: Floats, probes: Floats, cells: Integers) -> None:
-    """Write the probes' biases. Between two probes the fit is Hermite's cubic, so no narrow feature is missed."""
+    """Write the probes' biases. Between them the fit is Hermite's cubic, so no feature is missed."""
     for probe in range(cells.size):
         start = (cells[max(probe - 1, 0)] + cells[probe] + 1) // 2
         stop = max((cells[probe] + cells[min(probe + 1, cells.size - 1)] + 1) // 2, cells[probe] + 1)
@@ -91,11 +89,11 @@ def _measure_biases(x: Floats, pilot: Floats, slopes: Floats, probes: Floats, ce
 
 @borrowing
 def _write_risks(x: Floats, probes: Floats, cells: Integers, h: float, term: int, risks: Floats) -> bool:
-    """Write the log of a term's risk at every cell, and say whether any bias is worth a narrower bandwidth."""
+    """Write the log of a term's risk at every cell, and say whether a narrower bandwidth may gain."""
     average_nearby(probes[_X][: cells.size], probes[_BIAS + term], _BIAS_REACH * h, probes[_AVERAGED])
     biased = False
     for probe in range(cells.size):
-        bias = (_SLOPE_BIAS_WEIGHT if term else _VALUE_BIAS_WEIGHT) * probes[_AVERAGED, probe]
+        bias = _BIAS_WEIGHT * probes[_AVERAGED, probe]
         if (
             not term
         ):  # a bias that no noise explains counts where it is: a wide average would hide a narrow bump

@@ -1,4 +1,7 @@
-"""A regression's local cubics, each with its own bandwidth. A quartic at the same one centres the interval."""
+"""A regression's values and slopes: at each target a local cubic, blended with a local line.
+
+The interval is centred on a quartic at the cubic's bandwidth, or for the slope on a quintic.
+"""
 
 from typing import NamedTuple
 
@@ -55,7 +58,7 @@ def _bend(x: Floats, y: Floats, i: int) -> float:
 
 @compiled
 def at_mean_x(cells: Cells, pilot: Floats) -> Floats:
-    """Each cell's mean y, less what the curve's bend adds to a mean over the cell's width, as Sheppard did."""
+    """Each cell's mean y, less what the curve's bend adds over the cell's width: Sheppard's correction."""
     y = cells.y.copy()
     for i in range(y.size):
         spread = cells.gap[i] ** 2 / 12 * (1 - cells.squares[i] / cells.weight[i] / cells.weight[i])
@@ -79,7 +82,7 @@ def _limited(cells: Cells, first: int, size: int, side: float, value: float) -> 
 
 @borrowing
 def _without_ringing(cells: Cells, first: int, size: int, term: int, estimate: float) -> float:
-    """A cubic overshoots at a step. So a value stays among the cells' means, and a slope goes a way that they do."""
+    """A value kept among the cells' means, or a slope to a way that they go: a cubic rings at a step."""
     if not term:
         return _limited(cells, first, size, 1.0, _limited(cells, first, size, -1.0, estimate))
     for i in range(first + 1, first + size):
@@ -157,7 +160,7 @@ def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Ch
         recurrence = add_terms(work, size, h, 2 * TERMS_A_STEP, recurrence)
         _weights_for(work, size, term, target - place, weights)
         found.estimate[index], found.leverage[index] = applied(weights, size, y[first:], level, units[first:])
-        add_terms(work, size, h, 1, recurrence)
+        add_terms(work, size, h, 1 + term, recurrence)  # to the next term that biases this one
         _weights_for(work, size, term, target - place, weights)
         found.centre[index], found.unit_variance[index] = applied(
             weights, size, y[first:], level, units[first:]

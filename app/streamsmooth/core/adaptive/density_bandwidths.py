@@ -1,6 +1,7 @@
 """Chooses a density's bandwidth along its axis, by the method of Goldenshluger and Lepski.
 
-A bandwidth's bias shows as a difference from the fit at some narrower one, beyond what that one's noise explains.
+A bandwidth's bias shows as a difference from the fit at some narrower one, beyond what that one's noise
+explains.
 """
 
 import numpy as np

@@ -9,8 +9,14 @@ from streamsmooth.core.adaptive.cells import Cells, cells_of, padded
 from streamsmooth.core.adaptive.cubic_bandwidths import choose
 from streamsmooth.core.adaptive.cubics import at_mean_x, cubics_at
 from streamsmooth.core.adaptive.density_bandwidths import density_bandwidths
+from streamsmooth.core.adaptive.ladder import MOST_GAPS
 from streamsmooth.core.adaptive.log_quadratics import Masses, bells_at, integral_of
-from streamsmooth.core.adaptive.noise import density_noise, errors_from, inflation_of, regression_noise
+from streamsmooth.core.adaptive.noise import (
+    density_noise,
+    errors_from,
+    inflation_of,
+    regression_noise,
+)
 from streamsmooth.core.adaptive.pilot import pilot_of, third_differences
 from streamsmooth.core.inference.fits import FEWEST_OBSERVATIONS, Fits
 from streamsmooth.core.sorting import order_statistic
@@ -32,7 +38,7 @@ _WIDEST_CUBIC = 2.0  # times the data's range: the fit is then all but global
 _WIDEST_BELL = 0.5
 _WIDEST_WITH_IMAGES = {"cubic": 0.5, "bell": 0.125}  # these reach no further than the images do
 _ROUNDING = 1e-13  # of the largest y: the noise is no less
-# In gaps between cells, a density's narrowest bandwidth. Rounded values need more, as their counts are uneven.
+# In gaps between cells, a density's narrowest bandwidth. Rounded values have uneven counts, and need more.
 _BINNED_GAPS = 1.0
 _ROUNDED_GAPS = 1.5
 
@@ -60,14 +66,15 @@ def _has_heap(profile: Profile) -> bool:
 
 @compiled
 def _suitable_cells(state: Floats, basis: Basis, rules: Rules) -> tuple[Cells, float, float] | None:
-    """A stream's cells, its range and its rows' usual weight, unless it is too young or too coarse to adapt."""
+    """A stream's cells, its range and its rows' usual weight, unless it is too young or coarse to adapt."""
     header = header_of(state)
     weight, squares = total_weights(state, rules)
     if min(effective_size(header), weight * (weight / squares)) < _FEWEST_ROWS:
         return None
     profile = profiles_of(state, rules)[0]
     unsuited = has_two_values(header) if basis.regression else _has_heap(profile)
-    if unsuited or profile.discrete or profile.positions.size < _FEWEST_VALUES:
+    unsuited |= profile.discrete or profile.range > MOST_GAPS * profile.gap
+    if unsuited or profile.positions.size < _FEWEST_VALUES:
         return None
     cells = cells_of(summary_of(state, rules), profile, basis.boundaries, usual_weight(header))
     return (cells, profile.range, squares / weight) if cells.x.size >= _FEWEST_VALUES else None
@@ -81,9 +88,13 @@ def _errors(state: Floats, variances: list[Floats]) -> tuple[Floats, Floats]:
     return stderr, (freedom.min(axis=0) + 1) / usual_weight(header_of(state))
 
 
-def _regression(state: Floats, cells: Cells, targets: Floats, widest: float, terms: Floats) -> AdaptiveFits:
+def _regression(
+    state: Floats, cells: Cells, targets: Floats, widest: float, terms: Floats
+) -> AdaptiveFits | None:
     header = header_of(state)
     differences = third_differences(cells.x)
+    if has_wild_cell(cells, differences):
+        return None
     rounding = (
         _ROUNDING * (order_statistic(abs(cells.y), cells.y.size // 2) + abs(header["y_centre"])) + 1e-100
     )

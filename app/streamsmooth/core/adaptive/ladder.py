@@ -8,9 +8,12 @@ from streamsmooth.jit.decorators import borrowing, compiled
 
 RUNG = np.sqrt(2)
 """The ratio of one bandwidth to the next. Near its least, the risk changes by a tenth over it."""
+_DEEPEST_DIP = 0.25  # in the log of the risk between two rungs, as a power law of bias and variance has it
 _TOLERATED = 0.6  # in the log of the risk: a rung that is worse by this has no weight
-MOST_RUNGS = 48
-"""Enough for cells that are ten million times closer than the data range."""
+MOST_GAPS = 20_000
+"""Between cells, in the range of the data. With more, a few far cells would decide the wide rungs."""
+MOST_RUNGS = 34
+"""From twice that range to a quarter of a gap."""
 
 
 @borrowing
@@ -25,7 +28,7 @@ def interpolated(x: Floats, values: Floats, at: float) -> float:
 
 @borrowing
 def average_nearby(x: Floats, values: Floats, reach: float, averages: Floats) -> None:
-    """Write each finite value's biweight average with the finite ones within reach. Others stay as they are."""
+    """Write each finite value's biweight average with the finite ones within reach."""
     first = 0
     for i in range(x.size):
         while x[first] <= x[i] - reach and first < i:
@@ -50,15 +53,15 @@ def _risk_at(risks: Floats, step: int) -> float:
         return float(risks[rung])
     inner = (risks[rung] + risks[rung + 1]) / 2
     outer = (risks[rung - 1] + risks[rung + 2]) / 2 if 0 < rung < risks.size - 2 else np.nan
-    return float(inner - (outer - inner) / 8 if outer > inner else inner)
+    return float(inner - min((outer - inner) / 8, _DEEPEST_DIP) if inner < outer < np.inf else inner)
 
 
 @compiled
 def best_bandwidths(risks: Floats, widest: float, logs: Floats, leasts: Floats) -> None:
-    """Write the logs of the best bandwidth and of the least risk, given the logs of the risks by rung and place.
+    """Write the best bandwidth and the least risk, given the risks by rung and place. All are logarithms.
 
-    Rungs are averaged with weights that fall steeply as their risk rises, and neighbours with each other. So the
-    choice changes smoothly along the axis, and from one event to the next.
+    Rungs are averaged with weights that fall steeply as their risk rises, and neighbours with each other. So
+    the choice changes smoothly along the axis, and from one event to the next.
     """
     for place in range(logs.size):
         least = np.inf

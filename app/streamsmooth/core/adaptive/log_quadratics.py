@@ -1,8 +1,9 @@
 """A density by local likelihood: near each target, its logarithm is taken to be a parabola.
 
-Under a Gaussian kernel the fit has a closed form (Hjort and Jones, 1996). With the rows' weighted offsets from the
-target having the mean m and the variance v, in bandwidths, the plain kernel estimate is multiplied by
-exp(-m^2 / 2v) / sqrt(v). That is never negative, has the small bias of a local cubic, and is exact for a bell.
+Under a Gaussian kernel the fit has a closed form (Hjort and Jones, 1996). With the rows' weighted offsets
+from the target having the mean m and the variance v, in bandwidths, the plain kernel estimate is multiplied
+by exp(-m^2 / 2v) / sqrt(v). That is never negative, has the small bias of a local cubic, and is exact for a
+bell.
 """
 
 from typing import NamedTuple

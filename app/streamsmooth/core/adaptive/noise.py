@@ -1,8 +1,8 @@
 """The noise in the cells, and the standard error of any weighted sum of them.
 
-The groups' parts of a cell scatter as independent rows would. Summed over many cells they scatter more if rows
-are dependent, and a standard error is raised by that ratio. Sorted rows fill each cell from one group, and their
-noise is read from the differences between neighbouring cells.
+The groups' parts of a cell scatter as independent rows would. Summed over many cells they scatter more if
+rows are dependent, and a standard error is raised by that ratio. Sorted rows fill each cell from one group,
+and their noise is read from the differences between neighbouring cells.
 """
 
 from typing import NamedTuple
@@ -25,6 +25,9 @@ _LEAST_SHARE = 1e-6  # of the median variance, so that a flat stretch does not g
 _DIFFERENCE_BESIDE_GROUPS = 0.02
 _DIFFERENCE_ALONE = 0.4
 _INFLATION_REACH = 6  # cells on each side: about the narrowest bandwidths, which dependence misleads most
+# A third difference is wild if it is so many times that which this share of them are within.
+_WILD = 100
+_ORDINARY = 0.9
 _SHARED = 0.3  # of the variance must be seen by the groups, or the rows are as good as sorted
 _MOST_FREEDOM = 60.0  # about what the pooled levels behind one target have
 
@@ -110,6 +113,19 @@ def regression_noise(cells: Cells, differences: Floats, rounding: float) -> Nois
 
 
 @compiled
+def has_wild_cell(cells: Cells, differences: Floats) -> bool:
+    """Whether some y is so far from the rest that any wide bandwidth would carry it along the curve."""
+    sizes = np.zeros(differences.shape[0])
+    largest = 0.0
+    for i in range(sizes.size):
+        for k in range(4):
+            sizes[i] += differences[i, k] * (cells.y[i + k] - cells.y[i])
+        sizes[i] = abs(sizes[i]) * cells.weight[i + 1] / np.sqrt(cells.squares[i + 1])
+        largest = max(largest, sizes[i])
+    return not largest < _WILD * order_statistic(sizes, int(_ORDINARY * sizes.size))
+
+
+@compiled
 def density_noise(cells: Cells) -> Noise:
     """The noise of the cells' weights, which is Poisson's."""
     shares = np.zeros(GROUPS)
@@ -130,7 +146,8 @@ def density_noise(cells: Cells) -> Noise:
 def variances_of(noise: Noise, first: int, size: int, weights: Floats) -> tuple[float, float, float]:
     """Three variances of a weighted sum of so many cells. Zeros follow the weights, to a whole vector.
 
-    They are: for independent rows; as the groups' departures show it; and as they would show it for such rows.
+    They are: for independent rows; as the groups' departures show it; and as they would show it for such
+    rows.
     """
     independent = expected = spread(0)
     for k in range(tiles_of(size)):
@@ -168,7 +185,8 @@ def inflation_of(noise: Noise) -> float:
 def errors_from(variances: Floats, stderr: Floats, freedom: Floats) -> None:
     """Write each target's standard error and degrees of freedom, given a row of `variances_of` for each.
 
-    Six groups say little at one target, so its ratio of observed to expected scatter is averaged with the curve's.
+    Six groups say little at one target, so its ratio of observed to expected scatter is averaged with the
+    curve's.
     """
     observed = expected = known = 0.0
     for row in variances:

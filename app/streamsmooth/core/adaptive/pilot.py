@@ -14,6 +14,8 @@ _BAND = 4  # cells in a third difference
 _WHOLE_ROUNDS = 5
 _LOCAL_ROUNDS = 7  # more rounds change the error of the final fit by under 1%
 _NEIGHBOURHOOD = 0.55  # degrees of freedom over which a neighbourhood's weight falls by e, applied twice
+_END_CELLS = 8  # share one penalty, since at an end a single odd cell would cost too little to follow
+_CAUTION = 1.6  # times each local penalty: among many neighbourhoods, some look rough by chance
 # In the median cell's precision: the first penalty, one that leaves the means alone, and one that leaves
 # a parabola but can still be solved for.
 _FIRST_PENALTY = 2000.0
@@ -120,7 +122,8 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
             _spread_out(freedom, kept, scratch)
             _spread_out(squares, kept, scratch)
         for i in range(size - 3):
-            penalty = freedom[i] / squares[i]
+            inner = min(max(i, _END_CELLS), size - 4 - _END_CELLS)
+            penalty = freedom[inner] / squares[inner] * (1 if step < _WHOLE_ROUNDS else _CAUTION)
             penalties[i] = min(penalty, _MOST_PENALTY) if penalty > _LEAST_PENALTY else _LEAST_PENALTY
     for i in range(size):
         fit[i] += centre

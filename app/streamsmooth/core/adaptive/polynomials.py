@@ -1,8 +1,8 @@
 """The weights that a local polynomial with Epanechnikov's kernel gives to the cells around a target.
 
-They come from the polynomials that are orthogonal under the kernel's weights, by Stieltjes's recurrence. So each
-degree adds to the last, and nothing is inverted. Eight cells are taken at once, so every array of cells here
-runs on for `LANES` more, which have no weight.
+They come from the polynomials that are orthogonal under the kernel's weights, by Stieltjes's recurrence. So
+each degree adds to the last, and nothing is inverted. Eight cells are taken at once, so every array of cells
+here runs on for `LANES` more, which have no weight.
 """
 
 from streamsmooth.arrays import Floats

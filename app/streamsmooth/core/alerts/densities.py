@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.alerts.monitor import REFERENCE, baseline_of, record_of
+from streamsmooth.core.alerts.monitor import REFERENCE, baseline_of, monitor_size, record_of
 from streamsmooth.core.baseline.layout import head_of
 from streamsmooth.core.sorting import ascending, count_before
 from streamsmooth.core.state.header import header_of
@@ -41,7 +41,7 @@ def _bracket(state: Floats, first: int, intervals: int, x: float) -> tuple[int, 
 def _density_at(state: Floats, rules: Rules, row: Floats) -> float:
     """The density at a row, from its nearest target and that one's neighbours. It is 0 off the grid."""
     header = header_of(state)
-    target = header["densities_at"]
+    target = header["monitor_at"] + monitor_size(rules)
     stride = 1
     shares = (0.0, 0.0, 0.0, 0.0)
     steps = (0, 0, 0, 0)
@@ -112,7 +112,7 @@ def copy_densities(state: Floats, basis: Basis, rules: Rules) -> None:
     record = record_of(monitor_of(state, rules))
     mesh = mesh_of(state, rules)
     betas = betas_of(state, basis, rules)
-    densities = densities_of(state, count_targets(mesh))
+    densities = densities_of(state, rules, count_targets(mesh))
     masses = np.empty(densities.size)
     remaining = 0.0
     for target in range(densities.size):

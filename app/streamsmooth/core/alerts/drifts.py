@@ -66,7 +66,7 @@ def _step(monitor: Floats, rules: Rules, which: int, caution: float) -> float:
     subgroups = head_of(baseline)["subgroups"]
     if highest < (_CALM if which == REFERENCE else _UNDECIDED):
         _learn_oldest(monitor, rules, which)
-        if subgroups % _QUARTILES_EVERY == 0:
+        if subgroups % _QUARTILES_EVERY == 0 and record_of(monitor)["seen"] >= RECENT:
             follow_quartiles(baseline, rules, recent_of(monitor, rules), subgroups // _QUARTILES_EVERY)
     return highest
 

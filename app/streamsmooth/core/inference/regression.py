@@ -38,7 +38,7 @@ class Request(NamedTuple):
 def regression_bands(
     state: Floats, basis: Basis, rules: Rules, request: Request, adaptive: AdaptiveFits | None
 ) -> Bands:
-    """A regression and its derivatives: from these adaptive fits, or else from a table with no open segment."""
+    """A regression and its derivatives: from adaptive fits, or else a table with no open segment."""
     fits = adaptive.fits if adaptive else regression_fits(state, basis, rules, request.contrasts)
     student = student_table(request.level)
     result, plain = plain_fits(state, basis, rules, request.logs, student, fits, request.automatic)

@@ -1,7 +1,7 @@
 """The level at which each target's interval must hold, for all of them to hold at once.
 
-A smooth error crosses a high limit a few times for each bandwidth of the axis (Rice's formula). So the chance of a
-miss is divided among that many places, as Bonferroni would, and never among more than there are targets.
+A smooth error crosses a high limit a few times for each bandwidth of the axis (Rice's formula). So the chance
+of a miss is divided among that many places, as Bonferroni would, and never among more than there are targets.
 """
 
 import math

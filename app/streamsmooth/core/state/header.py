@@ -87,7 +87,6 @@ LAYOUT_FIELDS = [
     ("cells_at", "<i8"),
     ("sketch_at", "<i8"),
     ("monitor_at", "<i8"),
-    ("densities_at", "<i8"),
 ]
 """The stream's `Layout`, for compiled code. It is worked out again from a snapshot's sections."""
 

@@ -56,7 +56,6 @@ class Layout(NamedTuple):
     sketch_at: int = 0
     monitor_at: int = 0
     """0 while a stream has none."""
-    densities_at: int = 0
 
 
 def _front_size(rules: Rules, buffer_capacity: int) -> int:
@@ -82,8 +81,7 @@ def full_layout(basis: Basis, rules: Rules, positions: int, tiles: int, anchors:
         2 * rules.axes * anchors,  # each anchor's position and count
         GROUPS * anchors**rules.axes * (1 + rules.columns + 2 * rules.weighted),
         SKETCH_SIZE if rules.sketched else 0,
-        monitor_size(rules) if is_monitored(rules) else 0,
-        tiles * LANES if judges_by_density(rules) else 0,
+        monitor_size(rules) + tiles * LANES * judges_by_density(rules) if is_monitored(rules) else 0,
     )
     *starts, size = accumulate(map(_padded, sections))
     layout = Layout(size, rules.window, positions, tiles, anchors, *starts)

@@ -110,9 +110,9 @@ def monitor_of(state: Floats, rules: Rules) -> Floats:
 
 
 @portable
-def densities_of(state: Floats, targets: int) -> Floats:
+def densities_of(state: Floats, rules: Rules, targets: int) -> Floats:
     """The values by which a monitor judges a density's rows."""
-    return part_of(state, header_of(state)["densities_at"], (targets,))
+    return part_of(state, header_of(state)["monitor_at"] + monitor_size(rules), (targets,))
 
 
 @portable

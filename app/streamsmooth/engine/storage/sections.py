@@ -122,7 +122,7 @@ def sections_of(stream: Stream) -> Sections:
         sections["sketch"] = sketch[:TOTALS_SIZE].view(TOTALS)
         sections["sketch_slices"] = sketch[TOTALS_SIZE:].view(SLICE)
     if judges_by_density(rules):
-        sections["densities"] = densities_of(state, len(table) * LANES)
+        sections["densities"] = densities_of(state, rules, len(table) * LANES)
     return sections
 
 

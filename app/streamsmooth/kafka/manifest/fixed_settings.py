@@ -14,7 +14,7 @@ _LONGEST_TEXT = 100
 
 
 def _as_summed(estimator: TopicEstimator) -> TopicEstimator:
-    """The settings as the sums know them. Whether each target gets its own bandwidth is decided on reading."""
+    """The settings as the sums know them. A bandwidth for each target is chosen only on reading."""
     bandwidth = "auto" if estimator.bandwidth == "global" else estimator.bandwidth
     return estimator.model_copy(update={"degree": estimator.recursion_degree, "bandwidth": bandwidth})
 
