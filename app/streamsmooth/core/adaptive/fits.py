@@ -6,7 +6,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.cells import Cells, cells_of, padded
-from streamsmooth.core.adaptive.cubic_bandwidths import choose
+from streamsmooth.core.adaptive.cubic_bandwidths import CUBIC, choose
 from streamsmooth.core.adaptive.cubics import at_mean_x, cubics_at
 from streamsmooth.core.adaptive.density_bandwidths import density_bandwidths
 from streamsmooth.core.adaptive.ladder import MOST_GAPS
@@ -14,6 +14,7 @@ from streamsmooth.core.adaptive.log_quadratics import Masses, bells_at, integral
 from streamsmooth.core.adaptive.noise import (
     density_noise,
     errors_from,
+    has_wild_cell,
     inflation_of,
     regression_noise,
 )
@@ -41,6 +42,7 @@ _ROUNDING = 1e-13  # of the largest y: the noise is no less
 # In gaps between cells, a density's narrowest bandwidth. Rounded values have uneven counts, and need more.
 _BINNED_GAPS = 1.0
 _ROUNDED_GAPS = 1.5
+_HALF_WIDTH = EPANECHNIKOV_VARIANCE**-0.5  # of the Epanechnikov kernel that is as wide as a standard Gaussian
 
 
 class AdaptiveFits(NamedTuple):
@@ -49,6 +51,8 @@ class AdaptiveFits(NamedTuple):
     fits: Fits
     bandwidths: Floats
     """As half-widths of Epanechnikov's kernel."""
+    usual_bandwidth: float
+    """The geometric mean of that at each row."""
     means: Floats
     unit_variances: Floats
     """These two are a regression's, for `heaps.Evidence`."""
@@ -110,9 +114,9 @@ def _regression(
     factors = terms[:, None]
     estimates, centres = (factors * [each[part] for each in found] for part in range(2))
     fits = Fits(estimates, centres, stderr * factors, segments, values.effective_count, values.leverage)
-    return AdaptiveFits(
-        fits, values.bandwidth, values.mean, factors**2 * [each.unit_variance for each in found]
-    )
+    usual = float(np.exp(choice.logs[0, CUBIC] @ cells.weight / cells.weight.sum()))
+    unit_variances = factors**2 * [each.unit_variance for each in found]
+    return AdaptiveFits(fits, values.bandwidth, usual, values.mean, unit_variances)
 
 
 def _density(
@@ -123,16 +127,24 @@ def _density(
     total = total_weights(state, rules)[0]
     probes, logs = density_bandwidths(cells, masses, widest, least_gaps)
     found = bells_at(targets, masses, density_noise(cells), probes, logs, total)
-    ends = float(basis.boundaries[0, LEAST]), float(basis.boundaries[0, MOST])
-    own = cells.weight[(ends[0] <= cells.x) & (cells.x <= ends[1])].sum()
-    # Strays have no cells, and keep their share of the mass.
-    value = found.value * (min(own / total, 1) / integral_of(masses, probes, logs, ends))
-    stderr, segments = _errors(state, [found.variances])
-    counts = found.effective_count
-    fits = Fits(
-        value[None], found.centre[None] / total, stderr / total, segments, counts, np.zeros(counts.size)
+    # A bell never quite ends. The density does, where the recursion's kernel would.
+    margin = float(header_of(state)["bandwidth"][0])
+    ends = (
+        max(basis.boundaries[0, LEAST], cells.x[0] - margin),
+        min(basis.boundaries[0, MOST], cells.x[-1] + margin),
     )
-    return AdaptiveFits(fits, found.bandwidth / np.sqrt(EPANECHNIKOV_VARIANCE), np.empty(0), np.empty((0, 0)))
+    own = cells.weight * ((ends[0] <= cells.x) & (cells.x <= ends[1]))
+    within = (ends[0] <= targets) & (targets <= ends[1])
+    # Strays have no cells, and keep their share of the mass.
+    value = found.value * within * (min(own.sum() / total, 1) / integral_of(masses, probes, logs, ends))
+    stderr, segments = _errors(state, [found.variances])
+    counts = found.effective_count * within
+    centre = found.centre * within / total
+    fits = Fits(value[None], centre[None], stderr * within / total, segments, counts, np.zeros(counts.size))
+    usual = float(np.exp(np.interp(cells.x, probes, logs) @ own / own.sum()))
+    return AdaptiveFits(
+        fits, found.bandwidth * _HALF_WIDTH, usual * _HALF_WIDTH, np.empty(0), np.empty((0, 0))
+    )
 
 
 def adaptive_fits(

@@ -179,7 +179,7 @@ def of_stream(stream: Stream) -> dict[str, Any]:
     if adaptive:
         (field,) = design.settings.x
         bandwidths[field] = adaptive.bandwidths[named_targets(design, result.points)[1]]
-        bandwidth[field] = float(np.exp(np.log(adaptive.bandwidths).mean()))
+        bandwidth[field] = adaptive.usual_bandwidth
     judged = design.settings.tolerance is not None and stream.count >= design.settings.window
     return _arrays(design, result.points, result.bands, result.effective_count) | {
         "bandwidth": bandwidth,
