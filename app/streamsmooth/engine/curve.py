@@ -54,5 +54,5 @@ class Curve:
     mass_at_zero: float | None = None
     """Densities with a log axis only: the share of the observations that are zero on it."""
     bandwidths: dict[str, Floats] = field(default_factory=dict)
-    """By axis, each target's own, where they differ. `bandwidth` is then their geometric mean over the rows."""
+    """By axis, each target's own, where they differ. `bandwidth` is their geometric mean over the rows."""
     intervals: Literal["pointwise", "simultaneous"] = "pointwise"
