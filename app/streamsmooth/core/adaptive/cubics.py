@@ -9,7 +9,8 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.cells import Cells, cells_within, padded
-from streamsmooth.core.adaptive.cubic_bandwidths import CUBIC, FEWEST_CELLS, LINE, TERMS_A_STEP, Choice
+from streamsmooth.core.adaptive.cubic_bandwidths import Choice
+from streamsmooth.core.adaptive.cubic_risks import CUBIC, FEWEST_CELLS, LINE, TERMS_A_STEP
 from streamsmooth.core.adaptive.ladder import interpolated
 from streamsmooth.core.adaptive.noise import Noise, variances_of
 from streamsmooth.core.adaptive.polynomials import (
@@ -101,9 +102,9 @@ def _supported_place(cells: Cells, target: float) -> float:
 
 
 @borrowing
-def _bandwidth_at(x: Floats, logs: Floats, place: float) -> float:
+def _bandwidth_at(x: Floats, places: Floats, logs: Floats, place: float) -> float:
     """The chosen bandwidth at a place, or as much more as has enough cells well within it."""
-    h = np.exp(interpolated(x, logs, place))
+    h = np.exp(interpolated(places, logs, place))
     while cells_within(x, place, h / _WIDENING)[1] < FEWEST_CELLS and h < np.inf:
         h *= _WIDENING
     return float(h)
@@ -140,16 +141,16 @@ def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Ch
     work = np.empty((WORK_ROWS, y.size))
     for index, target in enumerate(targets):
         place = _supported_place(cells, target)
-        share = interpolated(cells.x, choice.line_share[term], place)
+        share = interpolated(choice.places, choice.line_share[term], place)
         line = line_leverage = 0.0
         if share:
-            h = _bandwidth_at(cells.x, choice.logs[term, LINE], place)
+            h = _bandwidth_at(cells.x, choice.places, choice.logs[term, LINE], place)
             first, size = cells_within(cells.x, place, h)
             add_terms(work, size, h, TERMS_A_STEP, start_fit(work, x[first:], weight[first:], size, place, h))
             _weights_for(work, size, term, target - place, weights)
             line, line_leverage = applied(weights, size, y[first:], y[first], units[first:])
             line += y[first] * (1 - term)
-        h = _bandwidth_at(cells.x, choice.logs[term, CUBIC], place)
+        h = _bandwidth_at(cells.x, choice.places, choice.logs[term, CUBIC], place)
         found.bandwidth[index] = h
         first, size = cells_within(cells.x, place, h)
         level = y[first + size // 2]

@@ -83,5 +83,5 @@ def density_bandwidths(
         for probe in range(count):
             risks[rung, probe] = np.log(biases[probe] + variances[rung, probe])
     logs = np.empty(count)
-    best_bandwidths(risks, widest, logs, excess)
+    best_bandwidths(probes, risks, widest, logs, excess)
     return probes, logs

@@ -6,7 +6,8 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.cells import Cells, cells_of, padded
-from streamsmooth.core.adaptive.cubic_bandwidths import CUBIC, choose
+from streamsmooth.core.adaptive.cubic_bandwidths import choose
+from streamsmooth.core.adaptive.cubic_risks import CUBIC
 from streamsmooth.core.adaptive.cubics import at_mean_x, cubics_at
 from streamsmooth.core.adaptive.density_bandwidths import density_bandwidths
 from streamsmooth.core.adaptive.ladder import MOST_GAPS
@@ -88,7 +89,7 @@ def _errors(state: Floats, variances: list[Floats]) -> tuple[Floats, Floats]:
     """By term and target the standard errors; and by target, the fewest segments that they are worth."""
     stderr, freedom = np.empty((2, len(variances), len(variances[0])))
     for term, rows in enumerate(variances):
-        errors_from(rows, stderr[term], freedom[term])
+        errors_from(rows, effective_size(header_of(state)), stderr[term], freedom[term])
     return stderr, (freedom.min(axis=0) + 1) / usual_weight(header_of(state))
 
 
@@ -114,7 +115,8 @@ def _regression(
     factors = terms[:, None]
     estimates, centres = (factors * [each[part] for each in found] for part in range(2))
     fits = Fits(estimates, centres, stderr * factors, segments, values.effective_count, values.leverage)
-    usual = float(np.exp(choice.logs[0, CUBIC] @ cells.weight / cells.weight.sum()))
+    logs = np.interp(cells.x, choice.places, choice.logs[0, CUBIC])
+    usual = float(np.exp(logs @ cells.weight / cells.weight.sum()))
     unit_variances = factors**2 * [each.unit_variance for each in found]
     return AdaptiveFits(fits, values.bandwidth, usual, values.mean, unit_variances)
 

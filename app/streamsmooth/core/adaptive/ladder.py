@@ -9,6 +9,7 @@ from streamsmooth.jit.decorators import borrowing, compiled
 RUNG = np.sqrt(2)
 """The ratio of one bandwidth to the next. Near its least, the risk changes by a tenth over it."""
 _DEEPEST_DIP = 0.25  # in the log of the risk between two rungs, as a power law of bias and variance has it
+_SMOOTHED = 0.2  # bandwidths, over which a neighbour's weight in a choice falls by e
 _TOLERATED = 0.6  # in the log of the risk: a rung that is worse by this has no weight
 MOST_GAPS = 20_000
 """Between cells, in the range of the data. With more, a few far cells would decide the wide rungs."""
@@ -57,7 +58,27 @@ def _risk_at(risks: Floats, step: int) -> float:
 
 
 @compiled
-def best_bandwidths(risks: Floats, widest: float, logs: Floats, leasts: Floats) -> None:
+def smooth_along(places: Floats, logs: Floats, part: float, values: Floats) -> None:
+    """Average some values, in place, over a part of the bandwidths that have these logs.
+
+    A narrow bandwidth anywhere between two places keeps them apart.
+    """
+    size = places.size
+    kept, before, weights = np.zeros(size + 1), np.zeros(size + 1), np.zeros(size + 1)
+    for i in range(size):
+        if i:
+            kept[i] = np.exp(-(places[i] - places[i - 1]) / (part * np.exp(min(logs[i], logs[i - 1]))))
+        before[i + 1] = kept[i] * before[i] + values[i]
+        weights[i + 1] = kept[i] * weights[i] + 1
+    after = weight = 0.0
+    for i in range(size - 1, -1, -1):
+        own = values[i]
+        values[i] = (before[i + 1] + after) / (weights[i + 1] + weight)
+        after, weight = kept[i] * (after + own), kept[i] * (weight + 1)
+
+
+@compiled
+def best_bandwidths(places: Floats, risks: Floats, widest: float, logs: Floats, leasts: Floats) -> None:
     """Write the best bandwidth and the least risk, given the risks by rung and place. All are logarithms.
 
     Rungs are averaged with weights that fall steeply as their risk rises, and neighbours with each other. So
@@ -76,9 +97,4 @@ def best_bandwidths(risks: Floats, widest: float, logs: Floats, leasts: Floats) 
                 total += weight * step / 2
                 weights += weight
         logs[place] = np.log(widest) - np.log(RUNG) * (total / weights if weights > 0 else 0.0)
-    before = logs[0]
-    for place in range(logs.size):
-        before, logs[place] = (
-            logs[place],
-            (before + 2 * logs[place] + logs[min(place + 1, logs.size - 1)]) / 4,
-        )
+    smooth_along(places, logs.copy(), _SMOOTHED, logs)

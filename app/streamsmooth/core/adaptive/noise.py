@@ -29,6 +29,9 @@ _INFLATION_REACH = 6  # cells on each side: about the narrowest bandwidths, whic
 _WILD = 100
 _ORDINARY = 0.9
 _SHARED = 0.3  # of the variance must be seen by the groups, or the rows are as good as sorted
+# Dependence reaches from one run into the next, which hides a share of the variance: so many times the
+# rows that it lasts over all rows, up to a limit.
+_LEAK, _MOST_LEAK = 60, 0.3
 _MOST_FREEDOM = 60.0  # about what the pooled levels behind one target have
 
 
@@ -182,7 +185,7 @@ def inflation_of(noise: Noise) -> float:
 
 
 @compiled
-def errors_from(variances: Floats, stderr: Floats, freedom: Floats) -> None:
+def errors_from(variances: Floats, rows: float, stderr: Floats, freedom: Floats) -> None:
     """Write each target's standard error and degrees of freedom, given a row of `variances_of` for each.
 
     Six groups say little at one target, so its ratio of observed to expected scatter is averaged with the
@@ -198,6 +201,7 @@ def errors_from(variances: Floats, stderr: Floats, freedom: Floats) -> None:
         ratio = 1.0
         if expected > _SHARED * known and row[0] > 0:
             ratio = max((row[1] / row[0] + observed / known) / (row[2] / row[0] + expected / known), 1.0)
+        ratio *= 1 + min(_LEAK * (ratio - 1) / rows, _MOST_LEAK)
         stderr[target] = np.sqrt(ratio * row[0])
         # Satterthwaite's: the excess over independence has only the groups' degrees of freedom.
         freedom[target] = 1 / (1 / _MOST_FREEDOM + (1 - 1 / ratio) / (GROUPS - 1))

@@ -14,25 +14,32 @@ _BAND = 4  # cells in a third difference
 _WHOLE_ROUNDS = 5
 _LOCAL_ROUNDS = 7  # more rounds change the error of the final fit by under 1%
 _NEIGHBOURHOOD = 0.55  # degrees of freedom over which a neighbourhood's weight falls by e, applied twice
+_UNEVEN = 1e12  # the most that a cell's precision differs from the median's
 _END_CELLS = 8  # share one penalty, since at an end a single odd cell would cost too little to follow
 _CAUTION = 1.6  # times each local penalty: among many neighbourhoods, some look rough by chance
 # In the median cell's precision: the first penalty, one that leaves the means alone, and one that leaves
 # a parabola but can still be solved for.
 _FIRST_PENALTY = 2000.0
 _LEAST_PENALTY, _MOST_PENALTY = 0.1, 2e11
+# So stiff a system would magnify the last bits of its inputs, which a change of units or weights alters. They
+# are rounded to so many steps: in the range of x, and in a deviation of y.
+_X_STEPS, _Y_STEPS = 2.0**34, 2.0**10
 
 
 @compiled
 def third_differences(x: Floats) -> Floats:
     """For each four successive positions, the weights of length 1 that make 0 of any parabola."""
     differences = np.empty((x.size - 3, _BAND))
+    steps = np.empty(x.size)
+    for i in range(x.size):
+        steps[i] = np.rint((x[i] - x[0]) / (x[-1] - x[0]) * _X_STEPS) + i  # which keeps them apart
     for i in range(x.size - 3):
         squares = 0.0
         for a in range(_BAND):
             weight = 1.0
             for b in range(_BAND):
                 if a != b:
-                    weight *= (x[i + 3] - x[i]) / (x[i + a] - x[i + b])
+                    weight *= (steps[i + 3] - steps[i]) / (steps[i + a] - steps[i + b])
             differences[i, a] = weight
             squares += weight * weight
         for a in range(_BAND):
@@ -89,6 +96,7 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
     size = y.size
     unit = order_statistic(variance, size // 2)
     centre = order_statistic(y, size // 2)
+    step_of_y = np.sqrt(unit) / _Y_STEPS
     penalties = np.full(size - 3, _FIRST_PENALTY)
     fit = np.zeros(size + _BAND)  # these three have room for the band to run past the end
     band, inverse = np.zeros((size + _BAND, _BAND)), np.zeros((size + _BAND, _BAND))
@@ -100,9 +108,9 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
     )
     for step in range(_WHOLE_ROUNDS + _LOCAL_ROUNDS + 1):
         for i in range(size):
-            band[i, 0] = unit / variance[i]
+            band[i, 0] = np.float32(min(max(unit / variance[i], 1 / _UNEVEN), _UNEVEN))
             band[i, 1] = band[i, 2] = band[i, 3] = 0.0
-            fit[i] = band[i, 0] * (y[i] - centre)
+            fit[i] = band[i, 0] * np.rint((y[i] - centre) / step_of_y)
         for i in range(size - 3):
             for a in range(_BAND):
                 for b in range(a, _BAND):
@@ -116,7 +124,7 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
                 for b in range(a, _BAND):
                     own += (1 + (a != b)) * differences[i, a] * differences[i, b] * inverse[i + a, b - a]
             freedom[i] = max(1 - penalties[i] * own, 1e-9)
-            squares[i] = difference * difference / unit + 1e-300
+            squares[i] = (difference / _Y_STEPS) ** 2 + 1e-300
             kept[i] = 1.0 if step < _WHOLE_ROUNDS else np.exp(-freedom[i] / _NEIGHBOURHOOD)
         for _ in range(1 if step < _WHOLE_ROUNDS else 2):
             _spread_out(freedom, kept, scratch)
@@ -126,5 +134,5 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
             penalty = freedom[inner] / squares[inner] * (1 if step < _WHOLE_ROUNDS else _CAUTION)
             penalties[i] = min(penalty, _MOST_PENALTY) if penalty > _LEAST_PENALTY else _LEAST_PENALTY
     for i in range(size):
-        fit[i] += centre
+        fit[i] = centre + fit[i] * step_of_y
     return fit[:size]
