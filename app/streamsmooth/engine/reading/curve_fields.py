@@ -19,6 +19,7 @@ from streamsmooth.engine.curve import Band
 from streamsmooth.engine.design import Design, named_targets
 from streamsmooth.engine.domain import from_scale
 from streamsmooth.engine.lifecycle import completed
+from streamsmooth.engine.reading.gaps import targets_in_gaps
 from streamsmooth.engine.reading.quantile_curves import quantile_curves, unknown_quantile_curves
 from streamsmooth.engine.stream import Stream
 
@@ -91,6 +92,8 @@ def _bands(stream: Stream, adaptive: AdaptiveFits | None) -> Bands:
     logarithmic_y = settings.y in settings.transform
     request = Request(design.logs, logarithmic_y, level, _contrasts(stream), design.automatic)
     result = regression_bands(*given, request, adaptive)
+    if adaptive and design.targets is None:
+        result.bands[..., targets_in_gaps(stream, result.points[0])] = np.nan
     if logarithmic_y:  # the slope of exp(m) is exp(m) m'
         with np.errstate(over="ignore", invalid="ignore"):
             bands = result.bands
