@@ -55,13 +55,13 @@ def test_the_level_sets_the_width():
 
 
 @pytest.mark.parametrize("regression", [True, False])
-def test_a_per_window_bandwidth_shrinks_as_the_automatic_one_does(regression):
+def test_a_per_window_bandwidth_shrinks_as_the_global_one_does(regression):
     random = np.random.default_rng(2)
     x = random.normal(size=40_000) / 4
     y = wave(x) + random.normal(0, 0.3, x.size) if regression else None
     early, late, auto = (
         curve_of(x[:count], y if y is None else y[:count], bandwidth=how, window=200).bandwidth["a"]
-        for count, how in ((2500, "per-window"), (40_000, "per-window"), (40_000, "auto"))
+        for count, how in ((2500, "per-window"), (40_000, "per-window"), (40_000, "global"))
     )
     assert late / early == pytest.approx(16**-0.2, rel=0.2)  # the mean of a dozen noisy choices
     assert late == pytest.approx(auto, rel=0.3)

@@ -33,6 +33,9 @@ engine.expire(1)
     "settings",
     [
         {"x": "a", "y": "y"},
+        {"x": "a", "y": "y", "intervals": "simultaneous", "period": {"a": 360}},
+        {"x": "a", "y": "y", "bandwidth": "global"},
+        {"x": "a"},
         {"x": "a", "y": "y", "quantiles": [0.1, 0.9], "half_life": 3000},
         {"x": "a", "y": "y", "bandwidth": "per-window", "window": 500, "tolerance": 0.1},
         {"x": ["a", "b"], "y": "y", "half_life": "1h", "anomalies": 0.001, "drift": True, "grid": 8},

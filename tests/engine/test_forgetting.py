@@ -92,11 +92,21 @@ def test_a_backlog_of_old_rows_does_not_turn_the_clock_back():
 
 def test_bandwidth_and_intervals_follow_the_effective_size():
     x, y = stationary(np.random.default_rng(6), 200_000)
-    forgetful, alike, whole = curve_of(x, y, half_life=1000), curve_of(x[:2885], y[:2885]), curve_of(x, y)
+    forgetful = curve_of(x, y, half_life=1000, bandwidth="global")
+    alike, whole = (curve_of(x[:count], y[:count], bandwidth="global") for count in (2885, x.size))
     assert forgetful.bandwidth["a"] == pytest.approx(
         alike.bandwidth["a"] / 0.786, rel=0.3
     )  # two noisy choices
     assert forgetful.bandwidth["a"] > 2 * whole.bandwidth["a"]
+    assert np.nanmedian(forgetful.band.stderr) == pytest.approx(np.nanmedian(alike.band.stderr), rel=0.3)
+
+
+def test_each_targets_bandwidth_and_interval_follow_the_effective_size():
+    x, y = stationary(np.random.default_rng(6), 200_000)
+    forgetful, alike, whole = curve_of(x, y, half_life=1000), curve_of(x[:2885], y[:2885]), curve_of(x, y)
+    # A cubic's bandwidth goes as n^(-1/9).
+    ratio = (x.size / 2885) ** (1 / 9)
+    assert forgetful.bandwidth["a"] == pytest.approx(ratio * whole.bandwidth["a"], rel=0.3)
     assert np.nanmedian(forgetful.band.stderr) == pytest.approx(np.nanmedian(alike.band.stderr), rel=0.3)
 
 

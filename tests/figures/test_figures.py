@@ -145,3 +145,11 @@ def test_a_figure_and_its_guide_name_a_geometric_mean(more):
     logged = event({"wind": [1, 2], **more}, lambda *at: 1 + sum(at)) | {"transform": {"power": "log"}}
     assert "geometric mean of power" in figure([logged]).to_json()
     assert "geometric mean" in guide([logged])
+
+
+def test_simultaneous_bands_are_named_but_a_quantiles_are_pointwise():
+    plain, at_once = event({"wind": [1, 2]}, float), {"intervals": "simultaneous"}
+    assert "simultaneous" not in guide([plain]) + figure([plain]).to_json()
+    assert "Bands are simultaneous 95%" in guide([plain | at_once])
+    assert "simultaneous" in figure([plain | at_once]).to_json()
+    assert "Bands are pointwise 95%" in guide([fanned([0.5]) | at_once])

@@ -70,10 +70,28 @@ def _by_target(event, field):
 def assert_goes_on_alike(found, stored, place):
     """Today's choices may differ from the release's, but on the same rows the curve is within its noise."""
     today, then = _by_target(found, "value"), _by_target(stored, "value")
+    if "bandwidths" in found and found["kind"] == "regression":
+        # A cubic lacks the bias of the release's value, and so does the centre of the release's interval.
+        lower, upper = _by_target(stored, "lower"), _by_target(stored, "upper")
+        then |= {target: (lower[target] + upper[target]) / 2 for target in lower}
     stderrs = {target: stderr for target, stderr in _by_target(stored, "stderr").items() if stderr}
     if stderrs:
         errors = [abs(today[at] - then[at]) / stderrs[at] for at in stderrs.keys() & today.keys()]
         assert statistics.median(errors) < 1, place
+
+
+def assert_opens_alike(found, stored, place):
+    """With the same settings a stream is as it was, or else has gained a bandwidth for each target."""
+    if "bandwidths" in found:
+        assert_holds(found, bookkeeping(stored) | {"points": stored["points"]}, place)
+        assert_goes_on_alike(found, stored, place)
+    else:
+        assert_holds(found, stored, place)
+
+
+def with_one_bandwidth(keys):
+    """The settings that name the release's estimator today."""
+    return keys | {"bandwidth": "global"} if keys.get("bandwidth", "auto") == "auto" else keys
 
 
 def alerts_since_the_snapshot(name):

@@ -15,11 +15,13 @@ from tests.formats.recording import (
     alerts_since_the_snapshot,
     assert_goes_on_alike,
     assert_holds,
+    assert_opens_alike,
     bookkeeping,
     estimators,
     is_automatic,
     is_warmed_up,
     recording,
+    with_one_bandwidth,
 )
 
 EVENTS = recording()["events"]
@@ -43,8 +45,8 @@ def stored_pages(name):
 class Replay:
     """One recorded estimator on today's engine, with its results as events."""
 
-    def __init__(self, name, pages):
-        self.settings = TopicEstimator.checked(estimators()[name])
+    def __init__(self, name, pages, keys=None):
+        self.settings = TopicEstimator.checked(keys or estimators()[name])
         self.engine = Engine(name, self.settings)
         self.alerts = {"anomalies": [], "drift": []}
         self._streams = estimators()[name]["where"]["turbine"]
@@ -93,9 +95,27 @@ def bookkeeping_of(events):
     return {stream: bookkeeping(event) for stream, event in events.items()}
 
 
+def opened_with_one_bandwidth(name):
+    return Replay(name, stored_pages(name), with_one_bandwidth(estimators()[name]))
+
+
 @pytest.mark.parametrize("name", estimators())
-def test_every_stream_opens_and_a_warmed_up_one_gives_the_releases_estimate(name):
+def test_with_the_same_settings_every_stream_keeps_its_counts_and_its_curve(name):
     found, stored = opened(name).events(), EVENTS["snapshot"][name]
+    assert bookkeeping_of(found) == bookkeeping_of(stored)
+    for stream, event in stored.items():
+        if is_warmed_up(name, event) or not is_automatic(name):
+            assert_opens_alike(found[stream], event, stream)
+
+
+@pytest.mark.parametrize("name", ["default", "default_density"])
+def test_a_long_stream_gains_a_bandwidth_for_each_target(name):
+    assert len(set(opened(name).events()["warmed-up"]["bandwidths"]["wind"])) > 1
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_with_a_global_bandwidth_a_warmed_up_stream_gives_the_releases_estimate(name):
+    found, stored = opened_with_one_bandwidth(name).events(), EVENTS["snapshot"][name]
     assert bookkeeping_of(found) == bookkeeping_of(stored)
     for stream, event in stored.items():
         if is_warmed_up(name, event) or not is_automatic(name):
@@ -149,9 +169,10 @@ def test_a_drift_that_was_under_way_ends_without_starting_again(name):
     assert states(opened(name).fold("routed", "later").alerts) == ["ended"]
 
 
+@pytest.mark.parametrize("opening", [opened, opened_with_one_bandwidth])
 @pytest.mark.parametrize("name", AUTOMATIC)
-def test_automatic_streams_go_on_from_their_history(name):
-    for stream, event in opened(name).fold("routed", "later").events().items():
+def test_automatic_streams_go_on_from_their_history(name, opening):
+    for stream, event in opening(name).fold("routed", "later").events().items():
         assert_goes_on_alike(event, EVENTS["later"][name][stream], stream)
 
 

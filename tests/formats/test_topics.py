@@ -19,6 +19,7 @@ from tests.formats.recording import (
     alerts_of,
     assert_goes_on_alike,
     assert_holds,
+    assert_opens_alike,
     bookkeeping,
     estimators,
     is_automatic,
@@ -110,8 +111,10 @@ def pairs(published, stage):
 
 def test_a_worker_opens_every_stream_of_the_changelog(published):
     for name, found, stored in pairs(published, "snapshot"):
-        whole = is_warmed_up(name, stored) or not is_automatic(name)
-        assert_holds(found, stored if whole else bookkeeping(stored), f"{name}.{stored['stream']}")
+        if is_warmed_up(name, stored) or not is_automatic(name):
+            assert_opens_alike(found, stored, f"{name}.{stored['stream']}")
+        else:
+            assert bookkeeping(found) == bookkeeping(stored)
 
 
 @pytest.mark.parametrize("stage", ["routed", "later"])

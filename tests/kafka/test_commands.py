@@ -77,7 +77,9 @@ def test_each_failure_is_one_line_with_its_status(cluster, rows, tmp_path):
         assert (done.returncode, done.stderr.count("\n")) == (status, 1), done.stderr
         assert cause in done.stderr
 
-    fails(2, "degree: must be 0 to 5, got 9", "tail", cluster.write_settings(tmp_path, "degree = 9"))
+    fails(
+        2, 'degree: must be "auto" or 0 to 5, got 9', "tail", cluster.write_settings(tmp_path, "degree = 9")
+    )
     config = cluster.write_settings(tmp_path)
     fails(2, "--estimator: must be curve, got 'other'", "tail", config, "--estimator", "other")
     fails(2, "--topic: must be a source", "send", config, rows, "--topic", "other")

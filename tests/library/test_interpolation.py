@@ -133,3 +133,44 @@ def test_given_targets_on_rounded_data_are_joined():
     curve = Regression(points=[4, 5]).fit(x, np.sin(x)).estimate()
     assert "discrete" in curve.notes
     assert curve.at(4.5) == pytest.approx(np.sin(4.5), abs=0.13)  # a straight line is off by 0.12
+
+
+@pytest.mark.parametrize("period", [{}, {"x": 25}])
+@pytest.mark.parametrize("turn", [0, 6])
+def test_a_gap_that_the_grid_steps_over_stays_open_though_bandwidths_span_it(period, turn):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 25, 20_000)
+    x = x[(x < 17) | (x > 21)]
+    y = np.clip(x - 5, 0, 3) - np.clip(x - 9, 0, 3) + random.normal(0, 0.1, x.size)
+    x, middle = ((each + turn) % (25 if period else np.inf) for each in (x, np.linspace(18.5, 19.5, 11)))
+    model = Regression(x="x", period=period).fit(x, y)
+    assert model.estimate().bandwidths
+    assert np.isnan(model.predict(middle)).all()
+    assert np.isfinite(model.predict(x)).all()
+
+
+def test_a_given_target_serves_for_half_its_own_bandwidth():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 25, 20_000)
+    y = np.exp(-8 * (x - 3) ** 2) + random.normal(0, 0.05, x.size)
+    curve = Regression(x="x", points=[3, 20]).fit(x, y).estimate()
+    narrow, wide = curve.bandwidths["x"]
+    assert narrow < curve.bandwidth["x"] / 2 < wide
+    np.testing.assert_array_equal(np.isnan(curve.at(3 - narrow * np.array([0.45, 0.55]))), [False, True])
+
+
+def test_an_estimate_and_its_event_have_the_bandwidths_and_the_kind_of_intervals():
+    curve = Regression(x="x", intervals="simultaneous").fit(U, np.sin(U) + V / 10).estimate()
+    read = Estimate.from_json(curve.to_json())
+    assert read.intervals == curve.intervals == "simultaneous"
+    assert curve.bandwidths["x"].shape == curve.value.shape
+    np.testing.assert_array_equal(read.bandwidths["x"], curve.bandwidths["x"])
+    plain = Regression(bandwidth="global").fit(U, V).estimate()
+    assert (plain.bandwidths, plain.intervals) == ({}, "pointwise")
+
+
+def test_models_that_read_the_same_sums_differently_merge():
+    given = {"points": [2, 5], "bandwidth": 1}
+    first, second = Regression(degree=1, **given).fit(U, V), Regression(**given).fit(V, U)
+    first.merge(second)
+    assert first.estimate().count == 2 * U.size

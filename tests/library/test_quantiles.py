@@ -30,7 +30,7 @@ def given(points, curves, **fields):
     event = json.loads(turbine().estimate().to_json())
     band = dict.fromkeys(["value", "lower", "upper", "stderr"], [1.0] * len(points))
     event |= band | {"effective_count": band["value"], "derivatives": {"wind": band}, "notes": []}
-    event |= {"points": {"wind": points}, "bandwidth": {"wind": 1}, **fields}
+    event |= {"points": {"wind": points}, "bandwidth": {"wind": 1}, "bandwidths": {}, **fields}
     event["quantile_curves"] = {
         share: dict.fromkeys(["value", "lower", "upper"], values) for share, values in curves.items()
     }

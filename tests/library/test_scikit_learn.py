@@ -38,7 +38,7 @@ def test_a_clone_has_the_settings_and_no_rows():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"degree": -1}, "degree: must be 0 to 5, got -1"),
+        ({"degree": -1}, 'degree: must be "auto" or 0 to 5, got -1'),
         ({"bandwith": 1}, "did you mean bandwidth"),
         ({"stream": "turbine"}, "stream: is not for a model"),
         ({"bounds": {"wind": [0, 1]}}, "bounds: must name one of x0"),
@@ -65,7 +65,7 @@ def test_a_wrong_name_is_refused_at_once():
 
 @pytest.mark.filterwarnings("ignore:One or more of the test scores are non-finite")
 def test_a_search_goes_on_past_an_invalid_candidate():
-    with pytest.warns(FitFailedWarning, match="degree: must be 0 to 5, got 9"):
+    with pytest.warns(FitFailedWarning, match='degree: must be "auto" or 0 to 5, got 9'):
         search = GridSearchCV(Regression(), {"degree": [9, 1]}, cv=2).fit(X, Y)
     assert search.best_params_ == {"degree": 1}
 

@@ -80,7 +80,8 @@ def _event(title, fields, optional=()):
 def estimate():
     domain = {name: _shape(get_type_hints(Smoothing)[name]) for name in DOMAIN}
     fields = _fields(Curve, "band") | _fields(Band) | {"average": {"const": GEOMETRIC_MEAN}} | domain
-    optional = ("mass_outside", "mass_at_zero", "quantiles", "quantile_curves", "average", *DOMAIN)
+    of_densities = "mass_outside", "mass_at_zero", "quantiles"
+    optional = "bandwidths", "intervals", *of_densities, "quantile_curves", "average", *DOMAIN
     return _event("Estimate event", fields, optional) | {
         "if": {"properties": {"kind": {"const": "density"}}},
         "then": {"properties": {"y": {"type": "null"}}, "required": ["mass_outside"]},

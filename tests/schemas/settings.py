@@ -6,6 +6,7 @@ import re
 from pydantic.json_schema import GenerateJsonSchema
 
 from streamsmooth.settings.service import Settings
+from streamsmooth.settings.smoothing import MOST_DEGREE
 
 _TEXT, _NUMBER = {"type": "string", "minLength": 1}, {"type": "number"}
 _QUANTITY = {"type": "string", "pattern": r"^\s*[0-9]+(\.[0-9]+)?\s*[A-Za-z]+\s*$"}
@@ -53,6 +54,9 @@ _WRITTEN = {
     "_points": lambda held: _one_or_more(_items(held["items"])),
     "_grid": lambda held: _any_of(held["anyOf"][0], _items(held["anyOf"][1])),
     "_bandwidth": lambda held: _any_of(held, _one_or_more(_NUMBER | _RANGES["a number above 0"])),
+    "_degree": lambda _: _any_of(
+        {"const": "auto"}, {"type": "integer", "minimum": 0, "maximum": MOST_DEGREE}
+    ),
     "_weighting": lambda held: _any_of({"const": "equal"}, held),
     "_half_life": lambda _: _any_of(_NUMBER, _QUANTITY),
     "_idle_time": lambda _: _QUANTITY,

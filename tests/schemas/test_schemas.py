@@ -49,12 +49,12 @@ def folded(keys, count):
     return engine, settings
 
 
-@pytest.mark.parametrize("count", [1, 600])
+@pytest.mark.parametrize("count", [1, 600, 3000])
 @pytest.mark.parametrize(
     "keys",
     [
         {"x": "wind", "y": "power", "time": "time", "tolerance": 5},
-        {"x": "wind", "y": "power", "quantiles": [0.1, 0.5]},
+        {"x": "wind", "y": "power", "quantiles": [0.1, 0.5], "intervals": "simultaneous"},
         {"x": "wind", "y": "power", "degree": 0, "points": [8, 80]},
         {"x": ["wind", "direction"], "y": "power", "degree": 2, "grid": 5, "period": {"direction": 360}},
         {"x": "wind", "quantiles": [0.5, 0.99], "transform": {"wind": "log"}},
@@ -111,7 +111,21 @@ def test_the_example_settings_fit_their_schema():
 SPAN = {"min": 1, "max": 9, "count": 5}
 VALUES = [
     *(True, False, -1, 0, 0.001, 0.5, 1, 2.0, 5, 6, 1024, 1025, 65_535, 65_536, 100_000),
-    *("wind", "30s", "7 D", "10MB", "auto", "equal", "latest", "gaussian", "ssl", "SSL", "%Y", "http://a:1"),
+    *(
+        "wind",
+        "30s",
+        "7 D",
+        "10MB",
+        "auto",
+        "global",
+        "equal",
+        "latest",
+        "gaussian",
+        "ssl",
+        "SSL",
+        "%Y",
+        "http://a:1",
+    ),
     *([], [0.5], [1, 2], [[1], [2]], ["wind"], ["a:1", "b:2"], SPAN, [SPAN], {}, {"nu": 0.5}),
     *({"scale": 1, "rate": 0.2}, {"scale": [1], "rate": 0}, {"rate": 0.01}, {"min_change": 1}),
     *({"wind": each} for each in (360, "log", True, [0, math.inf], ["a", 1], {"not": "a"}, {"min": 0})),

@@ -59,7 +59,7 @@ def test_a_file_saved_on_windows_loads(loaded):
         (SMALLEST.replace("power-curve", '"a/b"'), "estimators: each name must be .* got 'a/b'"),
         (SMALLEST.replace("scada", "sca da"), "power-curve.topic: must be a topic's name"),
         (SMALLEST.replace("scada", "farm.routed"), "topic: must be a topic that this app does not write"),
-        (SMALLEST + "degree = -1", "estimators.power-curve.degree: must be 0 to 5, got -1"),
+        (SMALLEST + "degree = -1", 'estimators.power-curve.degree: must be "auto" or 0 to 5, got -1'),
         (SMALLEST + "bandwith = 1", "bandwith: no such setting; did you mean bandwidth"),
         (SMALLEST + 'start = "now"', "start: must be 'earliest' or 'latest', got 'now'"),
         (SMALLEST + "[workers]", "workers: no such setting; did you mean worker"),

@@ -76,6 +76,7 @@ def test_between_targets_the_value_is_the_librarys_and_the_rest_is_linear(stocke
 
     assert np.subtract(found["upper"], found["value"]) == linear(whole.upper - whole.value)
     assert found["stderr"] == linear(whole.stderr)
+    assert found["bandwidths"]["wind"] == linear(whole.bandwidths["wind"])
     assert found["derivatives"]["wind"]["value"] == linear(whole.derivatives["wind"].value)
 
 

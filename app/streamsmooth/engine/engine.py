@@ -210,7 +210,8 @@ class Engine:
     def merge(self, stream: str, other: "Engine") -> None:
         """Add the observations of another engine's stream of this name, which is left as it is."""
         settings = self._design.settings
-        if self._design.targets is None or settings.half_life or other._design.settings != settings:
+        alike = other._design.settings.as_summed() == settings.as_summed()
+        if self._design.targets is None or settings.half_life or not alike:
             raise SettingsError(
                 "merging needs equal settings, with explicit points or grid spans and no half_life"
             )
@@ -269,13 +270,14 @@ def compile_for(estimator: Estimator) -> None:
     # No code is compiled for a setting, so three small streams meet all of it: one that keeps outgrowing its
     # targets, a steady one, and a proportion.
     axes = ["x", "z"][: len(estimator.x)]
+    chosen = "auto" if estimator.adapts else "global"
     given = {
         "x": axes,
         "y": estimator.y and "y",
         "grid": 4,
         "window": 20,
         "warmup": 20,
-        "bandwidth": "per-window" if estimator.bandwidth == "per-window" else "auto",
+        "bandwidth": "per-window" if estimator.bandwidth == "per-window" else chosen,
         "bounds": {"x": [0, math.inf]} if estimator.bounds or estimator.period else {},
         "quantiles": [0.5] if estimator.quantiles else [],  # few rows give only the median an interval
         "half_life": "1d" if isinstance(estimator.half_life, str) else None,

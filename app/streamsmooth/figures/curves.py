@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 from streamsmooth.figures.lines import lines
 from streamsmooth.figures.maps import maps
 from streamsmooth.figures.styling import Event, Spec
-from streamsmooth.records.events.naming import GEOMETRIC_MEAN, average_of, middle_quantile, percentile_name
+from streamsmooth.records.events.naming import (
+    GEOMETRIC_MEAN,
+    average_of,
+    is_simultaneous,
+    middle_quantile,
+    percentile_name,
+)
 from streamsmooth.records.events.tables import percentage
 
 if TYPE_CHECKING:
@@ -36,12 +42,23 @@ def guide(events: Sequence[Event]) -> str:
         log_scale = " The mean is a geometric mean, since y is smoothed on the log scale."
     if len(events[0]["points"]) > 1:
         return f"Blank cells are where the data determine nothing.{log_scale}"
-    intervals = f"pointwise {100 * events[0]['level']:g}% confidence intervals"
-    fans = [event["quantile_curves"] for event in events if "quantile_curves" in event]
-    bands = _fan(fans[0], intervals) if fans else f"Bands are {intervals}."
+    bands = _bands(events)
     legend = " The legend shows and hides streams." if len(events) > 1 else ""
     dots = " Large dots mark the quantiles." if events[0].get("quantiles") else ""
     return f"{bands}{dots} Gaps are where the data determine nothing.{log_scale}{legend}"
+
+
+def _bands(events: Sequence[Event]) -> str:
+    """Sentences on what is shaded. A quantile's intervals are always pointwise."""
+    intervals = f"{100 * events[0]['level']:g}% confidence intervals"
+    at_once = all(map(is_simultaneous, events))
+    fans = [event["quantile_curves"] for event in events if "quantile_curves" in event]
+    if fans:
+        others = " Those of the mean and its derivatives are simultaneous." if at_once else ""
+        return _fan(fans[0], f"pointwise {intervals}") + others
+    if at_once:
+        return f"Bands are simultaneous {intervals}: each holds for its whole curve at once."
+    return f"Bands are pointwise {intervals}."
 
 
 def _fan(curves: Event, intervals: str) -> str:

@@ -8,7 +8,7 @@ from streamsmooth.arrays import Floats
 from streamsmooth.figures import fans, styling
 from streamsmooth.figures.styling import Event, Spec, label, numbered, numbers
 from streamsmooth.figures.traces import area_trace, curve_trace
-from streamsmooth.records.events.naming import percentile_name
+from streamsmooth.records.events.naming import is_simultaneous, percentile_name
 
 COLOURS = ("59,125,235", "232,119,34", "22,160,116", "204,72,140", "137,99,214", "190,154,20", "30,165,200")
 """Red, green and blue of each stream's curve. All show on a light page and on a dark one."""
@@ -75,6 +75,8 @@ def _traces(event: Event, part: Event, title: str, at: int, alone: bool) -> tupl
         labels = [fans.labels(x, event)] if alone else []
         return fans.shading(x, event, colour, alone), fans.strokes(x, event, colour, alone) + labels
     curves = [curve_trace(x, part, colour, label(field), title)]
+    if is_simultaneous(event):
+        curves[0]["text"] = [interval and f"{interval}, simultaneous" for interval in curves[0]["text"]]
     if part.get("quantiles") and x.size:
         curves.append(_quantiles(x, event, colour, alone))
     return [area_trace(x, part["lower"], part["upper"], colour)], curves

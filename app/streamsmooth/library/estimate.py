@@ -61,11 +61,13 @@ class Estimate:
         self.count = curve.count
         self.windows = curve.windows
         self.level = curve.level
+        self.intervals = curve.intervals
         self.converged = curve.converged
         self.mass_outside = curve.mass_outside
         self.mass_at_zero = curve.mass_at_zero
         # Copies, so that what a caller does to them reaches neither the model nor the event.
         self.bandwidth = dict(curve.bandwidth)
+        self.bandwidths = {axis: along.copy() for axis, along in curve.bandwidths.items()}
         self.quantiles = dict(curve.quantiles)
         self.notes = list(curve.notes)
         self.points = {axis: along.copy() for axis, along in curve.points.items()}

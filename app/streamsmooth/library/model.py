@@ -228,7 +228,7 @@ class Model(Keywords):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Keywords.__init__(self)
-        for name, value in state.items():
+        for name, value in saving.upgraded(state).items():
             setattr(self, name, value)
         # The settings may have been changed since the first rows, which the next rows will check.
         self._keywords_changed = True

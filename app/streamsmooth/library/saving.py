@@ -41,7 +41,7 @@ def from_bytes(sealed: bytes, place: str) -> Fitted:
     line, _, snapshot = payload[len(_MARK) :].partition(b"\n")
     try:
         head = json.loads(line)
-        fitted = Fitted(head["keywords"], head["fields"], head["by_name"])
+        fitted = Fitted(upgraded(head["keywords"]), head["fields"], head["by_name"])
         fitted.skipped.update(head["skipped"])
         fitted.alerts = AlertQueue(**head.get("alerts", {}))
         pages = [snapshot[start:stop] for start, stop in pairwise(accumulate(head["blocks"], initial=0))]
@@ -50,6 +50,13 @@ def from_bytes(sealed: bytes, place: str) -> Fitted:
     if pages:
         fitted.engine.restore(STREAM, pages)
     return fitted
+
+
+def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Stored keywords as meant today. Release 0.1.0, with no `intervals`, wrote its default degree."""
+    if "intervals" not in stored and stored.get("degree") == 1:
+        return stored | {"degree": "auto"}
+    return stored
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -131,7 +131,7 @@ class Smoothing(Section):
     bandwidth: Annotated[Literal["auto", "global", "per-window"] | Schedule, BeforeValidator(_bandwidth)] = (
         "auto"
     )
-    """"auto" for each target, "global", "per-window", a number, one an axis, or { scale = c, rate = r }."""
+    """"auto" (one a target), "global", "per-window", a number, one an axis, or { scale = c, rate = r }."""
     weighting: Annotated[Weighting, BeforeValidator(_weighting)] = Weighting()
     """Of a density's windows: "equal", { ell = l } or { nu = v }."""
     warmup: Annotated[int, whole(1, 100_000)] = 500
@@ -220,6 +220,11 @@ class Smoothing(Section):
             return self.degree
         order = self.derivatives or 0
         return min(order + 1, MOST_DEGREE) if order > 1 and self.bandwidth == "auto" else 1
+
+    def as_summed(self) -> Self:
+        """The settings as the sums know them. A bandwidth for each target is chosen only on reading."""
+        bandwidth = "auto" if self.bandwidth == "global" else self.bandwidth
+        return self.model_copy(update={"degree": self.recursion_degree, "bandwidth": bandwidth})
 
     @property
     def adapts(self) -> bool:

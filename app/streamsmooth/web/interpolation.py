@@ -45,6 +45,8 @@ def event_at(event: Event, place: Sequence[float]) -> dict[str, Any]:
             for name, band in event["derivatives"].items()
         },
     }
+    if "bandwidths" in event:
+        cut["bandwidths"] = {axis: listed(linear(own)) for axis, own in event["bandwidths"].items()}
     if "quantile_curves" in event:
         cut["quantile_curves"] = _quantile_curves_at(event, x)
     return cut

@@ -145,7 +145,7 @@ def test_rows_that_are_not_used_are_reported(run, file):
         ((), "--x"),
         (("--x", "wnd"), "did you mean 'wind'?"),
         (("--x", "turbine"), "nothing to estimate from"),
-        ((*CURVE, "--degree", "-1"), "degree: must be 0 to 5, got -1"),
+        ((*CURVE, "--degree", "-1"), 'degree: must be "auto" or 0 to 5, got -1'),
         ((*CURVE, "--grid", "{ min = 0"), "grid: must be"),
     ],
 )

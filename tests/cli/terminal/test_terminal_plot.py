@@ -38,3 +38,10 @@ def test_several_streams_are_drawn_as_their_middle_quantiles():
     title, *picture, legend = plot([fanned([0.1, 0.5], name) for name in "ab"], 60, 12).splitlines()
     assert (title.strip(), legend) == ("p50 of power against wind", "* a   o b")
     assert picture[1].startswith("  51")
+
+
+def test_a_simultaneous_band_is_named_only_where_it_is_drawn():
+    at_once = {"intervals": "simultaneous"}
+    assert plot([event([1, 2]) | at_once], 60, 12).endswith("\n* T1   simultaneous band")
+    for events in ([event([1, 2]) | at_once] * 2, [fanned([0.5]) | at_once]):
+        assert "simultaneous" not in plot(events, 60, 12)

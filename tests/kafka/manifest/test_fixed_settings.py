@@ -1,7 +1,11 @@
+import json
+from itertools import permutations
+
 import pytest
 
 from streamsmooth.kafka.manifest.fixed_settings import changes, fixed_settings_of
 from streamsmooth.settings.service import TopicEstimator
+from tests.formats.recording import estimators, recording, with_one_bandwidth
 
 
 def estimator(**keys):
@@ -13,6 +17,7 @@ def estimator(**keys):
     [
         ({}, {"degree": 2}, "degree: must stay 1, got 2"),
         ({"degree": 2}, {}, "degree: must stay 2, got 1"),
+        ({}, {"derivatives": 2}, "degree: must stay 1, got 3"),
         ({}, {"topic": "other"}, 'topic: must stay "scada", got "other"'),
         ({}, {"y": None}, 'y: must stay "power", got unset'),
         ({}, {"bandwidth": 2}, 'bandwidth: must stay "auto", got { scale = [2.0], rate = 0.0 }'),
@@ -49,3 +54,21 @@ def test_a_default_that_a_later_release_moves_is_a_change():
 
     later = Later(topic="scada", x="wind", y="power")
     assert list(changes(fixed_settings_of(estimator()), later)) == ["window: must stay 100, got 50"]
+
+
+READINGS = [{}, {"bandwidth": "global"}, {"degree": 1}, {"intervals": "simultaneous"}]
+
+
+@pytest.mark.parametrize(("before", "after"), list(permutations(READINGS, 2)), ids=str)
+def test_another_way_to_read_the_same_sums_is_no_change(before, after):
+    assert not list(changes(fixed_settings_of(estimator(**before)), estimator(**after)))
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_the_first_releases_manifest_accepts_the_same_file_and_a_global_bandwidth(name):
+    *_, sealed = recording()["topics"]["manifest"][-1]
+    stored = json.loads(bytes.fromhex(sealed)[12:])["estimators"][name]["shape"]
+    keys = estimators()[name]
+    assert stored["degree"] == str(keys.get("degree", 1))
+    for today in (keys, with_one_bandwidth(keys)):
+        assert not list(changes(stored, TopicEstimator.checked(today)))

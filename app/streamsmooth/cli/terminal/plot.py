@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streamsmooth.cli.terminal.quantile_lines import lines_of
-from streamsmooth.records.events.naming import value_name
+from streamsmooth.records.events.naming import is_simultaneous, value_name
 
 # One for each colour and letter.
 MOST_STREAMS = 6
@@ -58,6 +58,8 @@ def plot(events: Sequence[Event], width: int, height: int, behind: Sequence[Even
     figure.plot_size(max(width, 20), max(height - 1, 5))
     figure.theme("colorless")
     legend = _draw_streams(figure, drawn, behind, coloured)
+    if len(drawn) == 1 and is_simultaneous(drawn[0]) and "quantile_curves" not in drawn[0]:
+        legend.append("simultaneous band")
     if len(known) > MOST_STREAMS:
         legend.append(f"and {len(known) - MOST_STREAMS:,} more")
     along = [x for event in drawn for x in _known(event, event["points"][field])]

@@ -13,15 +13,9 @@ _LONGEST_TEXT = 100
 """A longer setting, such as a list of points, is stored as a digest, to keep errors readable."""
 
 
-def _as_summed(estimator: TopicEstimator) -> TopicEstimator:
-    """The settings as the sums know them. A bandwidth for each target is chosen only on reading."""
-    bandwidth = "auto" if estimator.bandwidth == "global" else estimator.bandwidth
-    return estimator.model_copy(update={"degree": estimator.recursion_degree, "bandwidth": bandwidth})
-
-
 def fixed_settings_of(estimator: TopicEstimator) -> dict[str, str]:
     """Each fixed setting as text, by its dotted name. Defaults are included, since a release may move one."""
-    return dict(_flatten(_as_summed(estimator).model_dump(exclude=FREE_TO_CHANGE)))
+    return dict(_flatten(estimator.as_summed().model_dump(exclude=FREE_TO_CHANGE)))
 
 
 def changes(stored: Mapping[str, str], estimator: TopicEstimator) -> Iterator[str]:
@@ -30,7 +24,7 @@ def changes(stored: Mapping[str, str], estimator: TopicEstimator) -> Iterator[st
     A setting that is not among them is newer than they are, and is no change while it has its default.
     """
     now = fixed_settings_of(estimator)
-    chosen = dict(_flatten(_as_summed(estimator).model_dump(exclude=FREE_TO_CHANGE, exclude_defaults=True)))
+    chosen = dict(_flatten(estimator.as_summed().model_dump(exclude=FREE_TO_CHANGE, exclude_defaults=True)))
     differing = [place for place in {**stored, **chosen} if stored.get(place) != now.get(place)]
     for setting in dict.fromkeys(place.partition(".")[0] for place in differing):
         yield f"{setting}: must stay {_show(stored, setting)}, got {_show(now, setting)}"

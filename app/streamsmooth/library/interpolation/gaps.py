@@ -15,6 +15,13 @@ _LONG_STEP = 2.5
 """Times the usual step. One absent value doubles a step, which is still joined; two in a row make a gap."""
 
 
+def relative_bandwidths(curve: Curve) -> Floats:
+    """Each target's bandwidth over the usual one. They differ only on one axis."""
+    for field, own in curve.bandwidths.items():
+        return np.nan_to_num(own / (curve.bandwidth[field] or np.nan), nan=1.0)
+    return np.ones(curve.effective_count.size)
+
+
 def cannot_be_filled(curve: Curve, width: Floats, least_count: Floats) -> Flags:
     """Whether a stretch would take more rows than a regression has, to be as dense as its sparser end.
 

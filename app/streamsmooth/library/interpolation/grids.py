@@ -112,10 +112,13 @@ class Grid:
             brackets.append((below, above))
         if self.curve.kind == "density":
             return covered
-        counts = self.curve.effective_count[self.target]
-        least_count = np.min([counts[corner] for corner in itertools.product(*brackets)], axis=0)
+        corners = np.array([self.target[corner] for corner in itertools.product(*brackets)])
+        relative = gaps.relative_bandwidths(self.curve)[corners]
+        reach = relative.mean(axis=0)
+        # Each count is within its own target's bandwidth, and is brought to the mean of those.
+        least_count = (self.curve.effective_count[corners] / relative).min(axis=0) * reach
         for along, (below, above), unit in zip(self.positions, brackets, self.polynomials.unit, strict=True):
-            width = (along[above] - along[below]) / unit
+            width = (along[above] - along[below]) / (unit * reach)
             if gaps.targets_are_values(self.curve):
                 # Of several axes some may be continuous, with uneven steps that a bandwidth spans.
                 spanned = 0 if len(brackets) == 1 or along.size == 2 else 1

@@ -8,6 +8,7 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
 from streamsmooth.engine.observations import LARGEST_READING
+from streamsmooth.library.interpolation.gaps import relative_bandwidths
 from streamsmooth.library.interpolation.grids import Grid
 from streamsmooth.library.interpolation.polynomials import jacobian, logarithms, polynomials_of
 from streamsmooth.library.interpolation.scatter import Scatter
@@ -92,7 +93,8 @@ class Surface:
         This serves the outermost observations, which lie a little past the last target that has a value.
         """
         polynomials = self._polynomials
-        distance, nearest = self._tree.query(x / polynomials.unit, p=np.inf, distance_upper_bound=_NEAR)
+        reach = _NEAR * relative_bandwidths(self.curve)
+        distance, nearest = self._tree.query(x / polynomials.unit, p=np.inf, distance_upper_bound=reach.max())
         nearest = np.where(np.isfinite(distance), nearest, 0)
         flat = np.array([width is None for width in self.curve.bandwidth.values()])
         # An axis with one value has no bandwidth to measure rounding by.
@@ -102,7 +104,7 @@ class Surface:
         values = np.where(distance <= _ROUNDING, polynomials.betas[nearest, 0], np.nan)
         if len(polynomials.powers) > 1:
             step = self._tree.query(target / polynomials.unit, k=[2], p=np.inf)[0][:, 0]
-            near = np.isnan(values) & (distance < step / 2)
+            near = np.isnan(values) & (distance < np.minimum(step / 2, reach[nearest]))
             values[near] = polynomials.terms_at(nearest[near], x[near]).sum(axis=1)
         return values
 

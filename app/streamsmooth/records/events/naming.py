@@ -11,6 +11,11 @@ def average_of(event: Mapping[str, Any]) -> str:
     return GEOMETRIC_MEAN if event["y"] in event.get("transform", ()) else "mean"
 
 
+def is_simultaneous(event: Mapping[str, Any]) -> bool:
+    """Whether the bands of an event's value and derivatives each hold at all targets at once."""
+    return event.get("intervals") == "simultaneous"
+
+
 def value_name(event: Mapping[str, Any]) -> str:
     """What an event's value is. The name of y is enough for a plain mean with no quantiles beside it.
 
