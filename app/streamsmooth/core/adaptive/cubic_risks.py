@@ -1,4 +1,4 @@
-"""The risk of a local line and of a local cubic at each bandwidth, if the pilot were the truth."""
+"""The risk of a local line, parabola and cubic at each bandwidth, if the pilot were the truth."""
 
 import numpy as np
 
@@ -9,9 +9,8 @@ from streamsmooth.core.adaptive.polynomials import VALUE, WORK_ROWS, add_terms, 
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES
 
-LINE, CUBIC = range(2)
-TERMS_A_STEP = 2
-"""A line has so many terms, and a cubic so many more."""
+LINE, PARABOLA, CUBIC = range(DEGREES := 3)
+"""Each has two more terms than its number."""
 FEWEST_CELLS = 6
 """Within a bandwidth: as many as the quintic has terms, which corrects the cubic's bias."""
 _PROBES_A_BANDWIDTH = 3  # where the risk is worked out
@@ -32,8 +31,8 @@ def _fit_pilot(known: Known, cell: int, h: float, work: Floats, probes: Floats, 
     x, weight, pilot, variance = known
     first, size = cells_within(x[:-LANES], x[cell], h)
     recurrence = start_fit(work, x[first:], weight[first:], size, x[cell], h)
-    for degree in (LINE, CUBIC):
-        recurrence = add_terms(work, size, h, TERMS_A_STEP, recurrence)
+    for degree in range(DEGREES):
+        recurrence = add_terms(work, size, h, 1 + (degree == LINE), recurrence)
         probes[degree, _X, probe] = x[cell]
         for term in range(2):
             fit, probes[degree, _VARIANCE + term, probe] = applied(
@@ -110,8 +109,8 @@ def risks_at(places: Floats, known: Known, widest: float) -> tuple[Floats, int]:
     x, pilot = known[0][:-LANES], known[2]
     slopes = _slopes(x, pilot)
     work = np.empty((WORK_ROWS, x.size + LANES))
-    risks = np.empty((2, 2, MOST_RUNGS, places.size))
-    probes, cells = np.empty((2, _AVERAGED + 1, x.size)), np.empty(x.size, np.int64)
+    risks = np.empty((2, DEGREES, MOST_RUNGS, places.size))
+    probes, cells = np.empty((DEGREES, _AVERAGED + 1, x.size)), np.empty(x.size, np.int64)
     rungs = 0
     biased = True
     while biased and rungs < MOST_RUNGS:
@@ -126,7 +125,7 @@ def risks_at(places: Floats, known: Known, widest: float) -> tuple[Floats, int]:
                 _fit_pilot(known, cell, h, work, probes, count)
                 count += 1
         biased = False
-        for degree in (LINE, CUBIC):
+        for degree in range(DEGREES):
             _measure_biases(x, pilot, slopes, probes[degree], cells[:count])
             for term in range(2):
                 worth = _write_risks(probes[degree], count, h, term, places, risks[term, degree, rungs])

@@ -1,4 +1,4 @@
-"""A regression's values and slopes: at each target a local cubic, blended with a local line.
+"""A regression's values and slopes: at each target a local cubic, blended with a local line and parabola.
 
 The interval is centred on a quartic at the cubic's bandwidth, or for the slope on a quintic.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.cells import Cells, cells_within, padded
 from streamsmooth.core.adaptive.cubic_bandwidths import Choice
-from streamsmooth.core.adaptive.cubic_risks import CUBIC, FEWEST_CELLS, LINE, TERMS_A_STEP
+from streamsmooth.core.adaptive.cubic_risks import CUBIC, FEWEST_CELLS
 from streamsmooth.core.adaptive.ladder import interpolated
 from streamsmooth.core.adaptive.noise import Noise, variances_of
 from streamsmooth.core.adaptive.polynomials import (
@@ -141,15 +141,20 @@ def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Ch
     work = np.empty((WORK_ROWS, y.size))
     for index, target in enumerate(targets):
         place = _supported_place(cells, target)
-        share = interpolated(choice.places, choice.line_share[term], place)
-        line = line_leverage = 0.0
-        if share:
-            h = _bandwidth_at(cells.x, choice.places, choice.logs[term, LINE], place)
-            first, size = cells_within(cells.x, place, h)
-            add_terms(work, size, h, TERMS_A_STEP, start_fit(work, x[first:], weight[first:], size, place, h))
-            _weights_for(work, size, term, target - place, weights)
-            line, line_leverage = applied(weights, size, y[first:], y[first], units[first:])
-            line += y[first] * (1 - term)
+        shares = lower = lower_leverage = 0.0  # of the lower degrees, in the blend
+        for degree in range(CUBIC):
+            share = interpolated(choice.places, choice.shares[term, degree], place)
+            if share:
+                h = _bandwidth_at(cells.x, choice.places, choice.logs[term, degree], place)
+                first, size = cells_within(cells.x, place, h)
+                add_terms(
+                    work, size, h, degree + 2, start_fit(work, x[first:], weight[first:], size, place, h)
+                )
+                _weights_for(work, size, term, target - place, weights)
+                fit, leverage = applied(weights, size, y[first:], y[first], units[first:])
+                lower += share * (fit + y[first] * (1 - term))
+                lower_leverage += share * leverage
+                shares += share
         h = _bandwidth_at(cells.x, choice.places, choice.logs[term, CUBIC], place)
         found.bandwidth[index] = h
         first, size = cells_within(cells.x, place, h)
@@ -158,7 +163,7 @@ def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Ch
         found.mean[index], found.effective_count[index] = _kernel_mean(
             work[KERNEL], size, means[first:], units[first:]
         )
-        recurrence = add_terms(work, size, h, 2 * TERMS_A_STEP, recurrence)
+        recurrence = add_terms(work, size, h, CUBIC + 2, recurrence)
         _weights_for(work, size, term, target - place, weights)
         found.estimate[index], found.leverage[index] = applied(weights, size, y[first:], level, units[first:])
         add_terms(work, size, h, 1 + term, recurrence)  # to the next term that biases this one
@@ -171,8 +176,8 @@ def cubics_at(targets: Floats, cells: Cells, y: Floats, noise: Noise, choice: Ch
         if not term:
             found.centre[index] += level
             found.estimate[index] += level
-        found.estimate[index] += share * (line - found.estimate[index])
-        found.leverage[index] += share * (line_leverage - found.leverage[index])
+        found.estimate[index] += lower - shares * found.estimate[index]
+        found.leverage[index] += lower_leverage - shares * found.leverage[index]
         if x[first] < target < x[first + size - 1]:
             found.estimate[index] = _without_ringing(cells, first, size, term, found.estimate[index])
     return found

@@ -24,6 +24,7 @@ from streamsmooth.engine.reading.quantile_curves import quantile_curves, unknown
 from streamsmooth.engine.stream import Stream
 
 _DIGITS_AFTER_LOG = 13  # that survive a logarithm and its inverse, so that 43 comes back as 43
+_MOST_MASS = 1.03  # on automatic targets: a density with more has a pole that is too sharp for them
 _HEAP = 10  # times its neighbours' counts: anchors would have split a cell so full, were it not one value
 
 
@@ -62,7 +63,11 @@ def _adaptive(stream: Stream) -> AdaptiveFits | None:
     """A completed stream's fits with a bandwidth for each target, if its settings and its data allow them."""
     if not stream.design.adapts:
         return None
-    return adaptive_fits(stream.state, stream.basis, stream.rules, _points(stream)[0], _contrasts(stream))
+    (targets,) = _points(stream)
+    found = adaptive_fits(stream.state, stream.basis, stream.rules, targets, _contrasts(stream))
+    if found and not stream.basis.regression and stream.design.targets is None:
+        return found if np.trapezoid(found.fits.value[0], targets) < _MOST_MASS else None
+    return found
 
 
 def _level(stream: Stream, adaptive: AdaptiveFits | None) -> float:
