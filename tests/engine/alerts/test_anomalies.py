@@ -101,3 +101,9 @@ def test_neither_of_two_common_values_is_an_anomaly(seed):
 def test_settings_that_leave_no_density_to_judge_by_are_refused(settings):
     with pytest.raises(SettingsError, match="anomalies"):
         engine_for(regression=False, anomalies=0.001, **settings)
+
+
+def test_a_density_that_has_had_one_value_flags_the_first_other():
+    x = np.full(8000, 5.0)
+    x[6000] = 105
+    assert [anomaly.row for anomaly in alerts(x, None, anomalies=0.001)] == [6000]

@@ -115,7 +115,9 @@ def observe(state: Floats, rules: Rules, late: bool) -> bool:
         record["score"] = score
     if not late:
         if rules.anomaly_rate:
-            note_score(record, rules, jittered if record["repeats"] < _STUCK or np.isinf(score) else np.nan)
+            # A stream that has only ever repeated itself needs a threshold too.
+            telling = record["repeats"] < _STUCK or np.isinf(score) or not record["thresholds"][BELOW]
+            note_score(record, rules, jittered if telling else np.nan)
         for column in range(rules.columns):
             recent_of(monitor, rules)[np.uint64(record["seen"] % RECENT), column] = row[column]
         record["seen"] += 1
