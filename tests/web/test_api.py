@@ -59,7 +59,9 @@ def test_rows_have_the_columns_of_the_csv(stocked):
 )
 def test_at_a_target_is_that_targets_row(stocked, kind, stream):
     rows = stocked.get(f"{path_of(stream, kind)}?format=rows")
-    row = min((row for row in rows if row["stderr"]), key=lambda row: row["stderr"])
+    row = min(
+        (row for row in rows if row["stderr"] and None not in row.values()), key=lambda row: row["stderr"]
+    )
     at = ",".join(repr(row[axis]) for axis in fitted(kind)["points"])
     [found] = stocked.get(f"{path_of(stream, kind)}?format=rows&at={at}")
     assert found.pop("stream") == row.pop("stream")
