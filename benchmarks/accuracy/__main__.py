@@ -6,10 +6,22 @@ from typing import Literal
 
 import cyclopts
 
-from benchmarks.accuracy import awkward, coverage, one_axis, two_axes
-from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS
+from benchmarks.accuracy import awkward, coverage, gains, mgcv, one_axis, simultaneous, two_axes
 
-Part = Literal["one-axis", "two-axes", "coverage", "proportions", "correlated", "sorted", "hard"]
+Part = Literal[
+    "mgcv",
+    "one-axis",
+    "densities",
+    "global",
+    "long",
+    "two-axes",
+    "coverage",
+    "simultaneous",
+    "proportions",
+    "correlated",
+    "sorted",
+    "hard",
+]
 
 
 def _print_sorted(runs: int, seed: int) -> list[bool]:
@@ -24,16 +36,22 @@ def _print_sorted(runs: int, seed: int) -> list[bool]:
     return met
 
 
-def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
-    """Measure the named parts, or all. Coverage gets four times the runs, and two axes a fifth."""
+def main(*parts: Part, runs: int = 100, seed: int = 2027) -> None:
+    """Measure the named parts, or all.
+
+    Coverage gets four times the runs, two axes a fifth, mgcv a tenth, and long streams a twentieth.
+    """
     met = []
+    if "mgcv" in parts or not parts:
+        met += mgcv.report(max(runs // 10, 1), seed)
     if "one-axis" in parts or not parts:
-        print("\n| Kind | Shape | Error over KernSmooth's |\n|---|---|---|")
-        for kind, shapes in (("Regression", REGRESSIONS), ("Density", DENSITIES)):
-            for name, shape in shapes.items():
-                ratio = one_axis.error_ratio(shape, runs, seed)
-                met.append(ratio <= one_axis.MOST_RATIO)
-                print(f"| {kind} | {name} | {ratio:.2f} |", flush=True)
+        met += one_axis.report_regressions(runs, seed)
+    if "densities" in parts or not parts:
+        met += one_axis.report_densities(runs, seed)
+    if "global" in parts or not parts:
+        met += gains.report_global(runs, seed)
+    if "long" in parts or not parts:
+        met += gains.report_long(max(runs // 20, 1), seed)
     if "two-axes" in parts or not parts:
         print("\n| Two axes | Error over the best fixed bandwidths' |\n|---|---|")
         for name, surface in two_axes.SURFACES.items():
@@ -53,6 +71,8 @@ def main(*parts: Part, runs: int = 100, seed: int = 2016) -> None:
                 *(f"{s:.3f}" for s in shares),
             )
             print("|", " | ".join(map(str, cells)), "|", flush=True)
+    if "simultaneous" in parts or not parts:
+        met += simultaneous.report(4 * runs, seed)
     if "proportions" in parts or not parts:
         met += awkward.report_proportions(runs, seed)
     if "correlated" in parts or not parts:

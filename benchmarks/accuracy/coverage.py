@@ -1,6 +1,6 @@
 """How often the default 95% intervals contain the truth, on average over the automatic targets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,24 +46,40 @@ def _covered(band: Band, truth: Floats, judged: Flags) -> float:
     return float(((band.lower <= truth) & (truth <= band.upper))[judged].mean())
 
 
-def coverage(case: Case, runs: int, seed: int, **settings: Any) -> dict[str, float]:
-    """Of values, first derivatives and densities."""
-    random, shares = np.random.default_rng(seed), dict[str, list[float]](value=[], derivative=[], density=[])
+class Trial(NamedTuple):
+    """One sample's band for the value, a first derivative or the density."""
+
+    quantity: str
+    band: Band
+    truth: Floats
+    judged: Flags
+
+
+def trials(case: Case, runs: int, seed: int, **settings: Any) -> Iterator[Trial]:
+    """The bands of so many samples of a case."""
+    random = np.random.default_rng(seed)
     for _ in range(runs):
         normal = autoregressive(random, case.correlations[0], (case.count, case.axes))
         x, noise = stats.norm.cdf(normal), 0.3 * autoregressive(random, case.correlations[1], (case.count,))
         curve = curve_of(x, case.mean(x).sum(axis=1) + noise, **settings)
         at = targets_of(curve)
         inside = ((case.judged[0] <= at) & (at <= case.judged[1])).all(axis=1)
-        shares["value"].append(_covered(curve.band, case.mean(at).sum(axis=1), inside))
+        yield Trial("value", curve.band, case.mean(at).sum(axis=1), inside)
         slopes = (case.mean(at + 1e-6) - case.mean(at - 1e-6)) / 2e-6
         for band, slope in zip(curve.derivatives.values(), slopes.T, strict=False):
-            shares["derivative"].append(_covered(band, slope, inside))
+            yield Trial("derivative", band, slope, inside)
         curve = curve_of(normal, **{key: value for key, value in settings.items() if key != "degree"})
         at = targets_of(curve)
-        nearer = stats.chi2(case.axes).cdf((at**2).sum(axis=1))
+        nearer = stats.chi2.cdf((at**2).sum(axis=1), case.axes)
         inside = (case.shell[0] <= nearer) & (nearer <= case.shell[1])
-        shares["density"].append(_covered(curve.band, stats.norm.pdf(at).prod(axis=1), inside))
+        yield Trial("density", curve.band, stats.norm.pdf(at).prod(axis=1), inside)
+
+
+def coverage(case: Case, runs: int, seed: int, **settings: Any) -> dict[str, float]:
+    """Of values, first derivatives and densities."""
+    shares = dict[str, list[float]](value=[], derivative=[], density=[])
+    for quantity, band, truth, judged in trials(case, runs, seed, **settings):
+        shares[quantity].append(_covered(band, truth, judged))
     return {quantity: float(np.mean(found)) for quantity, found in shares.items() if found}
 
 

@@ -10,6 +10,7 @@ from scipy import interpolate, stats
 from benchmarks.accuracy.fitting import curve_of
 from benchmarks.accuracy.shapes import REGRESSIONS, RegressionShape
 from streamsmooth.arrays import Floats
+from streamsmooth.engine.curve import Curve
 
 COUNTS = 2000, 20_000
 MOST_MEAN_RATIOS = {2000: (1.0, 1.0), 20_000: (0.85, 0.7)}
@@ -63,16 +64,20 @@ def mgcv_fits(draws: Floats, grid: Floats) -> tuple[Floats, Floats]:
     return fits[..., 0], fits[..., 1:].reshape(len(draws), 2, 2, -1)
 
 
-def our_fit(x: Floats, y: Floats, grid: Floats, **settings: object) -> Floats:
+def joined(curve: Curve, grid: Floats) -> Floats:
     """The published values and slopes, joined by cubics, so the automatic grid is judged too."""
-    curve = curve_of(x, y, **settings)
     values, slopes = curve.band.value, curve.derivatives["a"].value
     known = ~np.isnan(values + slopes)
     at = curve.points["a"][known]
-    joined = interpolate.CubicHermiteSpline(at, values[known], slopes[known])
+    cubics = interpolate.CubicHermiteSpline(at, values[known], slopes[known])
     within = grid.clip(at[0], at[-1])
     slope = interpolate.CubicSpline(at, slopes[known])(within)
-    return np.array([joined(within) + slope * (grid - within), slope])
+    return np.array([cubics(within) + slope * (grid - within), slope])
+
+
+def our_fit(x: Floats, y: Floats, grid: Floats, **settings: object) -> Floats:
+    """Our values and slopes on the grid."""
+    return joined(curve_of(x, y, **settings), grid)
 
 
 def error_ratios(shape: RegressionShape, count: int, runs: int, seed: int) -> tuple[Floats, int]:
@@ -83,3 +88,19 @@ def error_ratios(shape: RegressionShape, count: int, runs: int, seed: int) -> tu
     ours = np.array([our_fit(x, y, grid) for x, y in draws[kept]])
     least = ((theirs[kept] - truth) ** 2).mean(axis=(0, 3)).min(axis=0)
     return ((ours - truth) ** 2).mean(axis=(0, 2)) / least, int(kept.sum())
+
+
+def report(runs: int, seed: int) -> list[bool]:
+    """Print the table and how often mgcv converged, and return whether each figure is within its limit."""
+    print("\n| Shape |", *(f"n = {count:,} |" for count in COUNTS))
+    print("|---" * (1 + len(COUNTS)) + "|")
+    ratios, converged = np.empty((len(SHAPES), len(COUNTS), 2)), 0
+    for row, (name, shape) in zip(ratios, SHAPES.items(), strict=True):
+        for column, count in enumerate(COUNTS):
+            row[column], kept = error_ratios(shape, count, runs, seed)
+            converged += kept
+        print(f"| {name} |", *(f"{value:.2f} / {slope:.2f} |" for value, slope in row), flush=True)
+    means = stats.gmean(ratios)
+    print("| Geometric mean |", *(f"{value:.2f} / {slope:.2f} |" for value, slope in means))
+    print(f"\nmgcv converged in {converged} of {runs * len(SHAPES) * len(COUNTS)} runs. Only those count.")
+    return [*(ratios <= MOST_RATIO).ravel(), *(means <= [MOST_MEAN_RATIOS[n] for n in COUNTS]).ravel()]

@@ -1,0 +1,78 @@
+"""The local polynomial's weights and the pilot equal what dense linear algebra gives."""
+
+import numpy as np
+import pytest
+
+from streamsmooth.core.adaptive import pilot, polynomials
+from streamsmooth.core.adaptive.cells import cells_within, padded
+from streamsmooth.jit.decorators import compiled
+from streamsmooth.jit.lanes import LANES
+
+
+@compiled
+def weights_of(x, weight, target, h, degree):
+    """A fit's weights for its value and its slope. Only compiled code may call the steps."""
+    first, size = cells_within(x, target, h)
+    work = np.full((polynomials.WORK_ROWS, x.size + LANES), np.nan)
+    recurrence = polynomials.start_fit(work, padded(x)[first:], padded(weight)[first:], size, target, h)
+    for _ in range(degree + 1):
+        recurrence = polynomials.add_terms(work, size, h, 1, recurrence)
+    found = np.zeros((2, x.size))
+    for i in range(size):
+        found[0, first + i], found[1, first + i] = work[polynomials.VALUE, i], work[polynomials.SLOPE, i]
+    return found
+
+
+@pytest.mark.parametrize(("target", "h"), [(0.5, 0.13), (0.0, 0.3), (1.02, 0.4), (0.3, 2.0)])
+def test_each_further_term_gives_the_weights_of_least_squares(target, h):
+    random = np.random.default_rng(1)
+    x, weight = np.sort(random.random(83)), random.uniform(1, 50, 83)
+    offset = (x - target) / h
+    root = np.sqrt(weight * np.maximum(1 - offset**2, 0))
+    for degree in range(6):
+        dense = np.linalg.pinv(root[:, None] * np.vander(offset, degree + 1, increasing=True)) * root
+        value, slope = weights_of(x, weight, target, h, degree)
+        for found, expected in ((value, dense[0]), (slope, dense[1:2].sum(axis=0) / h)):
+            # A one-sided quintic's design has a condition of about 1e4.
+            assert found == pytest.approx(expected, abs=1e-9 * abs(expected).max())
+
+
+def dense_differences(x):
+    """Each row is the unit vector on four successive positions that is orthogonal to every parabola."""
+    rows = np.zeros((x.size - 3, x.size))
+    for i, row in enumerate(rows):
+        row[i : i + 4] = np.linalg.svd(np.vander(x[i : i + 4] - x[i], 3).T)[2][-1]
+    return rows
+
+
+def dense_pilot(x, y, variance):
+    """Whittaker's smoother with Schall's penalties, by a full inverse in every round."""
+    differences, unit = dense_differences(x), np.median(variance)
+    size = len(differences)
+    penalties = np.full(size, pilot._FIRST_PENALTY)
+    for step in range(pilot._WHOLE_ROUNDS + pilot._LOCAL_ROUNDS + 1):
+        inverse = np.linalg.inv(np.diag(unit / variance) + differences.T * penalties @ differences)
+        fit = inverse @ (unit / variance * y)
+        freedom = 1 - penalties * np.diag(differences @ inverse @ differences.T)
+        squares = (differences @ fit) ** 2 / unit
+        if step < pilot._WHOLE_ROUNDS:
+            penalties = np.full(size, freedom.sum() / squares.sum())
+        else:
+            distances = [
+                [freedom[j + 1 : i + 1].sum() + freedom[i:j].sum() for j in range(size)] for i in range(size)
+            ]
+            near = np.exp(-np.array(distances) / pilot._NEIGHBOURHOOD)
+            penalties = pilot._CAUTION * (near @ near @ freedom) / (near @ near @ squares)
+        inner = np.arange(size).clip(pilot._END_CELLS, size - 1 - pilot._END_CELLS)
+        penalties = penalties[inner].clip(pilot._LEAST_PENALTY, pilot._MOST_PENALTY)
+    return fit
+
+
+@pytest.mark.parametrize("mean", [lambda x: np.sin(9 * x), lambda x: np.exp(-(((x - 0.4) / 0.05) ** 2))])
+def test_the_pilot_is_whittakers_smoother(mean):
+    random = np.random.default_rng(2)
+    x, variance = (np.arange(61) + random.uniform(-0.3, 0.3, 61)) / 60, random.uniform(1e-3, 4e-3, 61)
+    y = mean(x) + random.normal(0, np.sqrt(variance))
+    found = pilot.pilot_of(y, variance, pilot.third_differences(x))
+    assert found == pytest.approx(dense_pilot(x, y, variance), abs=1e-6)  # penalties reach 1e8 or so
+    assert np.std(found - mean(x)) < np.std(y - mean(x))

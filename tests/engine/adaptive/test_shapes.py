@@ -1,0 +1,113 @@
+"""A curve with a bandwidth for each target shows the shape of the data, and no shape of its own."""
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy import one_axis
+from benchmarks.accuracy.fitting import curve_of
+from benchmarks.accuracy.shapes import DENSITIES, wave
+
+COUNT = 20_000
+every_seed = pytest.mark.parametrize("seed", [11, 12, 13])
+
+
+def adapted(x, y=None, **settings):
+    """The targets and the curve of a stream, which must not have fallen back on one bandwidth."""
+    curve = curve_of(x, y, **settings)
+    assert np.ptp(curve.bandwidths["a"]) > 0
+    return curve.points["a"], curve
+
+
+@every_seed
+@pytest.mark.parametrize("mean", [lambda x: 1.0 * (x > 0.5), lambda x: np.minimum(x / 0.6, 1) ** 3])
+def test_a_curve_does_not_ring_at_a_step_or_a_plateau(mean, seed):
+    random = np.random.default_rng(seed)
+    x = random.random(COUNT)
+    _, curve = adapted(x, mean(x) + random.normal(0, 0.1, COUNT), points=np.linspace(0, 1, 401).tolist())
+    # A cell's mean has a deviation of 0.01. A plain local cubic overshoots a step by 0.07.
+    assert curve.band.value.min() > -0.03 and curve.band.value.max() < 1.03
+
+
+@every_seed
+def test_a_curve_does_not_swing_where_the_rows_thin_out(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=COUNT)
+    at, curve = adapted(x, np.tanh(x) + random.normal(0, 0.3, COUNT))
+    errors = abs(curve.band.value - np.tanh(at))
+    assert np.isfinite(errors[abs(at) < 3]).all()
+    assert np.nanmax(errors) < 0.6  # two deviations of the single row that an end rests on
+
+
+@every_seed
+def test_a_curve_does_not_swing_in_a_gap(seed):
+    random = np.random.default_rng(seed)
+    x = random.uniform(0, 0.8, COUNT)
+    x += 0.2 * (x > 0.4)
+    at, curve = adapted(x, wave(x) + random.normal(0, 0.3, COUNT), points=np.linspace(0, 1, 101).tolist())
+    errors = abs(curve.band.value - wave(at))
+    assert np.isfinite(errors[abs(at - 0.5) > 0.1]).all()
+    assert np.nanmax(errors) < 0.15  # half a row's noise, and a seventh of the fall across the gap
+
+
+@pytest.mark.parametrize("name", DENSITIES)
+def test_a_density_is_not_negative_and_has_mass_one(name):
+    shape = DENSITIES[name]
+    at, curve = adapted(shape.draw(np.random.default_rng(11), COUNT))
+    assert curve.band.value.min() >= 0 and np.nanmin(curve.band.lower) >= 0
+    mass = np.trapezoid(curve.band.value, at) + curve.mass_outside
+    assert mass == pytest.approx(1, abs=one_axis.MOST_MASS_ERROR)
+
+
+falls_short = pytest.mark.xfail(
+    strict=True, reason="in one of these ten samples a chance cluster gets a narrow bandwidth, and is a mode"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "modes"),
+    [
+        ("bimodal", 2),
+        ("far modes", 2),
+        ("lognormal", 1),
+        ("t(3)", 1),
+        pytest.param("normal", 1, marks=falls_short),
+        pytest.param("gamma", 1, marks=falls_short),
+    ],
+)
+def test_a_density_has_no_false_modes(name, modes):
+    assert set(one_axis.modes_and_masses(DENSITIES[name], runs=10, seed=11)[0]) == {modes}
+
+
+def test_a_regression_joins_up_across_its_period():
+    random = np.random.default_rng(11)
+    x = random.uniform(-2, 3, COUNT)
+    at, curve = adapted(x, np.sin(2 * np.pi * x) + random.normal(0, 0.3, COUNT), period={"a": 1})
+    assert (at[0], at[-1]) == (0, 1)
+    for band in (curve.band, curve.derivatives["a"]):
+        assert band.value[0] == pytest.approx(band.value[-1])
+    assert curve.band.value == pytest.approx(np.sin(2 * np.pi * at), abs=0.03)  # some four standard errors
+    assert curve.band.stderr[0] < 1.5 * np.median(curve.band.stderr)  # an edge would have three times it
+
+
+def test_a_density_keeps_its_peak_on_the_seam():
+    at, curve = adapted(np.random.default_rng(11).normal(0, 40, COUNT), period={"a": 360})
+    peak = 1 / (40 * np.sqrt(2 * np.pi))
+    assert curve.band.value[[0, -1]] == pytest.approx(peak, rel=0.04)  # some four standard errors
+    assert np.trapezoid(curve.band.value, at) == pytest.approx(1, abs=one_axis.MOST_MASS_ERROR)
+
+
+def test_a_density_keeps_its_mass_within_its_bounds():
+    x, points = abs(np.random.default_rng(11).normal(size=COUNT)), [-0.01, *np.linspace(0, 5, 201)]
+    at, curve = adapted(x, bounds={"a": [0, np.inf]}, points=points)
+    assert curve.band.value[0] == 0
+    assert curve.band.value[1] == pytest.approx(np.sqrt(2 / np.pi), rel=0.04)  # some four standard errors
+    assert np.trapezoid(curve.band.value[1:], at[1:]) == pytest.approx(1, abs=one_axis.MOST_MASS_ERROR)
+
+
+def test_a_regression_is_null_beyond_its_bounds():
+    random = np.random.default_rng(11)
+    x = random.random(COUNT)
+    y = wave(x) + random.normal(0, 0.3, COUNT)
+    at, curve = adapted(x, y, bounds={"a": [0, 1]}, points=[-0.001, 0, 0.5, 1, 1.001])
+    assert np.isnan(curve.band.value[[0, -1]]).all()
+    assert curve.band.value[1:-1] == pytest.approx(wave(at[1:-1]), abs=0.08)  # four standard errors at an end
