@@ -74,7 +74,7 @@ def modes_and_masses(shape: DensityShape, runs: int, seed: int, count: int = COU
         curve = curve_of(*draw)
         mass = np.trapezoid(curve.band.value, curve.points["a"]) + (curve.mass_outside or 0)
         found.append((modes_of(curve.band.value), mass))
-    return np.transpose(found)
+    return np.array(found).T
 
 
 def report_regressions(runs: int, seed: int) -> list[bool]:

@@ -73,6 +73,8 @@ def test_the_pilot_is_whittakers_smoother(mean):
     random = np.random.default_rng(2)
     x, variance = (np.arange(61) + random.uniform(-0.3, 0.3, 61)) / 60, random.uniform(1e-3, 4e-3, 61)
     y = mean(x) + random.normal(0, np.sqrt(variance))
+    step = np.sqrt(np.median(variance)) / pilot._Y_STEPS
+    y = np.rint(y / step) * step  # as the pilot rounds it
     found = pilot.pilot_of(y, variance, pilot.third_differences(x))
     assert found == pytest.approx(dense_pilot(x, y, variance), abs=1e-6)  # penalties reach 1e8 or so
     assert np.std(found - mean(x)) < np.std(y - mean(x))

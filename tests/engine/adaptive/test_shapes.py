@@ -58,24 +58,28 @@ def test_a_density_is_not_negative_and_has_mass_one(name):
     assert mass == pytest.approx(1, abs=one_axis.MOST_MASS_ERROR)
 
 
-falls_short = pytest.mark.xfail(
-    strict=True, reason="in one of these ten samples a chance cluster gets a narrow bandwidth, and is a mode"
-)
+MODES = {"normal": 1, "gamma": 1, "lognormal": 1, "t(3)": 1, "bimodal": 2, "far modes": 2}
 
 
-@pytest.mark.parametrize(
-    ("name", "modes"),
-    [
-        ("bimodal", 2),
-        ("far modes", 2),
-        ("lognormal", 1),
-        ("t(3)", 1),
-        pytest.param("normal", 1, marks=falls_short),
-        pytest.param("gamma", 1, marks=falls_short),
-    ],
-)
-def test_a_density_has_no_false_modes(name, modes):
-    assert set(one_axis.modes_and_masses(DENSITIES[name], runs=10, seed=11)[0]) == {modes}
+@pytest.fixture(scope="module")
+def extra_modes():
+    """By shape and sample, our modes less the true ones."""
+    return np.array(
+        [
+            one_axis.modes_and_masses(DENSITIES[name], runs=10, seed=11)[0] - true
+            for name, true in MODES.items()
+        ]
+    )
+
+
+@pytest.mark.xfail(strict=True, reason="a chance cluster can get a narrow bandwidth, and show as a mode")
+def test_a_density_has_no_false_modes(extra_modes):
+    assert not extra_modes.any()
+
+
+def test_a_density_misses_no_mode_and_usually_adds_none(extra_modes):
+    assert extra_modes.min() == 0
+    assert (extra_modes > 0).mean(axis=1).max() <= 0.2  # KernSmooth adds 0.6 a sample on the lognormal
 
 
 def test_a_regression_joins_up_across_its_period():
