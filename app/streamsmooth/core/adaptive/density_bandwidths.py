@@ -24,6 +24,8 @@ _CHANCE = 2.0  # times that variance is taken off a squared difference
 _LONE_CHANCE = 7.0  # and so many times more where no other probe is in reach, to average it with
 _NEXT_RUNG_BIAS = 1.8  # the next rung has a quarter of the bias itself, so 3/4 shows: this is 1 / (3/4)^2
 _BIAS_REACH = 2.5  # bandwidths over which the squared differences are averaged
+_LONGEST_DIP = 3  # probes
+_DEEPEST_DIP = 0.35  # in the log of the bandwidth, below the probes on both sides
 _COMPARED = 5  # narrower rungs. The bias of a wider bandwidth is also taken to be no less than theirs
 
 
@@ -38,6 +40,18 @@ def _probes_of(cells: Cells, least_gaps: float) -> tuple[Floats, Floats]:
         near = cells.gap[max(cell - 3, 0) : cell + 4]
         least[probe] = least_gaps * near.sum() / near.size
     return probes, least
+
+
+@inlined
+def _fill_dips(logs: Floats) -> None:
+    """Widen a bandwidth that few probes in a row call for, which is chance and would show a false mode."""
+    own = logs.copy()
+    for probe in range(logs.size):
+        left = right = own[probe]
+        for step in range(1, _LONGEST_DIP + 1):
+            left = max(left, own[max(probe - step, 0)])
+            right = max(right, own[min(probe + step, logs.size - 1)])
+        logs[probe] = max(own[probe], min(left, right) - _DEEPEST_DIP)
 
 
 @compiled
@@ -84,4 +98,5 @@ def density_bandwidths(
             risks[rung, probe] = np.log(biases[probe] + variances[rung, probe])
     logs = np.empty(count)
     best_bandwidths(probes, risks, widest, logs, excess)
+    _fill_dips(logs)
     return probes, logs

@@ -15,6 +15,7 @@ from streamsmooth.core.adaptive.log_quadratics import Masses, bells_at, integral
 from streamsmooth.core.adaptive.noise import (
     density_noise,
     errors_from,
+    has_lasting_errors,
     has_wild_cell,
     inflation_of,
     regression_noise,
@@ -104,6 +105,8 @@ def _regression(
         _ROUNDING * (order_statistic(abs(cells.y), cells.y.size // 2) + abs(header["y_centre"])) + 1e-100
     )
     noise = regression_noise(cells, differences, rounding)
+    if has_lasting_errors(cells, noise):
+        return None
     variance = noise.variance * inflation_of(noise)
     pilot = pilot_of(cells.y, variance[: cells.x.size], differences)
     choice = choose((padded(cells.x), padded(cells.weight), padded(pilot), variance), widest)

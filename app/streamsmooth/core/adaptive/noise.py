@@ -11,6 +11,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.cells import SQUARES, WEIGHTS, Cells, X, Y, padded
+from streamsmooth.core.adaptive.pilot import third_differences
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.summary.cells import GROUPS
 from streamsmooth.core.targets.mesh import tiles_of
@@ -28,6 +29,7 @@ _INFLATION_REACH = 6  # cells on each side: about the narrowest bandwidths, whic
 # A third difference is wild if it is so many times that which this share of them are within.
 _WILD = 100
 _ORDINARY = 0.9
+_LASTING = 1.17  # times the roughness of single cells, which pairs of independent ones pass one time in ten
 _SHARED = 0.3  # of the variance must be seen by the groups, or the rows are as good as sorted
 # Dependence reaches from one run into the next, which hides a share of the variance: so many times the
 # rows that it lasts over all rows, up to a limit.
@@ -126,6 +128,35 @@ def has_wild_cell(cells: Cells, differences: Floats) -> bool:
         sizes[i] = abs(sizes[i]) * cells.weight[i + 1] / np.sqrt(cells.squares[i + 1])
         largest = max(largest, sizes[i])
     return not largest < _WILD * order_statistic(sizes, int(_ORDINARY * sizes.size))
+
+
+@inlined
+def _roughness(cells: Cells, run: int) -> float:
+    """The mean size of the third differences of runs of so many cells, for each row's deviation."""
+    size = cells.x.size // run
+    x, y, weight, squares = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    for i in range(size * run):
+        weight[i // run] += cells.weight[i]
+        squares[i // run] += cells.squares[i]
+        x[i // run] += (cells.x[i] - x[i // run]) * (cells.weight[i] / weight[i // run])
+        y[i // run] += (cells.y[i] - y[i // run]) * (cells.weight[i] / weight[i // run])
+    differences = third_differences(x)
+    sizes = 0.0
+    for i in range(size - 3):
+        difference = variance = 0.0
+        for k in range(4):
+            difference += differences[i, k] * (y[i + k] - y[i])
+            variance += (differences[i, k] / weight[i + k]) ** 2 * squares[i + k]
+        sizes += abs(difference) / np.sqrt(variance)
+    return sizes / (size - 3)
+
+
+@compiled
+def has_lasting_errors(cells: Cells, noise: Noise) -> bool:
+    """Whether the rows are sorted and their errors outlast a cell, and would pass for the curve."""
+    return bool(
+        noise.seen.sum() < _SHARED * cells.x.size and _roughness(cells, 2) > _LASTING * _roughness(cells, 1)
+    )
 
 
 @compiled
