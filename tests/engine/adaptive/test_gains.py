@@ -20,7 +20,8 @@ def test_simultaneous_bands_hold_the_whole_curve(correlations):
     found = simultaneous.whole_coverage(coverage.Case(1, 20_000, correlations), runs=100, seed=11)
     for whole in found.values():
         assert whole.held >= simultaneous.LEAST_HELD and whole.null < 0.01, found
-        assert 1 < whole.width < 3, found  # Bonferroni's for 128 targets, on five degrees of freedom, is 3.3
+    # Bonferroni's for 128 targets, on five degrees of freedom, is 3.3.
+    assert 1 < found["value"].width < 3 and 1 < found["derivative"].width < 3, found
 
 
 @pytest.mark.parametrize("regression", [True, False])

@@ -72,7 +72,6 @@ def extra_modes():
     )
 
 
-@pytest.mark.xfail(strict=True, reason="a chance cluster can get a narrow bandwidth, and show as a mode")
 def test_a_density_has_no_false_modes(extra_modes):
     assert not extra_modes.any()
 

@@ -9,8 +9,9 @@ from streamsmooth.core.adaptive.polynomials import VALUE, WORK_ROWS, add_terms, 
 from streamsmooth.jit.decorators import borrowing, compiled, inlined
 from streamsmooth.jit.lanes import LANES
 
-LINE, PARABOLA, CUBIC = range(DEGREES := 3)
-"""Each has two more terms than its number."""
+DEGREES = 3
+LINE, CUBIC = 0, 2
+"""The parabola lies between. Each has two more terms than its number."""
 FEWEST_CELLS = 6
 """Within a bandwidth: as many as the quintic has terms, which corrects the cubic's bias."""
 _PROBES_A_BANDWIDTH = 3  # where the risk is worked out

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsmooth.arrays import Floats
-from streamsmooth.core.adaptive.cells import Cells, cells_within, padded
+from streamsmooth.core.adaptive.cells import WEIGHTS, Cells, X, cells_within, padded
 from streamsmooth.core.adaptive.cubic_bandwidths import Choice
 from streamsmooth.core.adaptive.cubic_risks import CUBIC, FEWEST_CELLS
 from streamsmooth.core.adaptive.ladder import interpolated
@@ -62,8 +62,13 @@ def at_mean_x(cells: Cells, pilot: Floats) -> Floats:
     """Each cell's mean y, less what the curve's bend adds over the cell's width: Sheppard's correction."""
     y = cells.y.copy()
     for i in range(y.size):
-        spread = cells.gap[i] ** 2 / 12 * (1 - cells.squares[i] / cells.weight[i] / cells.weight[i])
-        y[i] -= _bend(cells.x, pilot, i) * spread
+        scatter = mean = 0.0  # of the groups' mean x, which is 0 for a repeated value however far the next is
+        for part in cells.parts[i]:
+            mean += (part[X] - cells.x[i]) * (part[WEIGHTS] / cells.weight[i])
+        for part in cells.parts[i]:
+            scatter += part[WEIGHTS] * (part[X] - cells.x[i] - mean) ** 2
+        variance = min(cells.gap[i] ** 2 / 12, scatter * cells.weight[i] / cells.squares[i])
+        y[i] -= _bend(cells.x, pilot, i) * variance
     return y
 
 

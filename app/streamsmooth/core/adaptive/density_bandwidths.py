@@ -97,6 +97,6 @@ def density_bandwidths(
         for probe in range(count):
             risks[rung, probe] = np.log(biases[probe] + variances[rung, probe])
     logs = np.empty(count)
-    best_bandwidths(probes, risks, widest, logs, excess)
+    best_bandwidths(probes, risks, widest, logs, np.empty(count))
     _fill_dips(logs)
     return probes, logs

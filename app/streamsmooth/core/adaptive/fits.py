@@ -21,22 +21,21 @@ from streamsmooth.core.adaptive.noise import (
     regression_noise,
 )
 from streamsmooth.core.adaptive.pilot import pilot_of, third_differences
+from streamsmooth.core.adaptive.suitability import has_heap, is_clustered
 from streamsmooth.core.inference.fits import FEWEST_OBSERVATIONS, Fits
 from streamsmooth.core.sorting import order_statistic
 from streamsmooth.core.state.header import effective_size, header_of, usual_weight
 from streamsmooth.core.state.rules import Rules
 from streamsmooth.core.state.sections import summary_of, total_weights
-from streamsmooth.core.summary.profiles import Profile, profiles_of
+from streamsmooth.core.summary.profiles import profiles_of
 from streamsmooth.core.sums.basis import Basis
 from streamsmooth.core.sums.boundaries import LEAST, MOST, has_images, period_of
 from streamsmooth.core.sums.extremes import has_two_values
 from streamsmooth.core.sums.kernels import EPANECHNIKOV_VARIANCE
-from streamsmooth.jit.decorators import compiled, inlined
+from streamsmooth.jit.decorators import compiled
 
 _FEWEST_ROWS = 1000  # effective ones: fewer do not say where the curve needs which bandwidth
 _FEWEST_VALUES = 40  # of x, or else a cubic's five would span too much of the axis
-_HEAP_SHARE = 0.02  # of a density's rows on one value, which then is no smooth bump
-_HEAP_EXCESS = 4  # times the rows of each neighbouring value
 _WIDEST_CUBIC = 2.0  # times the data's range: the fit is then all but global
 _WIDEST_BELL = 0.5
 _WIDEST_WITH_IMAGES = {"cubic": 0.5, "bell": 0.125}  # these reach no further than the images do
@@ -60,16 +59,6 @@ class AdaptiveFits(NamedTuple):
     """These two are a regression's, for `heaps.Evidence`."""
 
 
-@inlined
-def _has_heap(profile: Profile) -> bool:
-    counts = profile.counts
-    heap = False
-    for i in range(counts.size):
-        beside = max(counts[i - 1] if i else 0.0, counts[i + 1] if i + 1 < counts.size else 0.0)
-        heap |= counts[i] > max(_HEAP_SHARE * profile.total, _HEAP_EXCESS * beside)
-    return heap
-
-
 @compiled
 def _suitable_cells(state: Floats, basis: Basis, rules: Rules) -> tuple[Cells, float, float] | None:
     """A stream's cells, its range and its rows' usual weight, unless it is too young or coarse to adapt."""
@@ -78,7 +67,7 @@ def _suitable_cells(state: Floats, basis: Basis, rules: Rules) -> tuple[Cells, f
     if min(effective_size(header), weight * (weight / squares)) < _FEWEST_ROWS:
         return None
     profile = profiles_of(state, rules)[0]
-    unsuited = has_two_values(header) if basis.regression else _has_heap(profile)
+    unsuited = has_two_values(header) or is_clustered(profile) if basis.regression else has_heap(profile)
     unsuited |= profile.discrete or profile.range > MOST_GAPS * profile.gap
     if unsuited or profile.positions.size < _FEWEST_VALUES:
         return None
@@ -102,7 +91,7 @@ def _regression(
     if has_wild_cell(cells, differences):
         return None
     rounding = (
-        _ROUNDING * (order_statistic(abs(cells.y), cells.y.size // 2) + abs(header["y_centre"])) + 1e-100
+        _ROUNDING * (order_statistic(abs(cells.y), cells.y.size // 2) + abs(header["y_centre"])) + 1e-150
     )
     noise = regression_noise(cells, differences, rounding)
     if has_lasting_errors(cells, noise):

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamsmooth.arrays import Floats
 from streamsmooth.core.adaptive.fits import AdaptiveFits, adaptive_fits
+from streamsmooth.core.adaptive.suitability import is_borne_out
 from streamsmooth.core.inference.bands import STDERR, VALUE, Bands, density_bands, density_fits
 from streamsmooth.core.inference.regression import Request, regression_bands
 from streamsmooth.core.inference.simultaneous import simultaneous_level
@@ -24,7 +25,6 @@ from streamsmooth.engine.reading.quantile_curves import quantile_curves, unknown
 from streamsmooth.engine.stream import Stream
 
 _DIGITS_AFTER_LOG = 13  # that survive a logarithm and its inverse, so that 43 comes back as 43
-_MOST_MASS = 1.03  # on automatic targets: a density with more has a pole that is too sharp for them
 _HEAP = 10  # times its neighbours' counts: anchors would have split a cell so full, were it not one value
 
 
@@ -65,8 +65,14 @@ def _adaptive(stream: Stream) -> AdaptiveFits | None:
         return None
     (targets,) = _points(stream)
     found = adaptive_fits(stream.state, stream.basis, stream.rules, targets, _contrasts(stream))
-    if found and not stream.basis.regression and stream.design.targets is None:
-        return found if np.trapezoid(found.fits.value[0], targets) < _MOST_MASS else None
+    if found is None or stream.basis.regression:
+        return found
+    recursive = density_fits(stream.state, stream.basis, stream.rules)
+    if not is_borne_out(targets, found.fits.value[0], recursive.value[0]):
+        return None
+    if stream.design.settings.intervals == "simultaneous":
+        # A wide bell's bias at a cusp or a foot is enough to miss there. The recursion's bands hold.
+        return found._replace(fits=recursive._replace(value=found.fits.value))
     return found
 
 
@@ -75,11 +81,9 @@ def _level(stream: Stream, adaptive: AdaptiveFits | None) -> float:
     settings = stream.design.settings
     if settings.intervals == "pointwise":
         return settings.level
-    widths = (
-        adaptive.bandwidths
-        if adaptive
-        else half_width(stream.basis, 1.0) * stream.by_axis("bandwidth")[:, None]
-    )
+    widths = half_width(stream.basis, 1.0) * stream.by_axis("bandwidth")[:, None]
+    if adaptive and stream.basis.regression:
+        widths = adaptive.bandwidths
     return simultaneous_level(settings.level, _points(stream), widths)
 
 
@@ -185,6 +189,7 @@ def of_stream(stream: Stream) -> dict[str, Any]:
         }
     bandwidths = {}
     if adaptive:
+        result.effective_count[np.isnan(result.bands[VALUE, 0])] = 0
         (field,) = design.settings.x
         bandwidths[field] = adaptive.bandwidths[named_targets(design, result.points)[1]]
         bandwidth[field] = adaptive.usual_bandwidth
