@@ -1,5 +1,6 @@
-"""Compiles the kernels into the installed package, as a worker does before it joins its group."""
+"""Compiles the kernels into the installed package, as a worker does before it joins its group, and serve's."""
 
+from streamsmooth import Regression
 from streamsmooth.settings.service import Settings
 from streamsmooth.worker.service import compile_all
 
@@ -13,3 +14,6 @@ SETTINGS = {
 }
 
 compile_all(Settings.checked(SETTINGS))
+
+# What serve needs for a curve's value between two targets.
+Regression().fit(range(50), range(50)).predict([20.3])
