@@ -1,4 +1,4 @@
-"""Compiles the kernels into the installed package, as a worker does before it joins its group, and serve's."""
+"""Compiles the kernels into the installed package: those of a worker, and those of serve."""
 
 from streamsmooth import Regression
 from streamsmooth.settings.service import Settings
