@@ -65,9 +65,10 @@ MONITOR = np.dtype(
         ("alarmed", "<i8"),  # whether the reference's charts have passed their limit, and not yet come down
         ("announced", "<i8"),  # whether the present level has been reported
         ("drifting", "<i8"),  # whether the latest report was of a start
-        ("aspect", "<i8"),  # these three say what that was about
+        ("aspect", "<i8"),  # these four say what that was about
         ("axis", "<i8"),
         ("place", "<f8", (4,)),
+        ("change", "<f8"),
         ("waiting", "u1", (2, RECENT)),  # by baseline, whether it has yet to learn from each recent row
         ("histograms", "<f8", (2, BINS)),  # by side, of past rows' outlyingness
     ]

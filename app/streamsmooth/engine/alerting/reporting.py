@@ -14,6 +14,8 @@ from streamsmooth.engine.alerts import Alert, Anomaly, Drift
 from streamsmooth.engine.observations import Observations
 from streamsmooth.engine.stream import Stream
 
+_SAME_CHANGE = 0.12  # of a reported change: about twice what a plain one varies by, between two reports
+
 
 def _known(time: float) -> float | None:
     return None if math.isnan(time) else time
@@ -40,6 +42,14 @@ def _last_reported(stream: Stream) -> Finding:
     return _finding(stream, anew=False) or Finding(monitor["aspect"], 0, place, math.nan, math.nan, unknown)
 
 
+def _is_as_reported(stream: Stream, moved: Finding) -> bool:
+    """Whether a further alarm finds only the last report again, as a present baseline of few rows may."""
+    monitor = stream.monitor
+    changes = (found.recent - found.reference for found in (moved, _last_reported(stream)))
+    alike = all(abs(change - monitor["change"]) < _SAME_CHANGE * abs(monitor["change"]) for change in changes)
+    return alike and (moved.aspect, moved.axis) == (monitor["aspect"], monitor["axis"])
+
+
 def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
     """The reason and the finding of the drift event that is due, if one is. The monitor notes it."""
     monitor = stream.monitor
@@ -59,6 +69,9 @@ def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
         monitor["drifting"] = 0
         return ("recovered", _last_reported(stream)) if was_drifting else None
     monitor["drifting"] = monitor["announced"] = 1
+    if was_drifting and _is_as_reported(stream, moved):
+        return None
+    monitor["change"] = moved.recent - moved.reference
     monitor["aspect"] = moved.aspect
     monitor["axis"] = moved.axis
     monitor["place"][: stream.rules.axes] = moved.place
