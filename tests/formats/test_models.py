@@ -41,6 +41,7 @@ def load(tmp_path):
     return from_file
 
 
+@pytest.mark.timeout(600)  # the first of all tests, which compiles the engine
 @pytest.mark.parametrize("case", MODELS)
 def test_a_saved_model_opens_whole(load, case):
     model, stored, name = load(case), MODELS[case], estimator_of(case)

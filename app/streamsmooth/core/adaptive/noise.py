@@ -29,7 +29,7 @@ _INFLATION_REACH = 6  # cells on each side: about the narrowest bandwidths, whic
 # A third difference is wild if it is so many times that which this share of them are within.
 _WILD = 100
 _ORDINARY = 0.9
-_LASTING = 1.17  # times the roughness of single cells, which pairs of independent ones pass one time in ten
+_LASTING = 1.25  # times the roughness of single cells, which pairs of independent ones pass one time in ten
 _SHARED = 0.3  # of the variance must be seen by the groups, or the rows are as good as sorted
 # Dependence reaches from one run into the next, which hides a share of the variance: so many times the
 # rows that it lasts over all rows, up to a limit.
@@ -132,7 +132,7 @@ def has_wild_cell(cells: Cells, differences: Floats) -> bool:
 
 @inlined
 def _roughness(cells: Cells, run: int) -> float:
-    """The mean size of the third differences of runs of so many cells, for each row's deviation."""
+    """The mean size of the sixth differences of runs of so many cells, which no smooth curve adds to."""
     size = cells.x.size // run
     x, y, weight, squares = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     for i in range(size * run):
@@ -141,14 +141,17 @@ def _roughness(cells: Cells, run: int) -> float:
         x[i // run] += (cells.x[i] - x[i // run]) * (cells.weight[i] / weight[i // run])
         y[i // run] += (cells.y[i] - y[i // run]) * (cells.weight[i] / weight[i // run])
     differences = third_differences(x)
-    sizes = 0.0
+    thirds = np.empty(size - 3)
     for i in range(size - 3):
         difference = variance = 0.0
         for k in range(4):
             difference += differences[i, k] * (y[i + k] - y[i])
             variance += (differences[i, k] / weight[i + k]) ** 2 * squares[i + k]
-        sizes += abs(difference) / np.sqrt(variance)
-    return sizes / (size - 3)
+        thirds[i] = difference / np.sqrt(variance)
+    sizes = 0.0
+    for i in range(size - 6):
+        sizes += abs(thirds[i] - 3 * thirds[i + 1] + 3 * thirds[i + 2] - thirds[i + 3])
+    return sizes / (size - 6)
 
 
 @compiled

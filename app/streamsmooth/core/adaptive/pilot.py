@@ -95,7 +95,7 @@ def pilot_of(y: Floats, variance: Floats, differences: Floats) -> Floats:
     """The pilot at each cell."""
     size = y.size
     unit = order_statistic(variance, size // 2)
-    centre = order_statistic(y, size // 2)
+    centre = (order_statistic(y, size // 2) + order_statistic(y, (size - 1) // 2)) / 2
     step_of_y = np.sqrt(unit) / _Y_STEPS
     penalties = np.full(size - 3, _FIRST_PENALTY)
     fit = np.zeros(size + _BAND)  # these three have room for the band to run past the end
