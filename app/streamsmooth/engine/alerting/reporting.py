@@ -47,7 +47,7 @@ def _is_as_reported(stream: Stream, moved: Finding) -> bool:
     monitor = stream.monitor
     changes = (found.recent - found.reference for found in (moved, _last_reported(stream)))
     alike = all(abs(change - monitor["change"]) < _SAME_CHANGE * abs(monitor["change"]) for change in changes)
-    return alike and (moved.aspect, moved.axis) == (monitor["aspect"], monitor["axis"])
+    return alike and moved.aspect == int(monitor["aspect"])
 
 
 def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
@@ -69,7 +69,8 @@ def _report(stream: Stream, *, adopted: bool) -> tuple[str, Finding] | None:
         monitor["drifting"] = 0
         return ("recovered", _last_reported(stream)) if was_drifting else None
     monitor["drifting"] = monitor["announced"] = 1
-    if was_drifting and _is_as_reported(stream, moved):
+    # A density's height falls to 0 however far its rows have gone, so its `change` cannot tell.
+    if was_drifting and stream.basis.regression and _is_as_reported(stream, moved):
         return None
     monitor["change"] = moved.recent - moved.reference
     monitor["aspect"] = moved.aspect
