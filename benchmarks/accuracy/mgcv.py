@@ -1,13 +1,10 @@
 """Squared error of values and slopes with default settings, over that of R's mgcv on the same draws."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from scipy import interpolate, stats
 
 from benchmarks.accuracy.fitting import curve_of
+from benchmarks.accuracy.r_peers import fits_from_r
 from benchmarks.accuracy.shapes import REGRESSIONS, RegressionShape
 from streamsmooth.arrays import Floats
 from streamsmooth.engine.curve import Curve
@@ -47,20 +44,7 @@ def draws_of(shape: RegressionShape, count: int, runs: int, seed: int) -> Floats
 
 def mgcv_fits(draws: Floats, grid: Floats) -> tuple[Floats, Floats]:
     """By run and smoother: whether it converged; and its values and slopes on the grid."""
-    with tempfile.TemporaryDirectory() as folder:
-        given, taken = Path(folder, "draws"), Path(folder, "fits")
-        draws.tofile(given)
-        arguments = (
-            Path(__file__).with_name("mgcv.R"),
-            draws.shape[2],
-            grid[0],
-            grid[-1],
-            grid.size,
-            given,
-            taken,
-        )
-        subprocess.run(["Rscript", *map(str, arguments)], check=True)
-        fits = np.fromfile(taken).reshape(len(draws), 2, -1)
+    fits = fits_from_r("mgcv.R", draws, grid).reshape(len(draws), 2, -1)
     return fits[..., 0], fits[..., 1:].reshape(len(draws), 2, 2, -1)
 
 

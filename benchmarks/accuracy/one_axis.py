@@ -1,13 +1,10 @@
 """Mean integrated squared error with default settings, over that of R's KernSmooth on the same draws."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from scipy import signal, stats
 
 from benchmarks.accuracy.fitting import curve_of
+from benchmarks.accuracy.r_peers import fits_from_r
 from benchmarks.accuracy.shapes import DENSITIES, REGRESSIONS, DensityShape, RegressionShape
 from streamsmooth.arrays import Floats
 
@@ -21,21 +18,7 @@ _PROMINENCE = 0.01  # of the highest value: a lower bump does not show in a plot
 
 
 def _kernsmooth(kind: str, draws: Floats, grid: Floats) -> Floats:
-    with tempfile.TemporaryDirectory() as folder:
-        given, taken = Path(folder, "draws"), Path(folder, "fits")
-        draws.tofile(given)
-        arguments = (
-            Path(__file__).with_name("kernsmooth.R"),
-            kind,
-            draws.shape[2],
-            grid[0],
-            grid[-1],
-            grid.size,
-            given,
-            taken,
-        )
-        subprocess.run(["Rscript", *map(str, arguments)], check=True)
-        return np.fromfile(taken).reshape(len(draws), -1)
+    return fits_from_r("kernsmooth.R", draws, grid, kind)
 
 
 def _as_plotted(draw: Floats, grid: Floats) -> Floats:

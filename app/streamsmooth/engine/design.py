@@ -125,10 +125,9 @@ def _rules(settings: Estimator, *, summarised: bool) -> Rules:
 
 def _meaning(settings: Estimator) -> str:
     """`Design.meaning`. It goes by axis, since a field's name is no part of what its sums mean."""
-    given = settings.model_dump(include={"kernel", "window", "bandwidth", "weighting", "half_life"})
-    given["bandwidth"] = (
-        "auto" if settings.bandwidth == "global" else given["bandwidth"]
-    )  # the sums are the same
+    given = settings.as_summed().model_dump(
+        include={"kernel", "window", "bandwidth", "weighting", "half_life"}
+    )
     spans = [span.model_dump() for span in settings.grid] if isinstance(settings.grid, tuple) else None
     targets = settings.points or spans
     if settings.weight is not None:
